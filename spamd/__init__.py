@@ -1,0 +1,7 @@
+"""A spam filter that runs beside a mail server and learns the moment someone marks a message."""
+
+__version__ = "0.1.0"
+
+
+class SpamdError(Exception):
+    """A fault that the administrator can act on. It is shown as its message, with no traceback."""

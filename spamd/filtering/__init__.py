@@ -1,0 +1,1 @@
+"""What the product does: judge mail, take reports, learn, hold."""

@@ -1,0 +1,1 @@
+"""Reading and editing messages. Knows nothing of the model."""

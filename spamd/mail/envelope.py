@@ -1,0 +1,16 @@
+"""What the mail server says about a message, apart from the message itself."""
+
+from typing import NamedTuple
+
+
+class Recipient(NamedTuple):
+    address: str  # as given, without angle brackets; bytes that are not UTF-8 are surrogate escapes
+    parameters: str = ""  # as given, such as "NOTIFY=NEVER ORCPT=rfc822;bob@example.org"
+
+
+class Envelope(NamedTuple):
+    sender: str = ""  # empty for the null sender
+    recipients: tuple[Recipient, ...] = ()
+    parameters: str = ""  # those of MAIL FROM
+    client: str = ""  # the IP address that the mail server heard it from
+    queue_id: str = ""

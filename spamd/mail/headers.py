@@ -1,0 +1,51 @@
+"""Where a message's headers end, and the only edits spamd makes: headers and line ends."""
+
+import re
+from collections.abc import Iterable
+
+# What saving a message as a file may put in front of its headers.
+PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:From (?![ \t]*:)[^\r\n]*+(?:\r?\n|\r))?")
+_MBOX_LINE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+
+
+def to_lf(raw: bytes) -> bytes:
+    if b"\r" not in raw:
+        return raw
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def to_crlf(raw: bytes) -> bytes:
+    """Bare CRs and LFs become CRLF, so that no later server can read the lines differently."""
+    if raw.count(b"\r") == raw.count(b"\n") == raw.count(b"\r\n"):
+        return raw
+    return to_lf(raw).replace(b"\n", b"\r\n")
+
+
+def header_end(raw: bytes) -> int:
+    """The offset of the blank line after the headers, or the length if there is none."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return 0
+    blank = _BLANK_LINE.search(raw)
+    return blank.start() + 1 if blank else len(raw)
+
+
+def edit_headers(raw: bytes, remove: tuple[str, ...], add: Iterable[tuple[str, str]]) -> bytes:
+    """Drops the headers whose names start with one of `remove`, in any case, and puts `add` on top.
+
+    The new lines end as the message's first line does. An mbox `From ` line stays first.
+    """
+    end = header_end(raw)
+    head = raw[:end]
+    first_break = raw.find(b"\n")
+    newline = "\n" if first_break >= 0 and raw[first_break - 1 : first_break] != b"\r" else "\r\n"
+    mbox_line = _MBOX_LINE.match(head)
+    start = mbox_line.end() if mbox_line else 0
+    names = "|".join(re.escape(name) for name in remove).encode()
+    unwanted = rb"(?i)\n(?:%s)[!-9;-~]*+[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*+" % names
+    kept = re.sub(unwanted, b"", b"\n" + head[start:])[1:] if remove else head[start:]
+    # A first line that starts with white space would become part of our last header if it came after it.
+    stray = re.match(rb"(?:[ \t][^\n]*+\n)*+", kept)
+    split = stray.end() if stray else 0
+    added = "".join(f"{name}: {value}{newline}" for name, value in add).encode()
+    return b"".join((head[:start], kept[:split], added, kept[split:], memoryview(raw)[end:]))

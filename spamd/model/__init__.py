@@ -1,0 +1,1 @@
+"""The mathematics: text in, numbers out, and no I/O."""

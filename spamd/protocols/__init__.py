@@ -1,0 +1,1 @@
+"""Listeners and the relay client: thin adapters over the filtering service."""
