@@ -1,1 +1,5 @@
 """Listeners and the relay client: thin adapters over the filtering service."""
+
+
+class WireError(Exception):
+    """The peer broke the protocol. The message is ours, and safe to send back or to log."""

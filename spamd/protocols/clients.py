@@ -1,0 +1,141 @@
+"""What one worker's connections share: who is let in, memory for large messages, and when to hang up."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager
+from enum import StrEnum
+from functools import lru_cache, partial
+from ipaddress import IPv4Network, IPv6Network, ip_address
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from spamd.protocols.spool import Spool
+
+if TYPE_CHECKING:
+    from spamd.filtering.service import Service
+
+LARGE_MAIL_BYTES = 32 * 2**20  # worked on at one time; each byte is copied a few times on its way
+
+log = logging.getLogger("spamd")
+
+
+class Refusal(StrEnum):
+    UNTRUSTED = "this address is not in trusted_networks"
+    FULL = "limits.connections is reached"
+
+
+def network_test(networks: Iterable[IPv4Network | IPv6Network]) -> Callable[[str], bool]:
+    """Whether a peer is in one of the networks. A Unix socket's peer ("") is: the file's mode chose it."""
+    networks = tuple(networks)
+
+    @lru_cache(maxsize=1024)
+    def contains(peer: str) -> bool:
+        if not peer:
+            return True
+        try:
+            address = ip_address(peer)
+        except ValueError:
+            return False
+        address = getattr(address, "ipv4_mapped", None) or address
+        return any(address in network for network in networks)
+
+    return contains
+
+
+def peer_of(transport: asyncio.BaseTransport) -> str:
+    name = transport.get_extra_info("peername")
+    if isinstance(name, tuple):
+        return str(name[0])
+    # A TCP peer that is already gone has no name either, and must not pass for a Unix socket's.
+    return "" if isinstance(transport.get_extra_info("sockname"), str) else "unknown"
+
+
+def close_now(transport: asyncio.WriteTransport) -> None:
+    """`close` alone would wait for ever for a peer that does not read."""
+    if transport.get_write_buffer_size():
+        transport.abort()
+    else:
+        transport.close()
+
+
+class Client:
+    """One connection to a listener."""
+
+    heard_at = 0.0
+    waiting = False  # for us, so that its silence is not idleness
+
+    @property
+    def mid_message(self) -> bool:
+        raise NotImplementedError
+
+    def hang_up(self) -> None:
+        raise NotImplementedError
+
+
+class Clients:
+    def __init__(self, service: "Service") -> None:
+        self.service = service
+        self.settings = settings = service.settings
+        self.limits = settings.limits
+        self.stopping = False
+        self.open: set[Client] = set()
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.new_spool = partial(Spool, settings.limits.message_bytes, settings.state_dir)
+        self.may_send = network_test(settings.trusted_networks)
+        self.may_ask = network_test(settings.trusted_networks + settings.spamc.tell_networks)
+        self.may_tell = network_test(settings.spamc.tell_networks)
+        self._large_bytes = 0
+        self._queue = asyncio.Lock()
+        self._room_made = asyncio.Event()
+        self._quiet_until = 0.0
+
+    def admit(self, client: Client, peer: str, is_allowed: Callable[[str], bool]) -> Refusal | None:
+        if not is_allowed(peer):
+            refusal = Refusal.UNTRUSTED
+        elif len(self.open) >= self.limits.connections:
+            refusal = Refusal.FULL
+        else:
+            client.heard_at = monotonic()
+            self.open.add(client)
+            return None
+        self.complain(peer, refusal)
+        return refusal
+
+    def complain(self, peer: str, problem: object) -> None:
+        """Logs at most one line a second, so that a broken client cannot fill the disk."""
+        if (now := monotonic()) >= self._quiet_until:
+            self._quiet_until = now + 1
+            log.warning("refused a client at %s: %s", peer or "a Unix socket", problem)
+
+    def start(self, work: Coroutine[None, None, None]) -> None:
+        """Runs work that must finish even if its client leaves."""
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    @asynccontextmanager
+    async def room_for(self, spool: Spool) -> AsyncIterator[None]:
+        """Large messages are read into memory a few at a time, in order. Small ones never wait."""
+        if not spool.large:
+            yield
+            return
+        size = min(spool.size, spool.limit, LARGE_MAIL_BYTES)
+        async with self._queue:
+            while self._large_bytes + size > LARGE_MAIL_BYTES:
+                self._room_made.clear()
+                await self._room_made.wait()
+            self._large_bytes += size
+        try:
+            yield
+        finally:
+            self._large_bytes -= size
+            self._room_made.set()
+
+    def drop_silent(self, seconds: float, *, mid_message_too: bool) -> None:
+        now = monotonic()
+        for client in list(self.open):
+            if client.waiting:
+                client.heard_at = now
+            elif now - client.heard_at > seconds and (mid_message_too or not client.mid_message):
+                client.hang_up()

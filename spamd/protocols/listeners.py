@@ -1,0 +1,174 @@
+"""Binds the listening sockets once, in the supervisor, and serves them in each worker."""
+
+import asyncio
+import errno
+import grp
+import os
+import resource
+import socket
+import stat
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, NamedTuple
+
+from spamd import SpamdError
+from spamd.config import Address, Settings
+from spamd.protocols.clients import Clients
+from spamd.protocols.milter import Milter
+from spamd.protocols.relay import Relay
+from spamd.protocols.smtp import LmtpProxy, SmtpProxy
+from spamd.protocols.spamc import Spamc
+
+if TYPE_CHECKING:
+    from spamd.filtering.service import Service
+
+BACKLOG = 2048
+GRACE_SECONDS = 10.0  # for messages in progress, when stopping
+TELL_SOCKET = "spamc.tell_socket"
+
+
+class Listener(NamedTuple):
+    name: str  # "smtp", "lmtp", "milter", "spamc" or TELL_SOCKET
+    address: Address
+    socket: socket.socket
+
+
+def configured(settings: Settings) -> dict[str, Address]:
+    """The listeners that these settings turn on, by name."""
+    tell_socket = settings.spamc.tell_socket
+    addresses = {
+        "smtp": settings.smtp.listen if settings.relay else None,
+        "lmtp": settings.lmtp.listen if settings.relay else None,
+        "milter": settings.milter.listen,
+        "spamc": settings.spamc.listen,
+        TELL_SOCKET: Address(path=str(tell_socket)) if tell_socket else None,
+    }
+    return {name: address for name, address in addresses.items() if address}
+
+
+def bind_listeners(settings: Settings) -> list[Listener]:
+    listeners = []
+    with ExitStack() as on_failure:
+        for name, address in configured(settings).items():
+            if settings.relay and settings.relay.address == address:
+                raise SpamdError(f"relay and {_key(name)} are both {address}, so mail would go in a circle")
+            bound = on_failure.enter_context(bind(name, address, settings.socket_group))
+            listeners.append(Listener(name, address, bound))
+        on_failure.pop_all()
+    return listeners
+
+
+def bind(name: str, address: Address, group: str = "") -> socket.socket:
+    """A listening socket. `name` is the listener's, such as "milter" or "web", for the error message."""
+    try:
+        listening = _bind_path(Path(address.path), group) if address.path else _bind_port(address)
+    except (OSError, UnicodeError) as error:
+        problem = getattr(error, "strerror", None) or str(error)
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            problem = "it is in use; is spamd already running?"
+        raise SpamdError(f"cannot listen on {address} ({_key(name)}): {problem}") from None
+    listening.setblocking(False)
+    return listening
+
+
+def _key(name: str) -> str:
+    return name if "." in name else f"{name}.listen"
+
+
+def _bind_port(address: Address) -> socket.socket:
+    family, *_, target = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)[0]
+    with ExitStack() as on_failure:
+        listening = on_failure.enter_context(socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP))
+        listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listening.bind(target)
+        listening.listen(BACKLOG)
+        on_failure.pop_all()
+    return listening
+
+
+def _bind_path(path: Path, group: str) -> socket.socket:
+    try:
+        group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else -1
+    except KeyError:
+        raise SpamdError(f"socket_group: there is no group {group!r}") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_if_stale(path)
+    with ExitStack() as on_failure:
+        listening = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        listening.bind(str(path))
+        # Nobody can connect before `listen`, so there is no moment with the wrong mode.
+        path.chmod(0o660)
+        try:
+            os.chown(path, -1, group_id)
+        except PermissionError:
+            raise SpamdError(f"socket_group: spamd's user must be a member of {group}") from None
+        listening.listen(BACKLOG)
+        on_failure.pop_all()
+    return listening
+
+
+def _remove_if_stale(path: Path) -> None:
+    if not os.path.lexists(path):
+        return
+    if not stat.S_ISSOCK(path.lstat().st_mode):
+        raise OSError("something that is not a socket has that name")
+    with socket.socket(socket.AF_UNIX) as visitor:
+        visitor.setblocking(False)
+        if visitor.connect_ex(str(path)) == errno.ECONNREFUSED:
+            path.unlink()
+
+
+async def serve(listeners: Sequence[Listener], service: "Service", stop: asyncio.Event) -> None:
+    """Serves until `stop` is set, then gives messages in progress GRACE_SECONDS to finish."""
+    clients = Clients(service)
+    relay = Relay(service.settings) if service.settings.relay else None
+    _allow_open_files(3 * clients.limits.connections)  # the client, the next hop and a spool
+    servers = [await _accept(listener, _protocol(listener.name, clients, relay)) for listener in listeners]
+    try:
+        while not stop.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), min(1, clients.limits.idle_seconds / 2))
+            clients.drop_silent(clients.limits.idle_seconds, mid_message_too=True)
+            if relay:
+                relay.close_idle()
+    finally:
+        for server in servers:
+            server.close()
+    await _finish(clients)
+    if relay:
+        relay.close_idle(0)
+
+
+def _protocol(name: str, clients: Clients, relay: Relay | None) -> Callable[[], asyncio.Protocol]:
+    if name in ("smtp", "lmtp"):
+        assert relay
+        return partial(SmtpProxy if name == "smtp" else LmtpProxy, clients, relay)
+    return partial(Milter, clients) if name == "milter" else partial(Spamc, clients)
+
+
+async def _accept(listener: Listener, protocol: Callable[[], asyncio.Protocol]) -> asyncio.Server:
+    loop, own = asyncio.get_running_loop(), listener.socket.dup()
+    return await loop.create_server(protocol, sock=own, backlog=BACKLOG)
+
+
+def _allow_open_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count + 256 if hard == resource.RLIM_INFINITY else min(count + 256, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+async def _finish(clients: Clients) -> None:
+    clients.stopping = True
+    deadline = monotonic() + GRACE_SECONDS
+    await asyncio.sleep(0.01)  # connections that were just accepted have yet to be admitted
+    while (clients.open or clients.tasks) and monotonic() < deadline:
+        # One that spoke a moment ago is about to send its message.
+        clients.drop_silent(0.25, mid_message_too=False)
+        await asyncio.sleep(0.02)
+    for client in list(clients.open):
+        client.hang_up()
+    await asyncio.sleep(0)

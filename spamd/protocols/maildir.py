@@ -1,0 +1,36 @@
+"""Delivery into a Maildir. Once `deliver` returns, the message survives a power cut. Faults are OSError."""
+
+import os
+import secrets
+import time
+from pathlib import Path
+
+
+def deliver(folder: Path, raw: bytes) -> None:
+    if not all((folder / part).is_dir() for part in ("tmp", "new", "cur")):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in ("tmp", "new", "cur"):
+            (folder / part).mkdir(mode=0o700, exist_ok=True)
+        _sync(folder)
+        _sync(folder.parent)
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    name = f"{seconds}.M{nanoseconds // 1000:06}R{secrets.token_hex(8)}.spamd"
+    draft = folder / "tmp" / name
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(raw)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(folder / "new" / name)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+    _sync(folder / "new")
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
