@@ -1,0 +1,168 @@
+import grp
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from spamd import SpamdError
+from spamd.config import Address, Settings
+from spamd.protocols.listeners import bind, bind_listeners
+from spamd.protocols.probe import probe
+from tests.protocols.peers import (
+    MAIL,
+    MilterPeer,
+    Peer,
+    SmtpPeer,
+    eventually,
+    exchange,
+    large_mail,
+    milter_message,
+    spamc_request,
+)
+
+NAMES = ("smtp", "lmtp", "milter", "spamc")
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("s")  # short enough for a socket's name
+
+
+def test_the_proxies_listen_only_with_a_relay(folder):
+    values = {
+        "milter": {"listen": f"unix:{folder}/m"},
+        "spamc": {"listen": "off", "tell_socket": folder / "t"},
+    }
+    listeners = bind_listeners(Settings.model_validate(values))
+    assert [listener.name for listener in listeners] == ["milter", "spamc.tell_socket"]
+    for listener in listeners:
+        listener.socket.close()
+
+
+def test_a_relay_to_ourselves_is_refused():
+    with pytest.raises(SpamdError, match=r"relay and smtp\.listen .* circle"):
+        bind_listeners(Settings.model_validate({"relay": "smtp://127.0.0.1:10025"}))
+
+
+def test_a_busy_port_names_its_key():
+    with (
+        bind("web", Address("127.0.0.1", 0)) as taken,
+        pytest.raises(SpamdError, match=r"web\.listen.*in use"),
+    ):
+        bind("web", Address(*taken.getsockname()))
+
+
+def test_a_stale_socket_is_replaced_and_a_live_one_is_not(folder):
+    address = Address(path=f"{folder}/run/milter")
+    with bind("milter", address), pytest.raises(SpamdError, match=r"milter\.listen.*in use"):
+        bind("milter", address)
+    with bind("milter", address, grp.getgrgid(os.getgid()).gr_name):
+        assert stat.S_IMODE(Path(address.path).stat().st_mode) == 0o660
+
+
+def test_a_bad_path_or_group_is_explained(folder):
+    (folder / "notes").write_text("keep")
+    for path, group, problem in [
+        ("notes", "", "not a socket"),
+        ("x" * 200, "", "too long"),
+        ("s", "no-such-group", "socket_group"),
+    ]:
+        with pytest.raises(SpamdError, match=problem):
+            bind("spamc.tell_socket", Address(path=f"{folder}/{path}"), group)
+    assert (folder / "notes").read_text() == "keep"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_probe_passes_only_for_its_own_protocol(start, hop, name):
+    worker = start(relay=hop.url)
+    for other in NAMES:
+        if other == name:
+            probe(name, getattr(worker, name))
+        else:
+            with pytest.raises(SpamdError, match=name):
+                probe(name, getattr(worker, other), timeout=0.1)
+    assert worker.service.scans == []
+
+
+def test_a_probe_notices_silence_and_absence():
+    with bind("milter", Address("127.0.0.1", 0)) as silent:
+        address = Address(*silent.getsockname())
+        with pytest.raises(SpamdError, match="no answer"):
+            probe("milter", address, timeout=0.05)
+    with pytest.raises(SpamdError, match="Connection refused"):
+        probe("milter", address)
+
+
+def test_only_trusted_networks_are_served(start, hop):
+    worker = start(relay=hop.url, trusted_networks=["192.0.2.0/24"])
+    for name in ("smtp", "lmtp", "spamc"):
+        assert b"not in trusted_networks" in Peer(getattr(worker, name)).rest()
+    assert Peer(worker.milter).rest() == b""
+    probe("spamc.tell_socket", worker.tell)
+
+
+def test_past_the_connection_limit_clients_are_told_to_come_back(start, hop):
+    worker = start(relay=hop.url, limits={"connections": 1})
+    first = SmtpPeer(worker.smtp)
+    assert Peer(worker.smtp).rest().startswith(b"421 ")
+    assert Peer(worker.spamc).rest().startswith(b"SPAMD/1.0 75 ")
+    first.close()
+    eventually(lambda: SmtpPeer(worker.smtp, None).greeting.startswith("220"))
+
+
+def test_silent_clients_are_dropped_unless_they_wait_for_us(start, hop):
+    worker = start(relay=hop.url, limits={"idle_seconds": 0.5})
+    hop.may_answer.clear()
+    waiting = SmtpPeer(worker.smtp)
+    waiting.begin("bob@x")
+    waiting.send(MAIL + b".\r\n")
+    stalled, milter, spamc = SmtpPeer(worker.smtp), MilterPeer(worker.milter), Peer(worker.spamc)
+    stalled.begin("bob@x")
+    assert stalled.rest().startswith(b"421 ")
+    assert milter.rest() == spamc.rest() == b""
+    hop.may_answer.set()
+    assert waiting.reply().startswith("250")
+
+
+def test_stopping_lets_messages_finish_and_closes_the_rest(start, hop, monkeypatch):
+    monkeypatch.setattr("spamd.protocols.listeners.GRACE_SECONDS", 30)
+    worker = start(relay=hop.url)
+    spamc, milter = Peer(worker.spamc), MilterPeer(worker.milter)
+    spamc.send(spamc_request("CHECK")[:-5]), milter.send(milter_message("bob@x")[:-5])
+    idle, smtp = SmtpPeer(worker.smtp), SmtpPeer(worker.smtp)
+    smtp.begin("bob@x")
+    worker.ask_to_stop()
+    assert idle.rest().startswith(b"421 ")
+    smtp.send(MAIL + b".\r\n"), spamc.send(MAIL[-5:]), milter.send(milter_message("bob@x")[-5:])
+    assert smtp.reply().startswith("250")
+    assert smtp.say("MAIL FROM:<a@b>").startswith("421")
+    assert spamc.rest().startswith(b"SPAMD/1.1 0 ")
+    assert milter.answer()[-1] == (b"a", b"")
+    worker.thread.join(10)
+    assert not worker.thread.is_alive()
+    assert Path(worker.tell.path).is_socket(), "other workers still listen on it"
+
+
+def test_stopping_does_not_wait_for_ever(start, hop):
+    worker = start(relay=hop.url)
+    stalled = SmtpPeer(worker.smtp)
+    stalled.begin("bob@x")
+    worker.ask_to_stop()
+    assert stalled.rest().startswith(b"421 ")
+
+
+def test_large_messages_take_turns_while_small_ones_flow(start, hop, monkeypatch):
+    monkeypatch.setattr("spamd.protocols.clients.LARGE_MAIL_BYTES", 2**20)
+    worker, large = start(relay=hop.url), large_mail(700_000)
+    hop.may_answer.clear()
+    senders = [SmtpPeer(worker.smtp) for _ in range(4)]
+    for sender in senders:
+        sender.begin("bob@x")
+        sender.send(large + b".\r\n")
+    eventually(lambda: "DATA" in hop.commands)
+    assert exchange(worker.spamc, spamc_request("CHECK")).startswith(b"SPAMD/1.1 0 ")
+    assert [scan.raw for scan in worker.service.scans] == [large, MAIL]
+    hop.may_answer.set()
+    assert [sender.reply()[:3] for sender in senders] == ["250"] * 4
+    assert all(raw.endswith(large) for _, raw in hop.received)
