@@ -5,7 +5,9 @@ An ordinary message is judged and answered inside `data_received`. Only a large 
 
 import asyncio
 import logging
+import socket
 from collections import deque
+from contextlib import suppress
 from time import monotonic
 from typing import cast
 
@@ -20,6 +22,7 @@ log = logging.getLogger("spamd")
 
 class Milter(asyncio.Protocol, Client):
     _transport: asyncio.Transport
+    _tcp: socket.socket | None = None
 
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
@@ -29,8 +32,11 @@ class Milter(asyncio.Protocol, Client):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if self._clients.admit(self, peer_of(transport), self._clients.may_send):
+        peer = peer_of(transport)
+        if self._clients.admit(self, peer, self._clients.may_send):
             transport.close()
+        elif peer and hasattr(socket, "TCP_QUICKACK"):
+            self._tcp = transport.get_extra_info("socket")
 
     def connection_lost(self, error: Exception | None) -> None:
         self._clients.open.discard(self)
@@ -59,8 +65,16 @@ class Milter(asyncio.Protocol, Client):
             return
         if self.waiting:
             self._transport.pause_reading()  # a mail server waits for its answer; anything else has to
-        else:
+        elif self._events:
             self._handle_events()
+        else:
+            self._acknowledge()
+
+    def _acknowledge(self) -> None:
+        """Postfix sends its next packets only once these are acknowledged, which Linux delays by 40 ms."""
+        if self._tcp:
+            with suppress(OSError):
+                self._tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _handle_events(self) -> None:
         while self._events and not self.waiting and not self._transport.is_closing():

@@ -45,7 +45,7 @@ class SmtpProxy(SMTP, Client):
 
     def __init__(self, clients: Clients, relay: Relay) -> None:
         hostname, loop = clients.settings.hostname, asyncio.get_running_loop()
-        super().__init__(None, hostname=hostname, ident="ESMTP spamd", enable_SMTPUTF8=True, loop=loop)
+        super().__init__(self, hostname=hostname, ident="ESMTP spamd", enable_SMTPUTF8=True, loop=loop)
         self._clients = clients
         self._relay = relay
         self._greeted = False
