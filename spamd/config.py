@@ -25,6 +25,7 @@ from pydantic import (
 from spamd import SpamdError
 from spamd.files import read_text
 
+MAX_WORKERS = 256
 SYSTEM_CONFIG = Path("/etc/spamd/spamd.toml")
 SYSTEM_STATE = Path("/var/lib/spamd")
 
@@ -219,7 +220,7 @@ class Settings(Section):
     workers: int = Field(
         default_factory=lambda: min(os.cpu_count() or 1, 4),
         ge=1,
-        le=256,
+        le=MAX_WORKERS,
         description="Processes that judge mail. Default: one a core, four at most.",
     )
     relay: Annotated[NextHop | None, _or_off(NextHop)] = Field(
@@ -261,7 +262,9 @@ class Settings(Section):
             if is_used and not self.relay:
                 raise ValueError(f"{name} needs relay, such as smtp://127.0.0.1:10026 or maildir:PATH")
         if self.digest.sender and not (self.users.default_domain or self.users.domains):
-            raise ValueError("digest.sender needs users.default_domain or users.domains, to know who is local")
+            raise ValueError(
+                "digest.sender needs users.default_domain or users.domains, to know who is local"
+            )
         return self
 
 

@@ -1,5 +1,6 @@
 """The files that ship with spamd, and the ones it keeps in its state directory."""
 
+import fcntl
 import os
 from pathlib import Path
 
@@ -32,8 +33,33 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 def open_private(path: Path) -> int:
     """Opens or creates an owner-only file in the state directory, and returns its descriptor."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    if os.geteuid() == 0:
-        # A command run by root must not leave files that the daemon's own user cannot open.
-        owner = path.parent.stat()
-        os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    _give_to_folders_owner(path)
     return descriptor
+
+
+def make_private_dir(path: Path) -> None:
+    path.mkdir(mode=0o700, exist_ok=True)
+    _give_to_folders_owner(path)
+
+
+def _give_to_folders_owner(path: Path) -> None:
+    """A command run by root must not leave files that the daemon's own user cannot open."""
+    if os.geteuid() == 0:
+        owner = path.parent.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def make_state_dir(path: Path) -> None:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SpamdError(f"cannot make the state directory {path}: {error.strerror}") from None
+
+
+def try_lock(descriptor: int) -> bool:
+    """Takes the file's lock if it is free. Closing the descriptor, or dying, gives it back."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     MODEL = "model"
     NEIGHBOURS = "neighbours"
     SHARED = "shared"  # one copy for several recipients, whose own reasons stay private
+    RELEASED = "released"  # from the quarantine
     ERROR = "error"  # spamd itself failed, and the message passes unfiltered
 
 

@@ -28,10 +28,11 @@ if TYPE_CHECKING:
 BACKLOG = 2048
 GRACE_SECONDS = 10.0  # for messages in progress, when stopping
 TELL_SOCKET = "spamc.tell_socket"
+WEB = "web"
 
 
 class Listener(NamedTuple):
-    name: str  # "smtp", "lmtp", "milter", "spamc" or TELL_SOCKET
+    name: str  # "smtp", "lmtp", "milter", "spamc", TELL_SOCKET or WEB
     address: Address
     socket: socket.socket
 
@@ -49,13 +50,17 @@ def configured(settings: Settings) -> dict[str, Address]:
     return {name: address for name, address in addresses.items() if address}
 
 
-def bind_listeners(settings: Settings) -> list[Listener]:
-    listeners = []
+def bind_listeners(settings: Settings, reuse: Sequence[Listener] = ()) -> list[Listener]:
+    """The mail listeners and the web server's. A socket of `reuse` serves again if its address is wanted."""
+    listeners, already = [], {listener.address: listener.socket for listener in reuse}
+    web = {WEB: settings.web.listen} if settings.web.listen else {}
     with ExitStack() as on_failure:
-        for name, address in configured(settings).items():
+        for name, address in (configured(settings) | web).items():
             if settings.relay and settings.relay.address == address:
                 raise SpamdError(f"relay and {_key(name)} are both {address}, so mail would go in a circle")
-            bound = on_failure.enter_context(bind(name, address, settings.socket_group))
+            bound = already.pop(address, None) or on_failure.enter_context(
+                bind(name, address, settings.socket_group)
+            )
             listeners.append(Listener(name, address, bound))
         on_failure.pop_all()
     return listeners

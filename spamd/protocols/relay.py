@@ -6,7 +6,7 @@ raise, and it gives a 2xx for a message only after the next hop took it.
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from time import monotonic
 
@@ -251,3 +251,8 @@ async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
         relay.close_idle(0)
     if not reply.ok:
         raise RelayError(f"{relay.hop} did not take the message: {reply}", permanent=reply.permanent)
+
+
+def sender(settings: Settings) -> Callable[[Envelope, bytes], None]:
+    """`send`, for callers that have no event loop."""
+    return lambda envelope, raw: asyncio.run(send(settings, envelope, raw))

@@ -1,0 +1,125 @@
+"""What the commands share: settings, common options, and ways of showing things."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamd import SpamdError
+
+if TYPE_CHECKING:
+    from spamd.config import Settings
+    from spamd.filtering.node import Node
+
+Decorator = Callable[[Any], Any]
+
+user_option = click.option("--user", "-u", default="", help="A mailbox. Without it, the whole site.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+
+
+def config_option(*, hidden: bool) -> Decorator:
+    def remember(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+        if path:
+            context.meta["config"] = path
+
+    return click.option(
+        "--config",
+        type=click.Path(path_type=Path),
+        callback=remember,
+        expose_value=False,
+        hidden=hidden,
+        help="The configuration file. Default: $SPAMD_CONFIG, else /etc/spamd/spamd.toml if it exists.",
+    )
+
+
+def settings() -> "Settings":
+    from spamd.config import load_settings
+
+    return load_settings(click.get_current_context().meta.get("config"))
+
+
+def open_node() -> "Node":
+    from spamd.filtering.node import Node
+
+    node = Node(settings())
+    click.get_current_context().call_on_close(node.close)
+    return node
+
+
+def current_node() -> "Node":
+    """A node whose model is up to date, or as near as a database that is down allows."""
+    node = open_node()
+    try:
+        node.catch_up()
+    except SpamdError as error:
+        from spamd.store.database import StoreError
+
+        node.refresh()
+        if not (isinstance(error, StoreError) and node.model.progress.site):
+            raise
+        warn(f"using the cached model: {error}")
+    return node
+
+
+def warn(text: str) -> None:
+    from spamd.mail.text import printable
+
+    click.echo(f"Warning: {printable(text, 1000)}", err=True)
+
+
+def confirm(question: str, yes: bool) -> None:
+    try:
+        if not yes and not click.confirm(question, err=True):
+            raise SpamdError("nothing was changed")
+    except click.Abort:
+        raise SpamdError("nothing was changed; --yes answers this question") from None
+
+
+@contextmanager
+def progress_bar(length: int, label: str) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances it. It is drawn on a terminal only."""
+    with click.progressbar(
+        length=length, label=label, file=sys.stderr, show_pos=True, hidden=not sys.stderr.isatty()
+    ) as bar:
+        yield bar.update
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from spamd.mail.text import printable
+
+    lines = [list(headings), *([printable(str(cell), 80) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def show_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def show_age(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+class Moment(click.ParamType):  # type: ignore[type-arg]
+    """A date, a time, or how long ago."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", str(value).lower()):
+            return time.time() - float(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[ago[2]]
+        try:
+            return datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError):
+            self.fail(f"expected a time such as 2027-01-31, '2027-01-31 14:00', 3h or 2d, not {value!r}")

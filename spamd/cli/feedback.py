@@ -1,0 +1,140 @@
+"""Single reports: making them, listing them and taking them back."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamd import SpamdError
+from spamd.cli.context import (
+    Moment,
+    confirm,
+    json_option,
+    open_node,
+    print_table,
+    show_time,
+    user_option,
+    yes_option,
+)
+from spamd.cli.retrain import rebuild
+from spamd.store.records import Source
+
+if TYPE_CHECKING:
+    from spamd.filtering.node import Node
+    from spamd.store.labels import Selection
+
+_TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d."
+
+
+def selection_options(command: Any) -> Any:
+    for option in (
+        click.option(
+            "--source", type=click.Choice([source.value for source in Source], case_sensitive=False)
+        ),
+        click.option("--until", type=Moment(), help="Labels from before this."),
+        click.option("--since", type=Moment(), help=_TIME),
+        click.option(
+            "--user", "-u", help="This mailbox's labels; '' for the administrator's. Default: anyone's."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def _selection(node: "Node", user: str | None, **others: Any) -> "Selection":
+    from spamd.store.labels import Selection
+
+    return Selection(mailbox=None if user is None else node.mailboxes.name(user), **others)
+
+
+@click.command()
+@click.argument("label", type=click.Choice(["spam", "ham"], case_sensitive=False))
+@user_option
+@click.argument("file")
+def mark(label: str, user: str, file: str) -> None:
+    """Report one message as spam or ham.
+
+    FILE may be - for standard input. The report decides that user's next near-copy.
+    """
+    from spamd.filtering.feedback import report
+    from spamd.mail import sources
+
+    found = sources.find(file)
+    if len(found) != 1:
+        raise SpamdError(
+            f"{file} holds {len(found)} messages, and mark takes one; see `spamd train --{label}`"
+        )
+    raw = found[0].read()
+    node = open_node()
+    is_new = report(node, raw, user, spam=label == "spam", source=Source.MARK)
+    whom = node.mailboxes.name(user) or "the whole site"
+    click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
+
+
+@click.command()
+@selection_options
+@click.option("--id", "ids", type=click.IntRange(1, 2**62), multiple=True, help="A label's number.")
+@yes_option
+@click.argument("paths", nargs=-1)
+def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: Any) -> None:
+    """Take labels back, and erase their text.
+
+    Takes those that match all that is given: the messages at PATHS, a user, a time, a source.
+    The model is then rebuilt without them.
+    """
+    from spamd.mail import sources
+    from spamd.mail.message import read_message
+    from spamd.store import labels
+
+    if not (paths or ids) and all(value is None for value in options.values()):
+        raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
+    identities = [read_message(stored.read()).identity for path in paths for stored in sources.find(path)]
+    node = open_node()
+    selection = _selection(node, identities=identities if paths else None, ids=ids or None, **options)
+    if not (paths or ids) and (number := labels.count(node.database, selection)):
+        confirm(f"Forget {_labels(number)}?", yes)
+    if gone := labels.forget(node.database, selection):
+        rebuild(node)
+    click.echo(f"Forgot {_labels(gone)}.")
+
+
+@click.group()
+def feedback() -> None:
+    """Show who taught what."""
+
+
+@feedback.command("list")
+@selection_options
+@click.option("--limit", type=click.IntRange(1, 2**62), default=100, show_default=True)
+@json_option
+def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
+    """List labels, newest first. Settled mail is shown only with --source settled."""
+    from spamd.store import labels
+
+    node = open_node()
+    found = labels.newest(node.database, _selection(node, **options), limit, settled=bool(options["source"]))
+    rows = [
+        {
+            "id": label.id,
+            "time": show_time(label.created),
+            "user": label.mailbox,
+            "label": "spam" if label.spam else "ham",
+            "source": label.source,
+            "sender": "" if label.source == Source.SETTLED else label.sender,
+            "subject": label.subject,
+        }
+        for label in found
+    ]
+    if as_json:
+        click.echo(json.dumps(rows, indent=1))
+    elif rows:
+        print_table(
+            [name.title() for name in rows[0]],
+            ([*(row | {"user": row["user"] or "(site)"}).values()] for row in rows),
+        )
+    else:
+        click.echo("No labels.")
+
+
+def _labels(number: int) -> str:
+    return f"{number:,} label{'' if number == 1 else 's'}"

@@ -1,0 +1,101 @@
+"""Allow and block lists and thresholds, for a user or for the site."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spamd.cli.context import open_node, print_table, user_option, warn
+
+
+def _takes_senders(command: Any) -> Any:
+    from_file = click.option(
+        "--file", type=click.Path(path_type=Path), help="A file with a sender on each line."
+    )
+    return click.command()(user_option(from_file(click.argument("senders", nargs=-1)(command))))
+
+
+@_takes_senders
+def allow(**arguments: Any) -> None:
+    """Always call these senders' mail ham, if it is authenticated.
+
+    A sender is an address, or a domain with those below it.
+    """
+    _change(True, "Allowed", **arguments)
+
+
+@_takes_senders
+def block(**arguments: Any) -> None:
+    """Always call these senders' mail spam.
+
+    A sender is an address, or a domain with those below it.
+    """
+    _change(False, "Blocked", **arguments)
+
+
+@_takes_senders
+def unlist(**arguments: Any) -> None:
+    """Take senders off the allow and block lists."""
+    _change(None, "Unlisted", **arguments)
+
+
+def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
+    from spamd.files import read_lines
+    from spamd.filtering.preferences import set_listed
+
+    patterns = [*senders, *(line for _, line in (read_lines(file) if file else ()))]
+    if not patterns:
+        raise click.UsageError("name a sender, or a --file of them")
+    node = open_node()
+    mailbox = node.mailboxes.name(user)
+    set_listed(node, mailbox, patterns, allowed)
+    which = patterns[0] if len(patterns) == 1 else f"{len(patterns)} senders"
+    click.echo(f"{verb} {which} for {mailbox or 'the whole site'}.")
+    if allowed and not node.settings.authentication.server_id:
+        warn("anyone can forge From, so allow lists take effect only once authentication.server_id is set")
+
+
+@click.command()
+@user_option
+@click.option("--quarantine", type=float, help="Mail leaves the ham class at this probability.")
+@click.option("--spam", type=float, help="Mail is spam from this probability.")
+@click.option("--reset", is_flag=True, help="Go back to the site's, or for the site to the configuration's.")
+def thresholds(user: str, quarantine: float | None, spam: float | None, reset: bool) -> None:
+    """Show or set the thresholds."""
+    from spamd.filtering.preferences import set_thresholds, thresholds_in_force
+
+    node = open_node()
+    mailbox = node.mailboxes.name(user)
+    if reset:
+        set_thresholds(node, mailbox, None)
+    if quarantine is not None or spam is not None:
+        old = thresholds_in_force(node, mailbox)
+        set_thresholds(
+            node, mailbox, (old[0] if quarantine is None else quarantine, old[1] if spam is None else spam)
+        )
+    quarantine, spam = thresholds_in_force(node, mailbox)
+    click.echo(f"For {mailbox or 'the whole site'}, quarantine starts at {quarantine} and spam at {spam}.")
+
+
+@click.command()
+@click.option("--user", "-u", help="Only this mailbox's; '' for the site's.")
+def preferences(user: str | None) -> None:
+    """Show the lists and thresholds that have been set."""
+    from spamd.store.preferences import everyones
+
+    node = open_node()
+    rows = []
+    for mailbox, chosen in everyones(node.database, None if user is None else node.mailboxes.name(user)):
+        whose = mailbox or "(site)"
+        rows += [
+            (whose, "allow" if allowed else "block", pattern) for pattern, allowed in chosen.lists.items()
+        ]
+        rows += (
+            [(whose, "thresholds", "quarantine {}, spam {}".format(*chosen.thresholds))]
+            if chosen.thresholds
+            else []
+        )
+    if rows:
+        print_table(("User", "Kind", "Value"), rows)
+    else:
+        click.echo("No lists or thresholds have been set.")

@@ -1,0 +1,98 @@
+"""Held mail."""
+
+import json
+import sys
+
+import click
+
+from spamd.cli.context import confirm, json_option, open_node, print_table, show_time, yes_option
+
+ids_argument = click.argument("ids", type=int, nargs=-1, required=True)
+
+
+@click.group()
+def quarantine() -> None:
+    """List, show, release and delete held mail."""
+
+
+@quarantine.command("list")
+@click.option("--user", "-u", help="Only what is held for this mailbox.")
+@json_option
+def list_held(user: str | None, as_json: bool) -> None:
+    """List held mail, newest first. A message that is held for several people has an id for each."""
+    from spamd.store import held
+
+    node = open_node()
+    rows = [
+        {
+            "id": claim.id,
+            "time": show_time(claim.created),
+            "user": claim.mailbox,
+            "verdict": claim.verdict,
+            "probability": claim.probability if as_json else f"{claim.probability:.4f}",
+            "reason": claim.reason,
+            "sender": claim.sender,
+            "subject": claim.subject,
+        }
+        for claim in held.listing(node.database, None if user is None else node.mailboxes.name(user))
+    ]
+    if as_json:
+        click.echo(json.dumps(rows, indent=1))
+    elif rows:
+        print_table([name.title() for name in rows[0]], ([*row.values()] for row in rows))
+    else:
+        click.echo("No mail is held.")
+
+
+@quarantine.command()
+@click.argument("held_id", metavar="ID", type=int)
+def show(held_id: int) -> None:
+    """Print a held message.
+
+    A file or pipe gets it byte for byte, and a terminal without control characters.
+    """
+    from spamd.filtering.quarantine import fetch
+    from spamd.mail.text import printable
+
+    _, raw = fetch(open_node(), held_id)
+    if sys.stdout.isatty():
+        click.echo(
+            "\n".join(printable(line, len(line)) for line in raw.decode(errors="replace").splitlines())
+        )
+    else:
+        click.echo(raw, nl=False)
+
+
+@quarantine.command()
+@ids_argument
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
+def release(ids: tuple[int, ...]) -> None:
+    """Deliver held mail through the relay, and learn it as its recipient's ham."""
+    from spamd.filtering import quarantine as held_mail
+    from spamd.protocols import relay
+
+    node = open_node()
+    for held_id in ids:
+        held_mail.release(node, held_id, relay.sender(node.settings))
+        click.echo(f"Released {held_id}.")
+
+
+@quarantine.command()
+@ids_argument
+@click.option("--spam", is_flag=True, help="Also learn it as its recipient's spam.")
+@yes_option
+def delete(ids: tuple[int, ...], spam: bool, yes: bool) -> None:
+    """Delete held mail for good."""
+    from spamd.filtering import quarantine as held_mail
+    from spamd.store.records import Source
+
+    node = open_node()
+    for held_id in ids:
+        held_mail.fetch(node, held_id)
+    confirm(f"Delete {', '.join(map(str, ids))} for good?", yes)
+    for held_id in dict.fromkeys(ids):
+        if spam:
+            held_mail.confirm_spam(node, held_id, Source.MARK)
+        else:
+            held_mail.delete(node, held_id)
+        click.echo(f"Deleted {held_id}.")

@@ -1,0 +1,45 @@
+"""Running the daemon, and asking how the site is doing."""
+
+import json
+import logging
+
+import click
+
+from spamd.cli.context import current_node, json_option, settings, show_age
+
+
+@click.command()
+def serve() -> None:
+    """Run the daemon in the foreground.
+
+    SIGTERM stops it after the messages in progress. SIGHUP makes it read its configuration again.
+    """
+    from spamd.daemon.supervisor import Supervisor
+
+    logging.getLogger("spamd").setLevel(logging.INFO)
+    Supervisor(settings).run()
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what has been learned, and what is still missing."""
+    from spamd.filtering import status as health
+
+    node = current_node()
+    now = health.status(node)
+    if as_json:
+        click.echo(json.dumps(now._asdict()))
+        return
+    last_report = "none yet" if now.last_report_age is None else f"{show_age(now.last_report_age)} ago"
+    learner = f"{now.learner_lag:,} labels behind" if now.learner_lag else "up to date"
+    learner += ", a rebuild is due" if now.rebuild_due else ""
+    click.echo(
+        f"{health.readiness(node)}\n"
+        f"Labels:       {now.ham:,} ham, {now.spam:,} spam, and {now.settled:,} settled as ham\n"
+        f"Last report:  {last_report}\n"
+        f"Held:         {now.held:,}\n"
+        f"Model:        {node.settings.model.kind}, {learner}\n"
+        f"Database:     {node.database.name}\n"
+        f"State:        {node.settings.state_dir}"
+    )

@@ -1,0 +1,110 @@
+"""What each of the daemon's processes does. Each returns after SIGTERM."""
+
+import asyncio
+import logging
+import signal
+import sqlite3
+import threading
+import time
+
+import uvloop
+
+from spamd import SpamdError
+from spamd.config import Settings
+from spamd.daemon import chores
+from spamd.filtering.counters import Counters
+from spamd.filtering.learner import Learner
+from spamd.filtering.node import Node
+from spamd.filtering.service import Service
+from spamd.filtering.status import readiness
+from spamd.protocols import listeners
+from spamd.protocols.listeners import Listener
+from spamd.store.database import StoreError
+
+POLL_SECONDS = 0.015
+RETRY_SECONDS = 0.5
+INSPECT_SECONDS, INSPECT_THOROUGHLY_SECONDS = 0.5, 15
+
+log = logging.getLogger("spamd")
+
+
+def prepare(settings: Settings) -> Node:
+    """Migrates the database and brings the model up to date, so that no mail meets half a model."""
+    node = Node(settings, may_learn=False)
+    if learner := Learner.acquire(settings, node.database):
+        with learner:
+            try:
+                while learner.follow():
+                    pass
+            except StoreError as error:
+                log.error("starting from the cached model: %s", error)
+    node.refresh()
+    log.info("%s", readiness(node))
+    node.close()
+    return node
+
+
+def work(node: Node, own: list[Listener], counters: Counters) -> None:
+    uvloop.run(_work(node, own, counters))
+
+
+async def _work(node: Node, own: list[Listener], counters: Counters) -> None:
+    stop, finished, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, stop.set)
+
+    def beat() -> None:
+        counters.beat()
+        node.refresh()
+        loop.call_later(0.25, beat)
+
+    beat()
+    service = Service(node, counters)
+    journal = asyncio.create_task(service.keep_journal(finished))
+    try:
+        await listeners.serve(own, service, stop)
+    finally:
+        finished.set()
+        await journal
+
+
+def serve_web(node: Node, listener: Listener, counters: Counters) -> None:
+    from spamd.web import server  # here, so that only this process holds the web framework
+
+    server.run(node, listener.socket, counters)
+
+
+def learn(node: Node) -> None:
+    stopping: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: stopping.append(number))
+    threading.Thread(target=chores.run_forever, args=(node,), daemon=True).start()
+    while not stopping:
+        try:
+            if learner := Learner.acquire(node.settings, node.database):
+                with learner:
+                    _follow(learner, stopping)
+            else:
+                time.sleep(POLL_SECONDS)  # a command is the learner for now
+        except (OSError, sqlite3.Error) as error:
+            log.error("cannot write the model: %s", error)
+            time.sleep(4 * RETRY_SECONDS)
+
+
+def _follow(learner: Learner, stopping: list[int]) -> None:
+    inspected = inspected_thoroughly = time.monotonic()
+    failure = ""
+    while not stopping:
+        if (now := time.monotonic()) - inspected > INSPECT_SECONDS:
+            inspected, thoroughly = now, now - inspected_thoroughly > INSPECT_THOROUGHLY_SECONDS
+            inspected_thoroughly = now if thoroughly else inspected_thoroughly
+            learner.inspect(thoroughly=thoroughly)
+        try:
+            if not learner.step():
+                time.sleep(POLL_SECONDS)
+            if failure:
+                log.info("learning again")
+            failure = ""
+        except SpamdError as error:
+            if str(error) != failure:
+                log.error("cannot learn for now: %s", error)
+            failure = str(error)
+            time.sleep(RETRY_SECONDS)

@@ -1,0 +1,41 @@
+"""The one way in for a label, whichever interface it comes through, and the way back out.
+
+Each function returns after the commit, and after the model has followed unless the learner is behind.
+"""
+
+import time
+from collections.abc import Sequence
+
+from spamd import SpamdError
+from spamd.filtering.labelling import make_label
+from spamd.filtering.node import Node
+from spamd.mail.message import read_message
+from spamd.store import labels
+from spamd.store.labels import Selection
+from spamd.store.records import Label, Source
+
+
+def report(node: Node, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
+    """False if that user had said so already. With no user it is the administrator's label."""
+    if not raw.strip():
+        raise SpamdError("the message is empty")
+    mailbox = node.mailboxes.name(user)
+    label = make_label(read_message(raw), mailbox, spam, source, time.time(), node.settings)
+    return bool(submit(node, [label]))
+
+
+def submit(node: Node, new: Sequence[Label]) -> list[Label]:
+    added = labels.add(node.database, new)
+    node.catch_up()
+    return added
+
+
+def forget(node: Node, selection: Selection) -> int:
+    """Personal matches end at once; the site's model follows with a rebuild."""
+    gone = labels.forget(node.database, selection)
+    node.catch_up()
+    return gone
+
+
+def forget_message(node: Node, raw: bytes, user: str) -> bool:
+    return bool(forget(node, Selection(node.mailboxes.name(user), [read_message(raw).identity])))

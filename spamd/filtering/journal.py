@@ -1,0 +1,85 @@
+"""What a worker has to write down, gathered so that it is written in batches and off the hot path."""
+
+import logging
+import time
+from collections import Counter
+from itertools import groupby
+from typing import TypeVar
+
+from spamd import SpamdError
+from spamd.filtering.counters import Counters
+from spamd.filtering.node import Node
+from spamd.filtering.scan import Scan
+from spamd.mail.text import printable
+from spamd.store import decisions, unreported
+from spamd.store.records import Decision, Unreported
+
+MAX_WAITING = 20_000  # rows; with the database down for long, the newest are kept
+MAX_WAITING_SAMPLE = 500
+
+T = TypeVar("T")
+log = logging.getLogger("spamd")
+
+
+class Journal:
+    """`add` belongs to the event loop, and `write` to one other thread."""
+
+    def __init__(self, node: Node, counters: Counters) -> None:
+        self._node, self._counters = node, counters
+        self.sample: list[Unreported] = []
+        self.scan_seconds: list[float] = []
+        self._new: list[Decision] = []
+        self._unwritten: list[Decision] = []
+        self._is_failing = False
+
+    def add(self, scan: Scan) -> None:
+        if len(self._new) >= MAX_WAITING:
+            self._counters.count_fault("decision-log")
+            return
+        about = scan.sender, scan.subject, scan.message_id, printable(scan.envelope.queue_id, 60)
+        now = time.time()
+        for _, mailbox, (category, probability, reason, _), action in scan.outcomes:
+            row = Decision(
+                scan.id, now, mailbox, *about, str(category), probability, str(reason), str(action)
+            )
+            self._new.append(row)
+
+    def write(self) -> None:
+        new, seconds = _drain(self._new), _drain(self.scan_seconds)
+        if new:
+            log.info(
+                "%s", "\n".join(_log_line(list(rows)) for _, rows in groupby(new, lambda row: row.scan_id))
+            )
+            for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
+                self._counters.count_verdicts(category, action, number)
+        if seconds:
+            self._counters.count_scans(seconds)
+        self._unwritten = (self._unwritten + new)[-MAX_WAITING:]
+        del self.sample[:-MAX_WAITING_SAMPLE]
+        try:
+            if self._unwritten:
+                decisions.add(self._node.database, self._unwritten)
+                self._unwritten = []
+            if sample := _drain(self.sample):
+                unreported.add(self._node.database, sample)
+            self._is_failing = False
+        except SpamdError as error:
+            self._counters.count_fault("decision-log")
+            if not self._is_failing:
+                log.error("decisions are not being recorded: %s", error)
+            self._is_failing = True
+
+
+def _drain(items: list[T]) -> list[T]:
+    """Leaves whatever another thread appends meanwhile."""
+    taken = items[:]
+    del items[: len(taken)]
+    return taken
+
+
+def _log_line(rows: list[Decision]) -> str:
+    first = rows[0]
+    verdicts = "; ".join(
+        [f"to={row.mailbox!r} {row.verdict} {row.probability:.4f} {row.reason} {row.action}" for row in rows]
+    )
+    return f"id={first.scan_id} queue={first.queue_id!r} from={first.sender!r} {verdicts}"

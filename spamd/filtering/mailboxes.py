@@ -1,0 +1,50 @@
+"""One name for a mailbox, whichever address or login it is reached by."""
+
+from pathlib import Path
+
+from spamd import SpamdError
+from spamd.config import Users
+from spamd.files import read_lines
+from spamd.mail.text import printable
+
+
+class Mailboxes:
+    def __init__(self, users: Users) -> None:
+        self._users = users
+        self._aliases: dict[str, str] = {}
+        if users.alias_file:
+            self._read_aliases(users.alias_file)
+
+    def name(self, address: str) -> str:
+        """Empty only for an empty address, which stands for the site."""
+        mailbox = self._plain(address)
+        return self._aliases.get(mailbox, mailbox)
+
+    def is_local(self, mailbox: str) -> bool:
+        _, at, domain = mailbox.rpartition("@")
+        return bool(at and domain) and domain in (self._users.default_domain, *self._users.domains)
+
+    def _plain(self, address: str) -> str:
+        address = printable(address.strip().strip("<>")).lower()
+        local, at, domain = address.rpartition("@")
+        if not at:
+            local, domain = address, self._users.default_domain if address else ""
+        local = local.strip('"')
+        for delimiter in self._users.delimiter:
+            local = local.partition(delimiter)[0] or local
+        return f"{local}@{domain.rstrip('.')}" if domain else local or address
+
+    def _read_aliases(self, path: Path) -> None:
+        targets = {}
+        for number, line in read_lines(path):
+            words = line.partition(" #")[0].replace(":", " ").replace(",", " ").split()
+            if len(words) < 2:
+                raise SpamdError(f"{path}, line {number}: expected an alias and its mailbox, not {line!r}")
+            # An alias of several people is nobody's mailbox.
+            targets[self._plain(words[0])] = self._plain(words[1] if len(words) == 2 else words[0])
+        for alias, target in targets.items():
+            passed = {alias}
+            while target in targets and target not in passed:
+                passed.add(target)
+                target = targets[target]
+            self._aliases[alias] = target

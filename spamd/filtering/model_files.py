@@ -1,0 +1,159 @@
+"""The model on disk: a cache of the database that one learner writes and any process may map.
+
+`state_dir/model/current` links to a folder with the numbers and the profiles. A rebuild fills a new
+folder, moves the link, and marks the old one as retired so that its readers come and look.
+"""
+
+import mmap
+import os
+import secrets
+import shutil
+import sqlite3
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from spamd.config import ModelChoice
+from spamd.files import make_private_dir, open_private
+from spamd.filtering.profiles import VERSION_SLOTS, Profiles
+from spamd.model import classifier, tokens
+from spamd.store.records import Progress
+
+RECIPE = 1  # raise it when the same labels would give another model: every node then rebuilds
+
+_LAYOUT = np.dtype(
+    [
+        ("classifier", classifier.LAYOUT),
+        ("versions", np.uint32, VERSION_SLOTS),
+        ("progress", np.int64, len(Progress._fields)),
+        ("labels", np.int64, 2),  # the ham and spam that the site has learned
+        ("working_on", np.int64),  # the label that the learner is at, in this model or in its successor
+        ("state", np.int64),
+        ("retired", np.int64),
+        ("format", np.int64),
+    ],
+    align=True,
+)
+_FORMAT = zlib.crc32(f"{RECIPE} {tokens.VERSION} {_LAYOUT}".encode())
+
+# A writer that dies leaves OPEN or WRITING behind; after WRITING the sums may not add up.
+CLOSED, OPEN, WRITING = range(3)
+
+MODEL_FAULTS = (OSError, sqlite3.Error)
+
+
+class Model:
+    def __init__(self, folder: Path, *, writable: bool = False, create: bool = False) -> None:
+        self.folder = folder
+        with (folder / "numbers").open("r+b" if writable else "rb") as file:
+            self._stamp = _stamp(os.fstat(file.fileno()))
+            if self._stamp[1] != _LAYOUT.itemsize:
+                raise OSError(f"{file.name} has the wrong size")
+            access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
+            self._memory = np.ndarray((), _LAYOUT, mmap.mmap(file.fileno(), 0, access=access))
+        if create:
+            self._memory["format"] = _FORMAT
+        if self._memory["format"] != _FORMAT:
+            raise OSError(f"{folder} is damaged, or from another release")
+        self._retired = self._memory["retired"]
+        self.labels = self._memory["labels"]
+        self.classifier = classifier.Classifier(self._memory["classifier"])
+        self.profiles = Profiles(folder / "profiles.db", self._memory["versions"], create=create)
+
+    @classmethod
+    def create(cls, state_dir: Path) -> Self:
+        folder = state_dir / "model" / secrets.token_hex(6)
+        make_private_dir(folder.parent)
+        make_private_dir(folder)
+        os.close(open_private(folder / "profiles.db"))
+        with os.fdopen(open_private(folder / "numbers"), "wb") as file:
+            file.truncate(_LAYOUT.itemsize)
+            if hasattr(os, "posix_fallocate"):  # else a full disk would kill whoever writes to the map
+                os.posix_fallocate(file.fileno(), 0, _LAYOUT.itemsize)
+        return cls(folder, writable=True, create=True)
+
+    @classmethod
+    def current(cls, state_dir: Path, *, writable: bool = False) -> Self | None:
+        try:
+            return cls((state_dir / "model/current").resolve(), writable=writable)
+        except MODEL_FAULTS:
+            return None
+
+    def make_current(self) -> None:
+        link = self.folder.with_name("next")
+        link.unlink(missing_ok=True)
+        link.symlink_to(self.folder.name)
+        link.replace(self.folder.with_name("current"))
+
+    def is_current(self) -> bool:
+        try:
+            return _stamp((self.folder.with_name("current") / "numbers").stat()) == self._stamp
+        except OSError:
+            return False
+
+    def is_whole(self) -> bool:
+        """False if the file was cut short, when touching its map would kill the process."""
+        numbers = self.folder / "numbers"
+        return not numbers.exists() or numbers.stat().st_size == _LAYOUT.itemsize
+
+    def complain(self) -> None:
+        """How a reader that met damage asks the learner for a new model."""
+        with suppress(OSError):
+            (self.folder / "complaint").touch()
+
+    def has_complaint(self) -> bool:
+        return (self.folder / "complaint").exists()
+
+    def retire(self) -> None:
+        if self.is_whole():
+            self._retired[()] = 1
+        self.profiles.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @property
+    def retired(self) -> bool:
+        return bool(self._retired)
+
+    @property
+    def state(self) -> int:
+        return int(self._memory["state"])
+
+    @state.setter
+    def state(self, state: int) -> None:
+        self._memory["state"] = state
+
+    @property
+    def working_on(self) -> int:
+        return int(self._memory["working_on"])
+
+    @working_on.setter
+    def working_on(self, label: int) -> None:
+        self._memory["working_on"] = label
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(*self._memory["progress"].tolist())
+
+    @progress.setter
+    def progress(self, progress: Progress) -> None:
+        self._memory["progress"] = progress
+
+    def missing(self, choice: ModelChoice) -> tuple[int, int]:
+        """How much more ham, and spam, the site must learn before the model may call anything spam."""
+        ham, spam = self.labels.tolist()
+        return max(choice.min_ham - ham, 0), max(choice.min_spam - spam, 0)
+
+
+def remove_unused(state_dir: Path) -> None:
+    """Clears away what an interrupted rebuild left."""
+    current = (state_dir / "model/current").resolve()
+    for folder in (state_dir / "model").glob("*/"):
+        if folder.resolve() != current:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_ino, status.st_size

@@ -1,0 +1,45 @@
+"""Changing a mailbox's lists and thresholds, or the site's."""
+
+import re
+
+from spamd import SpamdError
+from spamd.filtering.judge import thresholds_of
+from spamd.filtering.node import Node
+from spamd.store import preferences
+from spamd.store.records import SITE
+
+MAX_ENTRIES = 10_000  # on one mailbox's lists
+
+_PATTERN = re.compile(r"(?:[^\s@<>*]+@)?[\w-]+(?:\.[\w-]+)*")
+
+
+def clean_pattern(text: str) -> str:
+    """An address, or a domain with those below it. `@example.org` and `*@example.org` name the domain."""
+    pattern = re.sub(r"^\*?[@.]", "", text.strip().strip("<>").lower()).rstrip(".")
+    if not (_PATTERN.fullmatch(pattern) and pattern.isprintable() and len(pattern) <= 250):
+        raise SpamdError(f"expected an address or a domain, not {text[:100]!r}")
+    return pattern
+
+
+def set_listed(node: Node, mailbox: str, patterns: list[str], allow: bool | None) -> None:
+    """Allows (True) or blocks (False) these senders, or takes them off the lists (None)."""
+    cleaned = [clean_pattern(pattern) for pattern in patterns]
+    if allow is not None and len(preferences.of(node.database, mailbox).lists.keys() | cleaned) > MAX_ENTRIES:
+        raise SpamdError(f"the lists hold at most {MAX_ENTRIES:,} entries")
+    preferences.set_list_entries(node.database, mailbox, cleaned, allow)
+    node.catch_up()
+
+
+def set_thresholds(node: Node, mailbox: str, values: tuple[float, float] | None) -> None:
+    """Quarantine and spam; None goes back to the site's, or for the site to the configuration's."""
+    if values and not (0 < values[0] < 1 and values[0] <= values[1] <= 1):
+        raise SpamdError(
+            f"expected probabilities with quarantine at most spam, not {values[0]} and {values[1]}"
+        )
+    preferences.set_thresholds(node.database, mailbox, values)
+    node.catch_up()
+
+
+def thresholds_in_force(node: Node, mailbox: str) -> tuple[float, float]:
+    own, sites = (preferences.of(node.database, name) for name in (mailbox, SITE))
+    return thresholds_of(own, sites, node.settings)

@@ -1,0 +1,73 @@
+"""Learning in bulk. It makes the same labels as single reports do, and commits as it goes."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from spamd import SpamdError
+from spamd.filtering import parallel
+from spamd.filtering.labelling import make_label
+from spamd.filtering.node import Node
+from spamd.mail.message import read_message
+from spamd.mail.sources import Readable, Stored
+from spamd.model.tokens import Ids, Vector, vectorise
+from spamd.store.records import Label, Source
+
+Lesson = tuple[bool, Readable]  # True is spam
+T = TypeVar("T")
+
+
+@dataclass
+class Trained:
+    ham: int = 0
+    spam: int = 0
+    known: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def interleave(groups: Sequence[Sequence[T]]) -> list[T]:
+    """Spreads each group evenly over the whole, as mail would have come. The model learns best that way."""
+    placed = [((place + 0.5) / len(group), item) for group in groups for place, item in enumerate(group)]
+    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
+
+
+def train(node: Node, lessons: Sequence[Lesson], mailbox: str, advance: Callable[[int], None]) -> Trained:
+    def prepare(chunk: Sequence[Lesson]) -> tuple[list[tuple[Label, Ids]], list[str]]:
+        prepared, problems = [], []
+        for spam, source in chunk:
+            try:
+                message = read_message(source.read())
+            except SpamdError as error:
+                problems.append(str(error))
+                continue
+            label = make_label(message, mailbox, spam, Source.TRAIN, time.time(), node.settings)
+            prepared.append((label, vectorise(*message.excerpt).ids))
+        return prepared, problems
+
+    node.close()
+    trained = Trained()
+    with parallel.in_chunks(prepare, lessons, fork=isinstance(lessons[0][1], Stored)) as chunks:
+        # Imported while the other processes are already reading.
+        from spamd.filtering.learner import Learner
+        from spamd.store import labels
+
+        with Learner.acquire(node.settings, node.database) or nullcontext() as learner:
+            for prepared, problems in chunks:
+                added = labels.add(node.database, [label for label, _ in prepared])
+                if learner:
+                    vectors = {label.identity: ids for label, ids in prepared}
+                    learner.prepared = {label.id: Vector(vectors[label.identity]) for label in added}
+                    while learner.follow():
+                        pass
+                trained.spam += sum(label.spam for label in added)
+                trained.ham += sum(not label.spam for label in added)
+                trained.known += len(prepared) - len(added)
+                trained.problems += problems
+                advance(len(prepared) + len(problems))
+            if learner:
+                learner.finish()
+    if not learner:
+        node.catch_up(patience=None)
+    return trained

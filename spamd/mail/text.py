@@ -1,0 +1,24 @@
+"""Cleaning a stranger's text."""
+
+import re
+
+# Characters that show as nothing, or as a mere accent, and are put inside words to break them.
+_INVISIBLE = re.compile(
+    "[\0\xad\u0300-\u036f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]+"
+)
+
+
+def visible(text: str, limit: int) -> str:
+    """The first `limit` characters that a reader would see, with single spaces between the words."""
+    if not text.isascii() or "\0" in text:
+        text = _INVISIBLE.sub("", text)
+    return " ".join(text.split(None, limit // 2))[:limit]
+
+
+def printable(text: str, limit: int = 250) -> str:
+    """Safe for a log line, a terminal or a database: no control characters and no lone surrogates."""
+    text = text[:limit]
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in text)

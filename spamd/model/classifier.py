@@ -1,0 +1,144 @@
+"""The site's model: Bayesian counts, learned weights and neighbours, and the score that joins them.
+
+All its state is one block of memory, which the caller may map from a file and share. Zeros are an
+empty model, and the same labels in the same order always give the same model.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamd.model import bayes, examples, logistic, neighbours
+from spamd.model.examples import Examples, Ring
+from spamd.model.logistic import HAM, SPAM, Reading, Totals
+from spamd.model.tokens import FEATURES, Family, Vector
+
+UNSURE_FROM, UNSURE_TO = -2.5, 5.0  # in log-odds: where the neighbours are asked
+NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
+SHORTLIST = 16
+MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
+
+LAYOUT = np.dtype(
+    [
+        ("table", np.float32, (FEATURES, 4)),  # a row holds all about a feature, so one gather reads it
+        ("totals", np.float64, len(Totals._fields)),
+        ("trust", np.float64, (logistic.OPINIONS, len(Family))),  # beyond FIRST_TRUST
+        ("streak", np.int64),  # labels of one class in a row; negative for ham
+        ("examples", examples.LAYOUT),
+    ],
+    align=True,
+)
+
+
+class Neighbour(NamedTuple):
+    similarity: float
+    spam: bool
+    label: int
+
+
+class Classifier:
+    def __init__(self, memory: NDArray[Any] | None = None) -> None:
+        self._memory = np.zeros((), LAYOUT) if memory is None else memory
+        self._table, self._totals, self._trust = (self._memory[name] for name in ("table", "totals", "trust"))
+        self._whole_rows = self._table.view(np.complex128)[:, 0]  # numpy scatters items faster than rows
+        self.examples = Examples(self._memory["examples"])
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(*self._totals.tolist())
+
+    def read(self, vector: Vector) -> Reading:
+        return logistic.read(vector, self._table.take(vector.ids, axis=0), self.totals, self._trust)
+
+    def score(self, log_odds: float, nearest: list[Neighbour]) -> float:
+        """Joins a reading's log-odds with the vote of its neighbours, which fades out at the band's ends."""
+        if nearest:
+            depth = min(1, (log_odds - UNSURE_FROM) / 1.5, (UNSURE_TO - log_odds) / 1.5)
+            log_odds += NEIGHBOURS_SAY * depth * neighbours.vote([near[:2] for near in nearest])
+        messages = self._totals[HAM] + self._totals[SPAM]
+        return _bounded(float(log_odds * (messages + 1) / (messages + 6)))  # a young model is less sure
+
+    def word_log_odds(self, words: NDArray[np.uint32]) -> bayes.Floats:
+        rows, totals = self._table.take(words, axis=0), self.totals
+        return bayes.word_log_odds(rows[:, HAM], rows[:, SPAM], max(totals.ham, 1), max(totals.spam, 1))
+
+    def word_counts(self, words: NDArray[np.uint32]) -> logistic.Floats:
+        """How many ham and how many spam messages held each word."""
+        return self._table.take(words, axis=0)[:, : SPAM + 1]
+
+    def textbook_log_odds(self, vector: Vector) -> float:
+        return bayes.join(self.word_log_odds(vector.words))
+
+    def nearest(self, vector: Vector, k: int) -> list[Neighbour]:
+        """By the cosine of words and pairs, each weighted by its rarity."""
+        ids = vector.wording
+        weights = self._rarity(ids)
+        found = []
+        for slot in self.examples.shortlist(vector, max(SHORTLIST, 2 * k)):
+            other, about = self.examples.vector(slot).wording, self.examples.about[slot]
+            similarity = neighbours.cosine(ids, other, weights, self._rarity(other))
+            found.append(Neighbour(similarity, bool(about["spam"]), int(about["label"])))
+        return sorted(found, reverse=True)[:k]
+
+    def learn(self, reading: Reading, *, spam: bool, label: int = 0, weight: float = 1.0) -> None:
+        """`reading` must be the model's newest: learning makes every earlier one stale."""
+        self._step(reading, spam, weight)
+        reading.rows[:, int(spam)] += weight
+        self._store(reading)
+        self._totals[int(spam)] += weight
+        self._totals[2 + spam] += weight * len(reading.rows)
+        self.examples.add(Ring(spam), reading.vector, spam=spam, label=label, owner=0, weight=weight)
+
+        direction, streak = (1 if spam else -1), int(self._memory["streak"])
+        self._memory["streak"] = streak = streak + direction if streak * direction > 0 else direction
+        if abs(streak) >= 3:
+            self._rehearse(not spam)
+
+    def is_sound(self) -> bool:
+        """Whether the numbers could be a model's, and add up. Damage to the file shows here."""
+        if not (np.isfinite(self._totals).all() and np.isfinite(self._trust).all()):
+            return False
+        with np.errstate(all="ignore"):
+            blocks = self._table.reshape(256, -1, 4 * 64)
+            sums = sum(block.sum(axis=0, dtype=np.float64) for block in blocks).reshape(-1, 4).sum(axis=0)  # type: ignore[union-attr]
+        return bool(np.isfinite(sums).all() and np.allclose(sums[:2], self._totals[2:], rtol=1e-9, atol=0.1))
+
+    def _rehearse(self, spam: bool) -> None:
+        """Learns a stored example again. Without this, a run of one class (a folder of spam, or users
+        who report only spam) would teach the weights that everything is of that class."""
+        slots = self.examples.slots(Ring(spam))
+        if not slots:
+            return
+        slot = slots[int(self.examples.added.sum()) * 2654435761 % len(slots)]
+        vector, weight = self.examples.vector(slot), float(self.examples.about["weight"][slot])
+        rows = self._table.take(vector.ids, axis=0)
+        rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
+        reading = logistic.read(vector, rows, self.totals, self._trust)
+        if self._step(reading, spam, weight):
+            rows[:, int(spam)] += weight
+            self._store(reading)
+
+    def _step(self, reading: Reading, spam: bool, weight: float) -> bool:
+        error = logistic.error(reading.log_odds, spam)
+        if error:
+            logistic.step(reading, self._trust, error * weight)
+        return bool(error)
+
+    def _store(self, reading: Reading) -> None:
+        self._whole_rows.put(reading.vector.ids, reading.rows.view(np.complex128))
+
+    def _rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
+        rows = self._table.take(ids, axis=0)
+        return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
+
+
+def is_unsure(log_odds: float) -> bool:
+    return UNSURE_FROM < log_odds < UNSURE_TO
+
+
+def _bounded(log_odds: float) -> float:
+    """Keeps the order of extreme scores, which naive Bayes gives freely, and leaves the rest as they are."""
+    excess, room = abs(log_odds) - 20, MAX_LOG_ODDS - 20
+    return log_odds if excess <= 0 else math.copysign(20 + room * excess / (excess + 100), log_odds)

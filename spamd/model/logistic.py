@@ -1,0 +1,104 @@
+"""Learning how far to trust each feature: online logistic regression on top of the Bayesian counts.
+
+A feature's input grows with how telling Bayes finds it and with its rarity, and AdaGrad learns its
+weight. A second, small layer learns how far to trust each family's overall Bayesian opinion.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamd.model.bayes import to_probability, word_log_odds
+from spamd.model.tokens import MAX_CHARS, Family, Vector
+
+Floats = NDArray[np.float32]
+
+HAM, SPAM, WEIGHT, SQUARED_GRADIENTS = range(4)  # the columns of a feature's row
+RATE, EPSILON = 1.5, 0.02
+NEGLIGIBLE_ERROR = 0.02
+SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry a long text's weight
+
+# A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
+OPINIONS = 3
+FIRST_TRUST = np.array([[0.1], [0.1], [0.0]])
+TRUST_RATES = np.array([[0.1], [0.012], [0.3]])
+
+_IMPORTANCE = np.array([1.4 if family in (Family.WORD, Family.FIELD) else 1.0 for family in Family])
+_SIZES = np.arange(MAX_CHARS)
+_MEAN_BY_SIZE = (_SIZES > 0) / (_SIZES + 25)
+_SCALE_BY_SIZE = (_SIZES > 0) / np.sqrt(_SIZES + 10)
+
+
+class Totals(NamedTuple):
+    """What has been counted, in messages and in features."""
+
+    ham: float
+    spam: float
+    ham_features: float
+    spam_features: float
+
+
+class Reading(NamedTuple):
+    """A message as the model now sees it."""
+
+    vector: Vector
+    rows: Floats  # one per feature
+    strengths: Floats
+    family_scales: NDArray[np.float64]
+    opinions: NDArray[np.float64]
+    log_odds: float
+
+    def inputs(self) -> Floats:
+        sizes = self.vector.family_starts[1:] - self.vector.family_starts[:-1]
+        return self.strengths * self.family_scales.astype(np.float32).repeat(sizes)
+
+
+def read(vector: Vector, rows: Floats, totals: Totals, trust: NDArray[np.float64]) -> Reading:
+    ham_with, spam_with, weights = rows.T[:SQUARED_GRADIENTS].copy()
+    # A class whose messages are longer holds every word more often, so its size counts their length.
+    longer = math.sqrt((totals.ham_features + 1000) / (totals.spam_features + 1000))
+    longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
+    log_odds = word_log_odds(ham_with, spam_with, (totals.ham + 1) * longer, (totals.spam + 1) / longer)
+    telling = np.abs(log_odds)
+    seen = ham_with + spam_with
+    rarest = math.log(totals.ham + totals.spam + 2) + 0.5
+    strengths = (telling + 0.5) * (rarest - np.log(seen + 1))
+
+    terms = np.zeros((OPINIONS + 2, len(seen) + 1), np.float32)  # a spare column, for an empty last family
+    terms[0, :-1] = log_odds
+    np.multiply(log_odds, telling, out=terms[1, :-1])
+    terms[2, :-1] = seen == 0
+    np.multiply(strengths, weights, out=terms[3, :-1])
+    np.square(strengths, out=terms[4, :-1])
+    starts = vector.family_starts
+    sums = np.add.reduceat(terms, starts[:-1], axis=1).astype(np.float64)
+
+    sizes = starts[1:] - starts[:-1]
+    scales = _SCALE_BY_SIZE[sizes] * _IMPORTANCE
+    scales /= math.sqrt(sums[4].dot(scales * scales) + SHORT_MAIL * rarest**2)
+    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE[sizes]
+    return Reading(
+        vector,
+        rows,
+        strengths,
+        scales,
+        opinions,
+        float(sums[3].dot(scales) + np.vdot(trust + FIRST_TRUST, opinions)),
+    )
+
+
+def error(log_odds: float, spam: bool) -> float:
+    """The label less the probability; 0 when that is too small to learn from."""
+    difference = spam - to_probability(log_odds)
+    return difference if abs(difference) > NEGLIGIBLE_ERROR else 0.0
+
+
+def step(reading: Reading, trust: NDArray[np.float64], error: float) -> None:
+    """Moves the reading's rows and the trust towards a label."""
+    gradients = reading.inputs() * error
+    squared = reading.rows[:, SQUARED_GRADIENTS] + gradients * gradients
+    reading.rows[:, SQUARED_GRADIENTS] = squared
+    reading.rows[:, WEIGHT] += RATE * gradients / np.sqrt(squared + EPSILON**2)
+    trust += TRUST_RATES * error * reading.opinions

@@ -1,0 +1,41 @@
+"""One user's corrections to the site's weights: sparse, bounded, and shared with nobody."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spamd.model.logistic import EPSILON, RATE, Floats, Reading
+from spamd.model.tokens import Ids
+
+MAX_FEATURES = 16384
+
+
+class Corrections(NamedTuple):
+    ids: Ids = np.empty(0, np.uint32)
+    weights: Floats = np.empty(0, np.float32)
+
+    def log_odds(self, reading: Reading) -> float:
+        if not len(self.ids):
+            return 0.0
+        places = self.ids.searchsorted(reading.vector.ids)
+        known = self.ids.take(places, mode="clip") == reading.vector.ids
+        return float((self.weights.take(places, mode="clip") * known).dot(reading.inputs()))
+
+    def after(self, reading: Reading, error: float) -> "Corrections":
+        """Steps as the site's weights first do, but never slows down, so the newest label weighs most."""
+        gradients = reading.inputs() * error
+        steps = RATE * gradients / np.sqrt(gradients * gradients + EPSILON**2)
+        ids, places = np.unique(np.concatenate((self.ids, reading.vector.ids)), return_inverse=True)
+        weights = np.bincount(places, np.concatenate((self.weights, steps))).astype(np.float32)
+        if len(ids) > MAX_FEATURES:
+            strongest = np.sort(np.abs(weights).argpartition(-MAX_FEATURES)[-MAX_FEATURES:])
+            ids, weights = ids[strongest], weights[strongest]
+        return Corrections(ids, weights)
+
+    def pack(self) -> bytes:
+        return self.ids.tobytes() + self.weights.tobytes()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        ids, weights = np.frombuffer(packed, np.uint32).reshape(2, -1)
+        return cls(ids, weights.view(np.float32))

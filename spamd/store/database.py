@@ -1,0 +1,202 @@
+"""Connections and transactions, on SQLite or PostgreSQL. Every failure is a StoreError.
+
+Opening a database does not touch it, so a daemon can start while its database is down.
+The first transaction brings the schema up to date.
+"""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from spamd import SpamdError
+from spamd.config import Settings
+from spamd.files import make_state_dir, open_private, shipped, try_lock
+from spamd.store import tables
+
+PATIENCE_SECONDS = 10
+
+
+class StoreError(SpamdError):
+    """The database is down, locked, full or damaged."""
+
+
+class Database:
+    def __init__(self, settings: Settings, *, durable: bool = True) -> None:
+        make_state_dir(settings.state_dir)
+        self.url = _url(settings)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.name = self.url.render_as_string(hide_password=True).partition("?")[0]
+        self._durable = durable
+        self._migrated = False
+        options: dict[str, Any] = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
+        if not self.is_sqlite:
+            options = {"connect_timeout": 3, "tcp_user_timeout": PATIENCE_SECONDS * 1000}
+        try:
+            self.engine = create_engine(
+                self.url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite
+            )
+        except ImportError:
+            raise SpamdError('PostgreSQL needs its driver: pip install ".[postgresql]"') from None
+        event.listen(self.engine, "connect", self._prepare)
+
+    def close(self) -> None:
+        """Also needed before a fork. The next transaction connects again."""
+        self.engine.dispose()
+
+    @contextmanager
+    def read(self, *, snapshot: bool = False) -> Iterator[Connection]:
+        """With `snapshot`, all its queries see the database as it was at the first."""
+        self.migrate()
+        with self._connect() as connection:
+            if snapshot:
+                isolate = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+                connection.exec_driver_sql(isolate)
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        self.migrate()
+        with self._transaction() as connection:
+            yield connection
+
+    def insert(self, table: Table) -> Any:
+        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        if self.is_sqlite:
+            from sqlalchemy.dialects import sqlite
+
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)
+
+    def scrub(self) -> None:
+        """Empties SQLite's write-ahead log, which still holds the text of deleted rows."""
+        if self.is_sqlite:
+            with self._turn_to_write(), self._connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def migrate(self) -> None:
+        if self._migrated:
+            return
+        with self._connect() as connection:
+            is_current = _revision(connection) == tables.REVISION
+        if not is_current:
+            self._upgrade()
+        self._migrated = True
+
+    def _upgrade(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        config.set_main_option("script_location", str(shipped("migrations")).replace("%", "%%"))
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        with self._transaction() as connection:
+            if not self.is_sqlite:
+                connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('spamd migrations'))"))
+            if (revision := _revision(connection)) and revision not in known:
+                raise SpamdError(
+                    f"{self.name} was written by a newer release of spamd (format {revision}; this one "
+                    f"reads up to {tables.REVISION}). Upgrade spamd; the database was not changed."
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._turn_to_write(), self._connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")  # a read that turns into a write cannot wait
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise StoreError(f"the database {self.name} failed: {cause}") from error
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Queues SQLite's writers. Its own waiting is slow and unfair, and before version 3.51.3
+        a checkpoint that races with another process's write can damage the file."""
+        if not self.is_sqlite:
+            yield
+            return
+        lock = _open(Path(f"{self.url.database}.lock"))
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not try_lock(lock):
+                if time.monotonic() > deadline:
+                    raise StoreError(f"the database {self.name} failed: it stayed locked")
+                time.sleep(0.001)
+            yield
+        finally:
+            os.close(lock)
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        if not self.is_sqlite:
+            connection.execute(f"SET lock_timeout = '{PATIENCE_SECONDS}s'")
+            connection.commit()
+            return
+        connection.executescript(
+            f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'};"
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 67108864;"
+        )
+
+
+def _url(settings: Settings) -> URL:
+    try:
+        url = make_url(
+            settings.database_url or URL.create("sqlite", database=f"{settings.state_dir}/spamd.db")
+        )
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise SpamdError("database_url: expected postgresql://USER@HOST/NAME or sqlite:///PATH")
+    _create_sqlite(Path(str(url.database)))
+    return url
+
+
+def _create_sqlite(path: Path) -> None:
+    """Makes the file owner-only and in WAL mode, a switch that fails if two processes try it at once."""
+    if path.exists() and path.stat().st_size:
+        return
+    lock = _open(Path(f"{path}.lock"))
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            os.close(_open(path))
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot make the database {path}: {error}") from None
+    finally:
+        os.close(lock)
+
+
+def _open(path: Path) -> int:
+    try:
+        return open_private(path)
+    except OSError as error:
+        raise StoreError(f"cannot open {path}: {error.strerror}") from None
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))

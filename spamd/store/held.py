@@ -1,0 +1,86 @@
+"""Held mail."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+
+from spamd.store.database import Database
+from spamd.store.records import Held
+from spamd.store.tables import held, held_messages
+
+CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the message is free again then
+
+
+def add(database: Database, raw: bytes, claims: Sequence[Held]) -> None:
+    with database.write() as connection:
+        connection.execute(insert(held_messages).values(scan_id=claims[0].scan_id, raw=raw))
+        rows = [{name: value for name, value in claim._asdict().items() if name != "id"} for claim in claims]
+        connection.execute(insert(held), rows)
+
+
+def is_on_its_way_out(database: Database, identity: str, now: float) -> bool:
+    query = select(held.c.id).where(held.c.identity == identity, held.c.claimed_until > now).limit(1)
+    with database.read() as connection:
+        return connection.scalar(query) is not None
+
+
+def get(database: Database, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes] | None:
+    """With a mailbox, only if it is held for that one."""
+    query = select(held, held_messages.c.raw).join(held_messages).where(held.c.id == held_id, *_of(mailbox))
+    with database.read() as connection:
+        row = connection.execute(query).first() if 0 < held_id < 2**63 else None
+    return (Held(*row[:-1]), row.raw) if row else None
+
+
+def listing(database: Database, mailbox: str | None = None, limit: int | None = None) -> list[Held]:
+    query = select(held).where(*_of(mailbox)).order_by(held.c.id.desc()).limit(limit)
+    with database.read() as connection:
+        return [Held(*row) for row in connection.execute(query)]
+
+
+def count(database: Database, mailbox: str | None = None) -> int:
+    with database.read() as connection:
+        return connection.scalar(select(func.count()).select_from(held).where(*_of(mailbox))) or 0
+
+
+def expired(database: Database, before: float) -> Sequence[int]:
+    with database.read() as connection:
+        return connection.scalars(
+            select(held.c.id).where(held.c.created < before).order_by(held.c.created)
+        ).all()
+
+
+def claim(database: Database, held_id: int, now: float) -> bool:
+    """Only one of several who would deliver a message at once gets True."""
+    free = update(held).where(held.c.id == held_id, held.c.claimed_until <= now)
+    with database.write() as connection:
+        return connection.execute(free.values(claimed_until=now + CLAIM_SECONDS)).rowcount == 1
+
+
+def unclaim(database: Database, held_id: int) -> None:
+    with database.write() as connection:
+        connection.execute(update(held).where(held.c.id == held_id).values(claimed_until=0))
+
+
+def remove(database: Database, held_id: int) -> None:
+    _remove(database, held.c.id == held_id)
+
+
+def withdraw(database: Database, scan_id: str, envelopes: Sequence[str]) -> None:
+    _remove(database, held.c.scan_id == scan_id, held.c.envelope.in_(envelopes))
+
+
+def _remove(database: Database, *which: ColumnElement[bool]) -> None:
+    with database.write() as connection:
+        message = held_messages.c.scan_id
+        # Locked first, or two who remove its last two claims at once would each leave it to the other.
+        holders = select(message).where(message.in_(select(held.c.scan_id).where(*which)))
+        scan_ids = connection.scalars(holders.with_for_update()).all()
+        connection.execute(delete(held).where(*which))
+        connection.execute(
+            delete(held_messages).where(message.in_(scan_ids), ~exists().where(held.c.scan_id == message))
+        )
+
+
+def _of(mailbox: str | None) -> list[ColumnElement[bool]]:
+    return [] if mailbox is None else [held.c.mailbox == mailbox]

@@ -1,0 +1,67 @@
+"""The sample of delivered ham that waits to settle."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import delete, func, insert, select
+
+from spamd.store import labels
+from spamd.store.database import Database
+from spamd.store.records import Label, Source, Unreported
+from spamd.store.tables import feedback, unreported
+
+
+def add(database: Database, sample: Sequence[Unreported]) -> None:
+    with database.write() as connection:
+        connection.execute(insert(unreported), [one._asdict() for one in sample])
+
+
+def due(database: Database, before: float, limit: int) -> dict[int, Unreported]:
+    query = (
+        select(unreported).where(unreported.c.created <= before).order_by(unreported.c.created).limit(limit)
+    )
+    with database.read() as connection:
+        return {row.id: Unreported(*row[1:]) for row in connection.execute(query)}
+
+
+def reporters(database: Database, mailboxes: Collection[str], since: float) -> set[str]:
+    """Those of the mailboxes that have reported spam, one message at a time, since then."""
+    query = select(feedback.c.mailbox).where(
+        feedback.c.mailbox.in_(mailboxes),
+        feedback.c.spam,
+        feedback.c.source != Source.TRAIN,
+        feedback.c.created >= since,
+    )
+    with database.read() as connection:
+        return set(connection.scalars(query.distinct()))
+
+
+def settled_by_sender(database: Database, since: float) -> dict[str, int]:
+    query = select(feedback.c.sender, func.count()).where(
+        feedback.c.source == Source.SETTLED, feedback.c.spam.is_(False), feedback.c.created >= since
+    )
+    with database.read() as connection:
+        return dict(connection.execute(query.group_by(feedback.c.sender)).all())
+
+
+def settle(database: Database, examined: Collection[int], settled: Sequence[Label]) -> None:
+    """Ends the wait of the examined rows, and makes labels of those that drew no report meanwhile."""
+    with database.write() as connection:
+        labels.count_up(connection, last_label=0)
+        ended = delete(unreported).where(unreported.c.id.in_(examined)).returning(unreported.c.identity)
+        waiting = set(connection.scalars(ended))
+        labels.add_within(connection, [label for label in settled if label.identity in waiting])
+
+
+def trim_settled(database: Database, keep: int, slack: int) -> None:
+    """Drops the oldest settled labels, in lots, since each lot costs a rebuild."""
+    newest_first = (
+        select(feedback.c.id).where(feedback.c.source == Source.SETTLED).order_by(feedback.c.id.desc())
+    )
+    with database.read() as connection:
+        ids = connection.scalars(newest_first).all()
+    if len(ids) > keep + slack:
+        with database.write() as connection:
+            labels.count_up(connection, removals=1)
+            connection.execute(
+                delete(feedback).where(feedback.c.source == Source.SETTLED, feedback.c.id <= ids[keep])
+            )

@@ -1,0 +1,34 @@
+import pytest
+
+from spamd.config import load_settings
+from spamd.filtering.node import Node
+from tests.support import Site
+
+
+@pytest.fixture
+def site(tmp_path):
+    """The real commands; `site.start()` runs the daemon."""
+    running = Site(tmp_path / "site")
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def make_node(site):
+    """Opens the same site in this process. `make_node(users__delimiter="-")` changes settings."""
+    nodes = []
+
+    def make(**settings):
+        site.env |= {f"SPAMD_{key.upper()}": str(value) for key, value in settings.items()}
+        nodes.append(Node(load_settings(environment=site.env)))
+        nodes[-1].catch_up()
+        return nodes[-1]
+
+    yield make
+    for node in nodes:
+        node.close()
+
+
+@pytest.fixture
+def node(make_node):
+    return make_node()
