@@ -13,8 +13,8 @@ from typing import NamedTuple
 from spamd.filtering.scan import Stamp
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import to_crlf
+from spamd.mail.text import printable
 from spamd.protocols import WireError
-from spamd.protocols.smtp_wire import printable
 from spamd.protocols.spool import Spool
 
 VERSION = 6
@@ -76,7 +76,7 @@ class MilterSession:
         self._new_spool = new_spool
         self._most_recipients = most_recipients
         self._buffer = b""
-        self._negotiated = False
+        self._negotiated = self._had_message = False
         self._answered: frozenset[int] = frozenset()  # the steps at which the mail server waits for us
         self._space = b" "  # what the mail server takes from after a header's colon, and adds to ours
         self._client = ""
@@ -93,7 +93,8 @@ class MilterSession:
 
     @property
     def mid_message(self) -> bool:
-        return self._content is not None or bool(self._buffer)
+        """Before the first message too: Postfix connects when its own client does, who has one to send."""
+        return self._content is not None or bool(self._buffer) or (self._negotiated and not self._had_message)
 
     def abort(self) -> None:
         if self._content:
@@ -205,6 +206,7 @@ class MilterSession:
         envelope = Envelope(sender, recipients, parameters, self._client, printable(queue_id))
         login = _macro(self._mail_macros, b"auth_authen")
         message = Message(envelope, content, bytes(self._names), self._as_given, bool(login), complete)
+        self._had_message = True
         self._forget_message()
         return message
 

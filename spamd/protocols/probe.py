@@ -8,7 +8,7 @@ from time import monotonic
 
 from spamd import SpamdError
 from spamd.config import Address
-from spamd.protocols.smtp_wire import printable
+from spamd.mail.text import printable
 
 _MILTER_OPTIONS = struct.pack("!IcIII", 13, b"O", 6, 0x1FF, 0x1FFFFF)
 
@@ -67,7 +67,7 @@ class _Dialogue:
         while line[3:4] == b"-":
             line = self.read(lambda data: data.endswith(b"\n") or len(data) > 1000)
             if not line.startswith(start):
-                raise OSError(f"it said {printable(line.decode(errors='replace').strip())[:200]}")
+                raise OSError(f"it said {printable(line.decode(errors='replace').strip())}")
 
 
 def _greet(dialogue: _Dialogue, hello: bytes) -> None:

@@ -13,6 +13,7 @@ from time import monotonic
 from spamd import SpamdError
 from spamd.config import Settings
 from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.text import printable
 from spamd.protocols import maildir
 from spamd.protocols.smtp_client import Broken, SmtpClient
 from spamd.protocols.smtp_wire import (
@@ -20,7 +21,6 @@ from spamd.protocols.smtp_wire import (
     encode_data,
     is_one_line,
     path_command,
-    printable,
     xforward_commands,
 )
 

@@ -14,6 +14,7 @@ from typing import Any, cast
 from aiosmtpd.smtp import SMTP
 
 from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.text import printable
 from spamd.protocols import WireError, proxy
 from spamd.protocols import smtp_wire as wire
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
@@ -117,7 +118,7 @@ class SmtpProxy(SMTP, Client):
 
     async def push(self, status: Any) -> None:
         """For aiosmtpd's own replies, which may quote the client."""
-        self._reply(Reply(int(status[:3]), wire.printable(status[4:200])))
+        self._reply(Reply(int(status[:3]), printable(status[4:])))
 
     def _reply(self, reply: Reply, *, may_wait: bool = False) -> None:
         """Replies to pipelined envelope commands go out together (RFC 2920, 3.2)."""
@@ -135,7 +136,7 @@ class SmtpProxy(SMTP, Client):
 
     @property
     def _unread(self) -> bytearray:
-        return self._reader._buffer  # type: ignore[attr-defined, no-any-return]
+        return cast(bytearray, cast(Any, self._reader)._buffer)
 
     # The commands
 

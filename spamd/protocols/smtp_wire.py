@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from spamd.mail.headers import to_crlf
+from spamd.mail.text import printable
 from spamd.protocols import WireError
 
 # Not SOURCE: with SOURCE=LOCAL, Postfix would add missing headers to the mail that it gets back.
@@ -48,11 +49,6 @@ class Reply(NamedTuple):
         return f"{self.code} {self.text}".replace("\n", " ")
 
 
-def printable(text: str) -> str:
-    """A peer's words, made safe for one line of a reply or a log."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
-
-
 class ReplyReader:
     """Bytes from a server in, whole replies out."""
 
@@ -66,7 +62,7 @@ class ReplyReader:
         while line := _REPLY_LINE.match(buffer, position):
             self._size += line.end() - position
             position = line.end()
-            self._lines.append(printable((line[3] or b"").decode(errors="replace")))
+            self._lines.append(printable((line[3] or b"").decode(errors="replace"), 500))
             if line[2] != b"-":
                 replies.append(Reply(int(line[1]), "\n".join(self._lines)))
                 self._lines, self._size = [], 0

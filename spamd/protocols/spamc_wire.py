@@ -14,8 +14,8 @@ from spamd.filtering.scan import Scan, rule_name
 from spamd.filtering.verdict import HAM_ENDS_AT, Action
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import header_end
+from spamd.mail.text import printable
 from spamd.protocols import WireError
-from spamd.protocols.smtp_wire import printable
 from spamd.protocols.spool import Spool
 
 LONGEST_HEAD = 256 * 1024  # Exim sends a line for each recipient
@@ -53,7 +53,7 @@ class Refused(WireError):
 
     def encode(self) -> bytes:
         """The status line alone: `spamc` ignores the code, and takes a blank line after it for success."""
-        return f"SPAMD/1.0 {self.status.value} {self.status.name} {printable(str(self))[:300]}\r\n".encode()
+        return f"SPAMD/1.0 {self.status.value} {self.status.name} {printable(str(self))}\r\n".encode()
 
 
 class Request(NamedTuple):

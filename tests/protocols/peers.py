@@ -2,18 +2,9 @@
 
 import socket
 import struct
-import time
 
 MAIL = b"From: ann@example.org\r\nSubject: Lunch\r\n\r\nAt noon?\r\n"
 POSTFIX_OFFER = (6, 0x1FF, 0x1FFFFF)
-
-
-def eventually(condition, seconds=10):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.01)
-    return result
 
 
 def large_mail(size):

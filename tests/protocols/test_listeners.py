@@ -14,12 +14,12 @@ from tests.protocols.peers import (
     MilterPeer,
     Peer,
     SmtpPeer,
-    eventually,
     exchange,
     large_mail,
     milter_message,
     spamc_request,
 )
+from tests.support import wait_until
 
 NAMES = ("smtp", "lmtp", "milter", "spamc")
 
@@ -31,6 +31,7 @@ def folder(tmp_path_factory):
 
 def test_the_proxies_listen_only_with_a_relay(folder):
     values = {
+        "web": {"listen": "off"},
         "milter": {"listen": f"unix:{folder}/m"},
         "spamc": {"listen": "off", "tell_socket": folder / "t"},
     }
@@ -108,7 +109,7 @@ def test_past_the_connection_limit_clients_are_told_to_come_back(start, hop):
     assert Peer(worker.smtp).rest().startswith(b"421 ")
     assert Peer(worker.spamc).rest().startswith(b"SPAMD/1.0 75 ")
     first.close()
-    eventually(lambda: SmtpPeer(worker.smtp, None).greeting.startswith("220"))
+    wait_until(lambda: SmtpPeer(worker.smtp, None).greeting.startswith("220"))
 
 
 def test_silent_clients_are_dropped_unless_they_wait_for_us(start, hop):
@@ -144,6 +145,16 @@ def test_stopping_lets_messages_finish_and_closes_the_rest(start, hop, monkeypat
     assert Path(worker.tell.path).is_socket(), "other workers still listen on it"
 
 
+def test_stopping_waits_for_a_milter_sessions_first_message(start, hop, monkeypatch):
+    monkeypatch.setattr("spamd.protocols.listeners.GRACE_SECONDS", 30)
+    worker = start(relay=hop.url)
+    fresh, used = MilterPeer(worker.milter), MilterPeer(worker.milter)
+    used.mail("bob@x")
+    worker.ask_to_stop()
+    assert used.rest() == b""
+    assert fresh.mail("bob@x")[-1] == (b"a", b"")
+
+
 def test_stopping_does_not_wait_for_ever(start, hop):
     worker = start(relay=hop.url)
     stalled = SmtpPeer(worker.smtp)
@@ -160,7 +171,7 @@ def test_large_messages_take_turns_while_small_ones_flow(start, hop, monkeypatch
     for sender in senders:
         sender.begin("bob@x")
         sender.send(large + b".\r\n")
-    eventually(lambda: "DATA" in hop.commands)
+    wait_until(lambda: "DATA" in hop.commands)
     assert exchange(worker.spamc, spamc_request("CHECK")).startswith(b"SPAMD/1.1 0 ")
     assert [scan.raw for scan in worker.service.scans] == [large, MAIL]
     hop.may_answer.set()

@@ -1,7 +1,8 @@
 import pytest
 
 from spamd.mail.envelope import Envelope, Recipient
-from tests.protocols.peers import MAIL, MilterPeer, Peer, eventually, large_mail, milter_message, packet
+from tests.protocols.peers import MAIL, MilterPeer, Peer, large_mail, milter_message, packet
+from tests.support import wait_until
 
 ACCEPT = (b"a", b"")
 
@@ -69,11 +70,11 @@ def test_mail_that_cannot_be_held_is_tagged(worker, postfix):
 def test_a_held_copy_is_withdrawn_if_the_mail_server_left(worker, postfix):
     worker.service.may_finish_holding.clear()
     postfix.send(milter_message("hold@x"))
-    eventually(lambda: worker.service.held)
+    wait_until(lambda: worker.service.held)
     postfix.close()
     MilterPeer(worker.milter).mail("bob@x")  # by its answer, the worker has seen the other connection end
     worker.service.may_finish_holding.set()
-    assert eventually(lambda: not worker.service.held)
+    assert wait_until(lambda: not worker.service.held)
 
 
 def test_rejection_has_a_reply(postfix):

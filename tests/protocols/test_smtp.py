@@ -3,7 +3,8 @@ import socket
 import pytest
 
 from tests.protocols.next_hop import DIE, HANG
-from tests.protocols.peers import MAIL, SmtpPeer, eventually, large_mail
+from tests.protocols.peers import MAIL, SmtpPeer, large_mail
+from tests.support import wait_until
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_xforward_is_read_passed_on_and_forgotten_after_the_message(worker, clie
     forwarded = [command for command in hop.commands if command.startswith("XFORWARD")]
     assert forwarded == ["XFORWARD ADDR=IPV6:2001:db8::1 IDENT=4Q+0D+0A HELO=a+20b"]
     envelopes = [(scan.envelope.client, scan.envelope.queue_id) for scan in worker.service.scans]
-    assert envelopes == [("2001:db8::1", "4Q??"), ("", "")]
+    assert envelopes == [("2001:db8::1", "4Q  "), ("", "")]
 
 
 def test_spam_is_rejected_only_before_the_queue(client, hop):
@@ -153,7 +154,7 @@ def test_refusals_pass_through_at_the_step_they_concern(client, hop):
         (".", "354 again", "451"),
         (".", "nonsense", "451"),
         (".", "452 4.3.1 full", "452 4.3.1 full"),
-        (".", "550 5.7.1 no\x1b[2J\rthanks", "550 5.7.1 no?[2J?thanks"),
+        (".", "550 5.7.1 no\x1b[2J\rthanks", "550 5.7.1 no\ufffd[2J thanks"),
     ],
 )
 def test_there_is_no_250_unless_the_next_hop_took_the_message(worker, client, hop, step, behaviour, heard):
@@ -190,7 +191,7 @@ def test_a_used_connection_that_objects_is_replaced(client, hop, reply):
 
 def test_an_idle_connection_to_the_next_hop_is_closed(client, hop):
     client.mail("bob@x")
-    assert eventually(lambda: hop.commands[-1] == "QUIT")
+    assert wait_until(lambda: hop.commands[-1] == "QUIT")
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_half_a_message_is_never_relayed(client, hop):
     client.begin("bob@x")
     client.send(MAIL)
     client.close()
-    eventually(lambda: "QUIT" in hop.commands)
+    wait_until(lambda: "QUIT" in hop.commands)
     assert "DATA" not in hop.commands
 
 
@@ -226,10 +227,10 @@ def test_a_delivery_under_way_is_finished_when_the_client_leaves(worker, client,
     hop.may_answer.clear()
     client.begin("bob@x")
     client.send(MAIL + b".\r\n")
-    eventually(lambda: "DATA" in hop.commands)
+    wait_until(lambda: "DATA" in hop.commands)
     client.close()
     hop.may_answer.set()
-    eventually(lambda: worker.service.recorded)
+    wait_until(lambda: worker.service.recorded)
     assert len(hop.received) == 1
 
 
@@ -257,7 +258,7 @@ def test_bad_commands_get_an_error_and_the_session_goes_on(worker):
         ("HELO client.test", "250"),
         ("RCPT TO:<c@d>", "503"),
         ("AUTH PLAIN", "500"),
-        ("WH\rAT", '500 Error: command "WH?AT"'),
+        ("WH\rAT", '500 Error: command "WH AT"'),
         ("XFORWARD ADDR", "501"),
         ("MAIL TO:<a@b>", "501"),
         ("MAIL FROM:<a\rb@c>", "501"),

@@ -116,7 +116,7 @@ def test_tell_over_tcp_needs_tell_networks(worker, start):
 @pytest.mark.parametrize(
     ("fault", "reply"),
     [
-        (SpamdError("the database\r\n\r\nis down"), b"75 EX_TEMPFAIL the database????is down"),
+        (SpamdError("the database\r\n\r\nis down"), b"75 EX_TEMPFAIL the database    is down"),
         (RuntimeError("secret"), b"70 EX_SOFTWARE the filter failed"),
     ],
 )

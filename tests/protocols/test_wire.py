@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spamd.mail.headers import to_crlf
+from spamd.mail.text import printable
 from spamd.protocols import WireError, smtp_wire
 from spamd.protocols.milter_wire import Message, MilterSession
 from spamd.protocols.smtp_wire import DataScanner, Reply, ReplyReader
@@ -57,7 +58,7 @@ def test_data_survives_the_wire_and_ends_at_its_own_dot(raw, after, places):
 @seeded
 @given(st.lists(st.tuples(st.integers(200, 599), st.lists(st.text(), min_size=1, max_size=3))), cuts)
 def test_replies_survive_the_wire(cases, places):
-    replies = [Reply(code, "\n".join(map(smtp_wire.printable, lines))) for code, lines in cases]
+    replies = [Reply(code, "\n".join(map(printable, lines))) for code, lines in cases]
     for blocks in cut_ups(b"".join(reply.encode() for reply in replies), places):
         reader = ReplyReader()
         assert [reply for block in blocks for reply in reader.feed(block)] == replies

@@ -1,0 +1,67 @@
+import os
+import re
+
+import pytest
+
+RECIPES = [
+    *(["postfix", "--mode", mode] for mode in ("milter", "proxy", "content-filter", "lmtp")),
+    *(["dovecot", "--syntax", syntax] for syntax in ("2.3", "2.4")),
+    *(["exim", "--variant", variant] for variant in ("rspamd", "spamassassin")),
+]
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=" ".join)
+def test_every_recipe_is_filled_in_with_this_sites_addresses(site, recipe):
+    site.env["SPAMD_SPAMC__TELL_NETWORKS"] = "127.0.0.1"
+    listener = {"proxy": "smtp", "content-filter": "smtp", "milter": "milter", "lmtp": "lmtp"}
+    printed = site.run("setup", *recipe)
+    assert str(site.ports[listener.get(recipe[-1], "spamc")]) in printed
+    assert not re.search(r"@[A-Z_]+@", printed)
+    assert not site.state.exists()
+
+
+def test_the_default_is_the_milter_with_a_way_back_that_has_none(site):
+    site.env |= {"SPAMD_MILTER__LISTEN": "0.0.0.0:7001", "SPAMD_RELAY": "smtp://127.0.0.1:7002"}
+    printed = site.run("setup", "postfix")
+    assert "smtpd_milters = { inet:127.0.0.1:7001, default_action=accept }" in printed
+    assert "\n127.0.0.1:7002 inet" in printed and "-o smtpd_milters=\n" in printed
+    assert "relay =" not in printed
+
+
+@pytest.mark.parametrize("relay", ["maildir:Maildir", "smtp://127.0.0.1:25", "smtp://mx.example.org:2525"])
+def test_a_relay_that_cannot_be_the_way_back_is_replaced(site, relay):
+    site.env["SPAMD_RELAY"] = relay
+    printed = site.run("setup", "postfix", "--mode", "proxy")
+    assert 'relay = "smtp://127.0.0.1:10026"' in printed and "\n127.0.0.1:10026 inet" in printed
+
+
+def test_dovecots_recipe_says_how_to_allow_teaching(site):
+    printed = site.run("setup", "dovecot")
+    socket = re.search(r'tell_socket = "(.*)"', printed)[1]
+    assert f"--socket={socket}" in printed
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "arguments", "complaint"),
+    [
+        ("SPAMD_MILTER__LISTEN", "off", ["postfix"], "milter.listen"),
+        ("SPAMD_SMTP__LISTEN", "unix:/run/s", ["postfix", "--mode", "content-filter"], "host:port"),
+        ("SPAMD_SPAMC__LISTEN", "off", ["exim"], "spamc.listen"),
+        ("SPAMD_WORKERS", "1", ["dovecot", "--junk-folder", 'a"; discard; "'], "--junk-folder"),
+    ],
+)
+def test_what_cannot_work_is_refused(site, variable, value, arguments, complaint):
+    site.env[variable] = value
+    done = site.attempt("setup", *arguments)
+    assert done.returncode == 1 and complaint in done.stderr and not done.stdout
+
+
+def test_into_writes_files_and_overwrites_none(site):
+    folder = site.folder / "recipe"
+    site.run("setup", "dovecot", "--into", folder)
+    site.run("setup", "dovecot", "--into", folder)
+    assert os.access(folder / "spamd-report", os.X_OK)
+    assert f"{folder}/report-ham.sieve" in (folder / "99-spamd.conf").read_text()
+    (folder / "report-ham.sieve").write_text("mine")
+    assert "exists and differs" in site.attempt("setup", "dovecot", "--into", folder).stderr
+    assert (folder / "report-ham.sieve").read_text() == "mine"

@@ -1,0 +1,51 @@
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.servers.mail_servers import Dovecot, Exim, Postfix
+from tests.support import free_port
+
+
+class Lab:
+    """Starts mail servers around a site, each from what `spamd setup` gives for that site."""
+
+    def __init__(self, site, folder, cleanup):
+        self._site, self._folder, self._cleanup = site, folder, cleanup
+        self.mailbox_port = free_port()
+        self.tell_socket = folder / "tell"
+        site.env |= {"SPAMD_SPAMC__TELL_SOCKET": str(self.tell_socket), "SPAMD_SOCKET_GROUP": "nogroup"}
+
+    def _recipe(self, server, *options):
+        folder = self._folder / f"{server}-recipe"
+        self._site.run("setup", server, *options, "--into", folder)
+        assert not (folder / "spamd.toml").exists(), "the site has the settings that the recipe needs"
+        return folder
+
+    def postfix(self, mode):
+        """Call it before starting the site, as it sets the relay."""
+        to_dovecot, to_postfix = f"lmtp://127.0.0.1:{self.mailbox_port}", f"smtp://127.0.0.1:{free_port()}"
+        self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
+        server = Postfix(self._folder / "postfix", self._recipe("postfix", "--mode", mode), self.mailbox_port)
+        self._cleanup.callback(server.stop)
+        return server
+
+    def dovecot(self, *options):
+        server = Dovecot(self._folder / "dovecot", self._recipe("dovecot", *options), self.mailbox_port)
+        self._cleanup.callback(server.stop)
+        return server
+
+    def exim(self, variant):
+        return Exim(self._folder / "exim", self._recipe("exim", "--variant", variant))
+
+
+@pytest.fixture
+def lab(site):
+    # Not under tmp_path: the servers give up root, and their sockets need short names.
+    folder = Path(tempfile.mkdtemp(prefix="lab", dir="/tmp"))
+    folder.chmod(0o755)
+    with ExitStack() as cleanup:
+        cleanup.callback(shutil.rmtree, folder)
+        yield Lab(site, folder, cleanup)

@@ -1,0 +1,288 @@
+"""Private copies of Debian's Postfix, Dovecot and Exim, configured by what `spamd setup --into` wrote.
+
+Each adds only what a working installation has already. They listen on loopback and never use DNS.
+"""
+
+import imaplib
+import os
+import re
+import shutil
+import smtplib
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support import free_port, wait_until
+
+BOB, CAROL = USERS = ("bob@lab.test", "carol@lab.test")
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+EXIM = Path(__file__).parents[2] / "build/exim"
+
+
+def program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    assert path, f"{name} is not installed"
+    return path
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, timeout=60, **options)
+    assert result.returncode == 0, result
+    return result.stdout
+
+
+def listens(port):
+    with socket.socket() as visitor:
+        return visitor.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    def launch(self, *command):
+        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        try:
+            wait_until(lambda: self.process.poll() is not None or listens(self.port))
+            assert self.process.poll() is None
+        except AssertionError:
+            self.stop()
+            raise
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(30)
+        print(self.log)  # pytest shows it if the test failed
+
+    @property
+    def log(self):
+        file = self.folder / "log"
+        return file.read_text(errors="replace") if file.exists() else ""
+
+
+POSTFIX_MAIN = """\
+compatibility_level = 3.6
+queue_directory = {folder}/queue
+data_directory = {folder}/data
+maillog_file_prefixes = {folder}
+maillog_file = {folder}/log
+myhostname = mx.lab.test
+mydestination =
+alias_maps =
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+mynetworks = 127.0.0.0/8
+local_header_rewrite_clients = permit_mynetworks
+smtpd_authorized_xclient_hosts = 127.0.0.1
+smtpd_peername_lookup = no
+smtp_dns_support_level = disabled
+lmtp_dns_support_level = disabled
+default_transport = discard
+in_flow_delay = 0
+recipient_delimiter = +
+virtual_mailbox_domains = lab.test
+virtual_mailbox_maps = inline:{{bob@lab.test=1, carol@lab.test=1}}
+virtual_alias_maps = inline:{{ {{team@lab.test = bob@lab.test, carol@lab.test}} }}
+"""
+POSTFIX_SERVICES = """\
+pickup unix n - n 60 1 pickup
+cleanup unix n - n - 0 cleanup
+qmgr unix n - n 300 1 qmgr
+rewrite unix - - n - - trivial-rewrite
+bounce unix - - n - 0 bounce
+defer unix - - n - 0 bounce
+trace unix - - n - 0 bounce
+flush unix n - n - 0 flush
+proxymap unix - - n - - proxymap
+lmtp unix - - n - - lmtp
+showq unix n - n - - showq
+error unix - - n - - error
+retry unix - - n - - error
+discard unix - - n - - discard
+anvil unix - - n - 1 anvil
+scache unix - - n - 1 scache
+postlog unix-dgram n - n - 1 postlogd
+"""
+
+
+class Postfix(Server):
+    def __init__(self, folder, recipe, mailbox_port):
+        self.folder, self.port, conf = folder, free_port(), folder / "conf"
+        main, master = (
+            (recipe / name).read_text() if (recipe / name).exists() else ""
+            for name in ("main.cf", "master.cf")
+        )
+        if "virtual_transport" not in main:
+            main += f"virtual_transport = lmtp:inet:127.0.0.1:{mailbox_port}\nlmtp_line_length_limit = 0\n"
+        if not re.search(r"(?m)^smtp inet", master):
+            master += "smtp inet n - y - - smtpd\n"
+        master = re.sub(r"(?m)^smtp inet", f"127.0.0.1:{self.port} inet", master)
+        for name in ("conf", "queue", "data"):
+            (folder / name).mkdir(parents=True)
+        shutil.chown(folder / "data", "postfix")
+        for name, text in (
+            ("main.cf", POSTFIX_MAIN.format(folder=folder) + main),
+            ("master.cf", POSTFIX_SERVICES + master),
+        ):
+            (conf / name).write_text(text)
+            os.utime(conf / name, (1e9, 1e9))  # Postfix waits for a file that is very new
+        run(program("postfix"), "-c", conf, "check")
+        checked = subprocess.run([program("postconf"), "-c", conf, "-n"], capture_output=True, check=True)
+        assert not checked.stderr, "a misspelt parameter is only a warning"
+        daemons = run(program("postconf"), "-c", conf, "-h", "daemon_directory").decode().strip()
+        self.launch(f"{daemons}/master", "-c", conf)
+
+    @contextmanager
+    def session(self, login=""):
+        """As a client from the internet, or as a user who has logged in."""
+        with smtplib.SMTP("127.0.0.1", self.port, "client.test", timeout=60) as client:
+            client.ehlo()
+            assert client.docmd("XCLIENT ADDR=192.0.2.7" + (login and f" LOGIN={login}"))[0] == 220
+            client.ehlo()
+            yield client
+
+    def send(self, raw, *recipients, login=""):
+        with self.session(login) as client:
+            options = {"mail_options": ["BODY=8BITMIME", "ENVID=e1"], "rcpt_options": ["NOTIFY=FAILURE"]}
+            assert client.sendmail("ann@example.org", recipients, raw, **options) == {}
+
+    def queued(self):
+        return run(program("postqueue"), "-c", self.folder / "conf", "-j").splitlines()
+
+    def drain(self):
+        """Waits until nothing is queued, and checks that nothing bounced."""
+        run(program("postqueue"), "-c", self.folder / "conf", "-f")
+        wait_until(lambda: not self.queued())
+        assert "status=bounced" not in self.log
+
+
+DOVECOT_CONF = """\
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap lmtp
+listen = 127.0.0.1
+ssl = no
+recipient_delimiter = +
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = passwd-file
+  args = {folder}/users
+}}
+userdb {{
+  driver = static
+  args = uid=nobody gid=nogroup home={folder}/mail/%u
+}}
+service imap-login {{
+  inet_listener imap {{
+    port = {port}
+  }}
+}}
+service lmtp {{
+  inet_listener lmtp {{
+    port = {lmtp_port}
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+  mailbox Oubliette {{
+    auto = create
+    special_use = \\Trash
+  }}
+}}
+!include {recipe}/99-spamd.conf
+"""
+
+
+class Dovecot(Server):
+    def __init__(self, folder, recipe, lmtp_port):
+        self.folder, self.port, self.lmtp_port = folder, free_port(), lmtp_port
+        (folder / "mail").mkdir(parents=True)
+        shutil.chown(folder / "mail", "nobody")
+        (folder / "users").write_text("".join(f"{user}:{{PLAIN}}secret\n" for user in USERS))
+        conf = folder / "dovecot.conf"
+        conf.write_text(
+            DOVECOT_CONF.format(folder=folder, recipe=recipe, port=self.port, lmtp_port=lmtp_port)
+        )
+        run(program("sievec"), "-c", conf, recipe)
+        self.launch(program("dovecot"), "-F", "-c", conf)
+
+    @contextmanager
+    def imap(self, user, folder="INBOX"):
+        with imaplib.IMAP4("127.0.0.1", self.port, timeout=30) as client:
+            client.login(user, "secret")
+            assert client.select(f'"{folder}"')[0] == "OK"
+            yield client
+
+    def messages(self, user, folder="INBOX"):
+        with self.imap(user, folder) as client:
+            numbers = client.search(None, "ALL")[1][0].split()
+            return [client.fetch(number, "BODY.PEEK[]")[1][0][1] for number in numbers]
+
+    def counts(self, user):
+        """Of the messages in the inbox and in Junk."""
+        return len(self.messages(user)), len(self.messages(user, "Junk"))
+
+    def move_newest(self, user, source, target):
+        with self.imap(user, source) as client:
+            client.create(f'"{target}"')
+            assert client.uid("MOVE", "*", f'"{target}"')[0] == "OK"
+
+    def append(self, user, folder, raw):
+        with self.imap(user) as client:
+            assert client.append(folder, None, None, raw)[0] == "OK"
+
+
+EXIM_CONF = """\
+exim_user = nobody
+exim_group = nogroup
+spool_directory = {folder}/spool
+log_file_path = {folder}/spool/%slog
+primary_hostname = mx.lab.test
+keep_environment =
+host_lookup =
+tls_advertise_hosts =
+queue_only
+acl_smtp_rcpt = accept
+acl_smtp_data = acl_check_data
+{main}
+begin acl
+acl_check_data:
+{acl}
+accept
+"""
+# Exim does not start without its account, so it runs where the account files have one more line.
+WITH_ACCOUNT = 'mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/group" /etc/group && exec "$@"'
+
+
+class Exim:
+    def __init__(self, folder, recipe):
+        assert (EXIM / "usr/sbin/exim4").exists(), "run .ci/install-exim"
+        self.folder = folder
+        (folder / "spool").mkdir(parents=True)
+        shutil.chown(folder / "spool", "nobody", "nogroup")
+        for name, line in ("passwd", "x:64999:64999::/:/bin/false"), ("group", "x:64999:"):
+            (folder / name).write_text(Path("/etc", name).read_text() + f"Debian-exim:{line}\n")
+        main, acl = ((recipe / name).read_text() for name in ("main.conf", "data.acl"))
+        (folder / "exim.conf").write_text(EXIM_CONF.format(folder=folder, main=main, acl=acl))
+
+    def _run(self, *arguments, **options):
+        exim = [EXIM / "usr/sbin/exim4", "-C", self.folder / "exim.conf", *arguments]
+        environment = os.environ | {"LD_LIBRARY_PATH": str(EXIM / "libraries")}
+        return run("unshare", "-m", "sh", "-c", WITH_ACCOUNT, self.folder, *exim, env=environment, **options)
+
+    def receive(self, raw, *recipients, login=""):
+        """Exim's reply to the message, and what it queued."""
+        commands = [
+            "EHLO client.test",
+            "MAIL FROM:<ann@example.org>",
+            *(f"RCPT TO:<{to}>" for to in recipients),
+        ]
+        dialogue = "\r\n".join([*commands, "DATA", ""]).encode() + raw + b".\r\nQUIT\r\n"
+        logged_in = ["-oMaa", "plain", "-oMai", login] if login else []
+        reply = self._run("-bs", "-oMa", "192.0.2.7", *logged_in, input=dialogue).decode().splitlines()[-2]
+        return reply, self._run("-Mvc", reply.partition("id=")[2]) if reply.startswith("250") else b""
+
+
+def verdict_headers(raw):
+    """Every X-Spam header of a stored message, as a sorted list of lower-case lines."""
+    head = re.split(rb"\r?\n\r?\n", raw, maxsplit=1)[0].decode(errors="replace").lower()
+    return sorted(line for line in head.splitlines() if line.startswith("x-spam"))
