@@ -43,6 +43,14 @@ def count(database: Database, mailbox: str | None = None) -> int:
         return connection.scalar(select(func.count()).select_from(held).where(*_of(mailbox))) or 0
 
 
+def untold_backlog(database: Database) -> tuple[int, float | None]:
+    """How many are in no digest yet, and when the oldest of them came."""
+    query = select(func.count(), func.min(held.c.created)).where(~held.c.told)
+    with database.read() as connection:
+        number, oldest = connection.execute(query).one()
+    return number, oldest
+
+
 def expired(database: Database, before: float) -> Sequence[int]:
     with database.read() as connection:
         return connection.scalars(

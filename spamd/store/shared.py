@@ -2,7 +2,7 @@
 
 from secrets import token_urlsafe
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 
 from spamd.store.database import Database
 from spamd.store.tables import leases, secrets
@@ -16,6 +16,21 @@ def take_lease(database: Database, name: str, now: float, seconds: float) -> boo
     )
     with database.write() as connection:
         return connection.execute(renewal.returning(leases.c.name)).first() is not None
+
+
+def shorten_lease(database: Database, name: str, expires: float) -> None:
+    with database.write() as connection:
+        connection.execute(update(leases).where(leases.c.name == name).values(expires=expires))
+
+
+def drop_expired_leases(database: Database, now: float) -> None:
+    with database.write() as connection:
+        connection.execute(delete(leases).where(leases.c.expires <= now))
+
+
+def drop_secrets(database: Database, *names: str) -> None:
+    with database.write() as connection:
+        connection.execute(delete(secrets).where(secrets.c.name.in_(names)))
 
 
 def secret(database: Database, name: str) -> str:

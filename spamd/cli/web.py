@@ -1,0 +1,90 @@
+"""The log of verdicts, and the ways into the pages and the API."""
+
+import json
+
+import click
+
+from spamd.cli.context import json_option, open_node, print_table, show_time
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--user", "-u", help="Only mail to this mailbox.")
+@click.option("--limit", type=click.IntRange(1, 10**6), default=50, show_default=True)
+@json_option
+def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool) -> None:
+    """Find what became of a message. Shows verdicts as they were made, newest first.
+
+    Each of WORDS must occur, in any case, in the recipient, sender, subject, Message-ID, queue id or
+    decision id.
+
+    \b
+      spamd history bob@example.com invoice
+      spamd history --user bob acme.example
+      spamd history '<20270102.4711@acme.example>'
+      spamd history 4Xk2Lp0QzWz9s
+      spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
+    """
+    from spamd.filtering.history import search
+    from spamd.web.access import mailbox_of
+
+    node = open_node()
+    found = search(node, " ".join(words), None if user is None else mailbox_of(node, user), limit)
+    if as_json:
+        rows = [
+            {
+                "id": decision.scan_id,
+                "time": show_time(decision.created),
+                "user": decision.mailbox,
+                **{name: getattr(decision, name) for name in decision._fields[3:]},
+                "held_id": held_id,
+            }
+            for _, decision, held_id in found
+        ]
+        click.echo(json.dumps(rows, indent=1))
+    elif found:
+        print_table(
+            ("Time", "User", "Verdict", "Probability", "Reason", "Action", "Queue id", "Sender", "Subject"),
+            (
+                (
+                    show_time(made.created),
+                    made.mailbox or "-",
+                    made.verdict,
+                    f"{made.probability:.4f}",
+                    made.reason,
+                    f"held as {held_id}" if held_id else made.action,
+                    made.queue_id or "-",
+                    made.sender,
+                    made.subject,
+                )
+                for _, made, held_id in found
+            ),
+        )
+    else:
+        click.echo(f"Nothing found. Decisions are kept for {node.settings.history.days:g} days.")
+
+
+@click.command()
+@click.argument("user", required=False)
+@click.option("--admin", is_flag=True, help="A link to the administrator's pages instead.")
+def link(user: str | None, admin: bool) -> None:
+    """Print a signed link to a mailbox's pages. Whoever has it can use them until it expires."""
+    from spamd.web.access import ADMIN, Visitor, link_for, mailbox_of
+
+    if admin == (user is not None):
+        raise click.UsageError("give either a USER or --admin")
+    node = open_node()
+    click.echo(link_for(node, ADMIN if user is None else Visitor(mailbox_of(node, user))))
+
+
+@click.command()
+@click.option("--renew", is_flag=True, help="Make a new token, and end every link that was given out.")
+def token(renew: bool) -> None:
+    """Print the administrator's token for the API and the metrics."""
+    from spamd.store import shared
+    from spamd.web.access import LINK_KEY, TOKEN, admin_token
+
+    node = open_node()
+    if renew:
+        shared.drop_secrets(node.database, TOKEN, LINK_KEY)
+    click.echo(admin_token(node))

@@ -1,0 +1,48 @@
+"""A failure becomes a page for a browser, and `{"detail": ...}` for anybody else."""
+
+import logging
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from spamd import SpamdError
+from spamd.filtering.quarantine import NotHeld
+from spamd.mail.text import printable
+from spamd.protocols.relay import RelayError
+from spamd.store.database import StoreError
+from spamd.web.access import PAGES
+from spamd.web.rendering import render
+
+EXPECTED = (HTTPException, RequestValidationError, SpamdError)
+
+log = logging.getLogger("spamd")
+
+
+def error_response(request: Request, error: Exception) -> Response:
+    status, detail = describe(error)
+    headers = getattr(error, "headers", None)
+    is_page = request.scope["path"].startswith(PAGES)
+    if is_page or "text/html" in request.headers.get("accept", ""):
+        visitor = getattr(request.state, "visitor", None) if is_page else None
+        return HTMLResponse(
+            render("error.html", visitor=visitor, status=status, detail=detail), status, headers
+        )
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def describe(error: Exception) -> tuple[int, str]:
+    """Faults of the site's own go to the log, since their words name its hosts and files."""
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, RequestValidationError):
+        problems = (f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()[:5])
+        return 422, printable("; ".join(problems), 1000)
+    if isinstance(error, StoreError):
+        log.error("a web request failed: %s", error)
+        return 503, "The database is not available. Please try again later."
+    if isinstance(error, RelayError):
+        log.error("a release failed: %s", error)
+        return 502, "The mail server did not take the message, so it stays held. Please try again later."
+    return 404 if isinstance(error, NotHeld) else 422, printable(str(error), 1000)

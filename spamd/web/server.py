@@ -1,0 +1,61 @@
+"""The web process. It keeps no access log, since a page's path holds its secret."""
+
+import socket
+import threading
+import time
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI
+
+from spamd import SpamdError, __version__
+from spamd.filtering.counters import Counters
+from spamd.filtering.node import Node
+from spamd.web import errors, monitoring
+from spamd.web.access import Keys
+from spamd.web.guard import Guard
+
+REFRESH_SECONDS = 1.0
+GRACE_SECONDS = 3  # for requests in progress, when stopping
+
+
+def create_app(node: Node, counters: Counters, keys: Keys) -> FastAPI:
+    app = FastAPI(
+        title="spamd",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # the viewers load their scripts from elsewhere
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys(errors.EXPECTED, errors.error_response),
+    )
+    app.add_middleware(Guard, keys=keys, settings=node.settings)
+    app.include_router(monitoring.router(node, counters))
+    return app
+
+
+def run(node: Node, listening: socket.socket, counters: Counters) -> None:
+    """Serves until SIGTERM."""
+    keys = Keys(node)
+    node.refresh()
+    threading.Thread(target=_keep_fresh, args=(node, keys), daemon=True).start()
+    config = uvicorn.Config(
+        create_app(node, counters, keys),
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    uvicorn.Server(config).run([listening])
+
+
+def _keep_fresh(node: Node, keys: Keys) -> None:
+    while True:
+        with suppress(SpamdError, OSError):
+            node.refresh()
+            keys.refresh()
+        time.sleep(REFRESH_SECONDS)
