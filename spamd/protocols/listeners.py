@@ -99,7 +99,9 @@ def _bind_path(path: Path, group: str) -> socket.socket:
         group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else -1
     except KeyError:
         raise SpamdError(f"socket_group: there is no group {group!r}") from None
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True)
+        path.parent.chmod(0o755)  # whatever the umask: the socket's own mode says who may use it
     _remove_if_stale(path)
     with ExitStack() as on_failure:
         listening = on_failure.enter_context(socket.socket(socket.AF_UNIX))

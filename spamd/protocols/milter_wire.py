@@ -180,9 +180,9 @@ class MilterSession:
 
     def _add_headers(self, packets: list[bytes]) -> None:
         content = self._open_content()
-        *fields, rest = b"".join(packets).split(b"\0")
-        if rest or len(fields) != 2 * len(packets):
+        if any(each.count(0) != 2 or each[-1] for each in packets):
             raise WireError("a milter header is not a name and a value")
+        fields = b"".join(packets).split(b"\0")[:-1]
         names = fields[::2]
         lines = map((b":" + self._space).join, zip(names, fields[1::2], strict=True))
         content.add(to_crlf(b"\n".join(lines) + b"\n"))

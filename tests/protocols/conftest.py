@@ -74,8 +74,9 @@ class Worker:
         self.tell = Address(path=str(tell_path))
         self._listeners = [Listener(TELL_SOCKET, self.tell, bind(TELL_SOCKET, self.tell))]
         for name in ["milter", "spamc"] + (["smtp", "lmtp"] if settings.relay else []):
-            listening = bind(name, Address("127.0.0.1", 0))
-            setattr(self, name, Address(*listening.getsockname()))
+            wanted = getattr(settings, name).listen
+            listening = bind(name, wanted if wanted.path else Address("127.0.0.1", 0))
+            setattr(self, name, wanted if wanted.path else Address(*listening.getsockname()))
             self._listeners.append(Listener(name, getattr(self, name), listening))
         self._loop, self._stop = uvloop.new_event_loop(), asyncio.Event()
         work = serve(self._listeners, self.service, self._stop)

@@ -52,6 +52,13 @@ async def test_lmtp_must_take_it_for_every_recipient(lmtp_hop):
         await send(to(lmtp_hop.url), ENVELOPE, MAIL)
 
 
+async def test_the_next_hop_may_be_a_unix_socket(start, hop, tmp_path_factory):
+    path = tmp_path_factory.mktemp("s") / "lmtp"
+    start(relay=hop.url, lmtp={"listen": f"unix:{path}"})
+    await send(to(f"lmtp://unix:{path}"), ENVELOPE, MAIL)
+    assert [recipients for recipients, _ in hop.received] == [["a@x"], ["b@x"]]
+
+
 @pytest.mark.parametrize("recipients", [(), (Recipient("a@x>\r\nRCPT TO:<b@x"),)])
 async def test_an_envelope_that_smtp_cannot_carry_is_not_sent(hop, recipients):
     with pytest.raises(RelayError, match="cannot carry"):
