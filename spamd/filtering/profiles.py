@@ -12,8 +12,9 @@ import zlib
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,21 +25,22 @@ from spamd.model.tokens import Vector
 from spamd.store.records import Label, Preferences, Source
 
 REPORTS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
-CACHE_BYTES = 24 * 2**20
+CACHE_BYTES = 16 * 2**20
 VERSION_SLOTS = 2**20
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
-CREATE TABLE report (
-    id INTEGER PRIMARY KEY, mailbox TEXT, identity TEXT, spam INTEGER, bulk INTEGER,
-    sender INTEGER, authenticated INTEGER, signature BLOB, wording BLOB
+CREATE TABLE profile (
+    mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, corrections BLOB, reports BLOB
 );
-CREATE INDEX report_by_mailbox ON report (mailbox, bulk, id, signature);
-CREATE UNIQUE INDEX report_by_identity ON report (identity, mailbox);
+CREATE TABLE report (
+    id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
+    sender INTEGER, authenticated INTEGER, wording BLOB
+);
 CREATE INDEX report_by_sender ON report (sender) WHERE authenticated AND NOT spam;
-CREATE TABLE habits (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, corrections BLOB);
-CREATE TABLE preferences (mailbox TEXT PRIMARY KEY, json TEXT);
 """
+_ENTRY = np.dtype([("id", np.int64), ("bulk", bool), ("signature", np.uint8, neighbours.SIGNATURE_BYTES)])
+_NO_PREFERENCES = Preferences({}, None)
 
 
 class Report(NamedTuple):
@@ -51,27 +53,37 @@ class Report(NamedTuple):
     wording: bytes
 
 
-class Habits(NamedTuple):
-    day: int = 0
-    influence: float = 0.0  # on the site's model, during that day
-    corrections: Corrections = Corrections()
-
-
 class Profile(NamedTuple):
+    """A mailbox as the judge sees it."""
+
     version: int = 0
-    report_ids: NDArray[np.int64] = np.empty(0, np.int64)
+    report_ids: NDArray[np.int64] = np.empty(0, np.int64)  # oldest first
     signatures: neighbours.Signature = np.empty((neighbours.SIGNATURE_BYTES, 0), np.uint8)
     corrections: Corrections = Corrections()
-    preferences: Preferences = Preferences({}, None)
+    preferences: Preferences = _NO_PREFERENCES
 
     @property
     def size(self) -> int:
-        return (
-            1000
-            + 72 * len(self.report_ids)
-            + 8 * len(self.corrections.ids)
-            + 150 * len(self.preferences.lists)
-        )
+        reports, lists = self.report_ids.nbytes + self.signatures.nbytes, 150 * len(self.preferences.lists)
+        return 1000 + reports + lists + 2 * self.corrections.ids.nbytes
+
+
+@dataclass
+class Draft:
+    """A mailbox as the learner changes it."""
+
+    day: int
+    influence: float  # on the site's model, during that day
+    preferences: str  # JSON, or empty
+    corrections: Corrections
+    entries: NDArray[Any]
+    new_reports: list[tuple[Report, neighbours.Signature]] = field(default_factory=list)
+
+    def add_report(self, label: Label, vector: Vector) -> None:
+        bulk, sender = label.source == Source.TRAIN, name_hash(label.sender)
+        wording = vector.wording.tobytes()
+        report = Report(label.id, label.identity, label.spam, bulk, sender, label.authenticated, wording)
+        self.new_reports.append((report, neighbours.signature(vector)))
 
 
 _BLANK = Profile()
@@ -84,7 +96,7 @@ class Profiles:
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0
-        self._changed: set[str] = set()
+        self._drafts: dict[str, Draft] = {}
 
     def close(self) -> None:
         self._sql.close()
@@ -98,79 +110,79 @@ class Profiles:
             self._cache.move_to_end(mailbox)
             return profile
         self._cached_bytes -= profile.size if profile else 0
-        self._cache[mailbox] = profile = self._load(mailbox, version)
+        stored = self._load(mailbox)
+        self._cache[mailbox] = profile = Profile(
+            version,
+            stored.entries["id"].copy(),
+            stored.entries["signature"].T.copy(),
+            stored.corrections,
+            Preferences(*json.loads(stored.preferences)) if stored.preferences else _NO_PREFERENCES,
+        )
         self._cached_bytes += profile.size
         while self._cached_bytes > CACHE_BYTES:
             self._cached_bytes -= self._cache.popitem(last=False)[1].size
         return profile
 
     def report(self, report_id: int) -> Report | None:
-        query = "SELECT id, identity, spam, bulk, sender, authenticated, wording FROM report WHERE id = ?"
-        row = self._sql.execute(query, (report_id,)).fetchone()
+        row = self._sql.execute("SELECT * FROM report WHERE id = ?", (report_id,)).fetchone()
         return Report(*row) if row else None
 
     def has_sent_ham(self, sender: int) -> bool:
         query = "SELECT 1 FROM report WHERE sender = ? AND authenticated AND NOT spam LIMIT 1"
         return self._sql.execute(query, (sender,)).fetchone() is not None
 
-    def habits(self, mailbox: str) -> Habits:
-        query = "SELECT day, influence, corrections FROM habits WHERE mailbox = ?"
-        row = self._sql.execute(query, (mailbox,)).fetchone()
-        return Habits(row[0], row[1], Corrections.unpack(row[2])) if row else Habits()
-
-    def _load(self, mailbox: str, version: int) -> Profile:
-        reports = sorted(self._sql.execute("SELECT id, signature FROM report WHERE mailbox = ?", (mailbox,)))
-        signatures = np.frombuffer(b"".join([signature for _, signature in reports]), np.uint8)
-        chosen = self._sql.execute("SELECT json FROM preferences WHERE mailbox = ?", (mailbox,)).fetchone()
-        return Profile(
-            version,
-            np.array([report_id for report_id, _ in reports], np.int64),
-            signatures.reshape(-1, neighbours.SIGNATURE_BYTES).T.copy(),
-            self.habits(mailbox).corrections,
-            Preferences(*json.loads(chosen[0])) if chosen else _BLANK.preferences,
-        )
-
     @contextmanager
     def editing(self) -> Iterator[None]:
         """The methods below go inside this. Readers see their changes together, at its end."""
+        self._drafts = {}
         with self._sql:
             yield
-            self._sql.executemany(
-                "DELETE FROM report WHERE id IN (SELECT id FROM report WHERE mailbox = ? "
-                "ORDER BY bulk, id DESC LIMIT -1 OFFSET ?)",
-                [(mailbox, REPORTS_PER_MAILBOX) for mailbox in self._changed],
-            )
-        for mailbox in self._changed:
+            for mailbox, draft in self._drafts.items():
+                self._save(mailbox, draft)
+        for mailbox in self._drafts:
             self._versions[_slot(mailbox)] += 1
-        self._changed.clear()
 
-    def add_report(self, label: Label, vector: Vector) -> None:
-        about = label.id, label.mailbox, label.identity, label.spam, label.source == Source.TRAIN
-        sender = name_hash(label.sender), label.authenticated
-        content = neighbours.signature(vector).tobytes(), vector.wording.tobytes()
-        self._sql.execute("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", about + sender + content)
-        self._changed.add(label.mailbox)
-
-    def set_habits(self, mailbox: str, habits: Habits) -> None:
-        row = mailbox, habits.day, habits.influence, habits.corrections.pack()
-        self._sql.execute("REPLACE INTO habits VALUES (?, ?, ?, ?)", row)
-        self._changed.add(mailbox)
+    def draft(self, mailbox: str) -> Draft:
+        if mailbox not in self._drafts:
+            self._drafts[mailbox] = self._load(mailbox)
+        return self._drafts[mailbox]
 
     def keep_only(self, label_ids: set[int]) -> None:
         """Drops the other reports, and until the next rebuild the corrections that they shaped."""
-        for report_id, mailbox in self._sql.execute("SELECT id, mailbox FROM report").fetchall():
-            if report_id not in label_ids:
-                self._sql.execute("DELETE FROM report WHERE id = ?", (report_id,))
-                self._sql.execute("UPDATE habits SET corrections = x'' WHERE mailbox = ?", (mailbox,))
-                self._changed.add(mailbox)
+        for mailbox, packed in self._sql.execute("SELECT mailbox, reports FROM profile"):
+            if gone := set(np.frombuffer(packed, _ENTRY)["id"].tolist()) - label_ids:
+                draft = self.draft(mailbox)
+                self._drop(draft, np.isin(draft.entries["id"], list(gone)).nonzero()[0])
+                draft.corrections = Corrections()
 
     def set_preferences(self, everyones: Iterable[tuple[str, Preferences]]) -> None:
-        old = dict(self._sql.execute("SELECT mailbox, json FROM preferences"))
+        old = dict(self._sql.execute("SELECT mailbox, preferences FROM profile WHERE preferences != ''"))
         new = {mailbox: json.dumps(preferences) for mailbox, preferences in everyones}
-        changed = {mailbox for mailbox, _ in old.items() ^ new.items()}
-        self._sql.executemany("DELETE FROM preferences WHERE mailbox = ?", [(name,) for name in changed])
-        self._sql.executemany("INSERT INTO preferences VALUES (?, ?)", new.items() - old.items())
-        self._changed |= changed
+        for mailbox, _ in old.items() ^ new.items():
+            self.draft(mailbox).preferences = new.get(mailbox, "")
+
+    def _load(self, mailbox: str) -> Draft:
+        row = self._sql.execute("SELECT * FROM profile WHERE mailbox = ?", (mailbox,)).fetchone()
+        _, day, influence, preferences, corrections, entries = row or (mailbox, 0, 0.0, "", b"", b"")
+        return Draft(
+            day, influence, preferences, Corrections.unpack(corrections), np.frombuffer(entries, _ENTRY)
+        )
+
+    def _save(self, mailbox: str, draft: Draft) -> None:
+        reports = [report for report, _ in draft.new_reports]
+        self._sql.executemany("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?)", reports)
+        new = np.array(
+            [(report.id, report.bulk, signature) for report, signature in draft.new_reports], _ENTRY
+        )
+        draft.entries = np.frombuffer(draft.entries.tobytes() + new.tobytes(), _ENTRY)
+        if (excess := len(draft.entries) - REPORTS_PER_MAILBOX) > 0:
+            self._drop(draft, (~draft.entries["bulk"]).argsort(kind="stable")[:excess])
+        row = mailbox, draft.day, draft.influence, draft.preferences, draft.corrections.pack()
+        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?)", (*row, draft.entries.tobytes()))
+
+    def _drop(self, draft: Draft, places: NDArray[np.intp]) -> None:
+        self._sql.executemany("DELETE FROM report WHERE id = ?", zip(draft.entries["id"][places].tolist()))
+        draft.entries = np.delete(draft.entries.view(f"V{_ENTRY.itemsize}"), places).view(_ENTRY)
 
 
 def name_hash(name: str) -> int:

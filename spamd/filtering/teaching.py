@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from spamd.config import ModelChoice
 from spamd.filtering.model_files import WRITING, Model
-from spamd.filtering.profiles import Habits, name_hash
+from spamd.filtering.profiles import Draft, name_hash
 from spamd.mail.message import Excerpt
 from spamd.model import logistic
 from spamd.model.examples import Ring
@@ -21,6 +21,7 @@ CONFIDENT = 2.5  # log-odds: a label against this much of the site's certainty n
 DAILY_INFLUENCE = 30.0  # in corrected mistakes
 LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
 _DAY = 86400
+_DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
 
 def vector_of(label: Label) -> Vector | None:
@@ -30,7 +31,6 @@ def vector_of(label: Label) -> Vector | None:
 
 
 def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None]) -> None:
-    habits: dict[str, Habits] = {}
     state, model.state = model.state, WRITING
     with model.profiles.editing():
         for label, vector in zip(labels, vectors, strict=True):
@@ -40,14 +40,12 @@ def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None
             if label.source == Source.SETTLED:
                 _teach_site(model, label, reading, SETTLED_WEIGHT)
                 continue
-            model.profiles.add_report(label, vector)
+            draft = model.profiles.draft(label.mailbox)
+            draft.add_report(label, vector)
             if label.mailbox == SITE:
                 _teach_site(model, label, reading)
             else:
-                known = habits.get(label.mailbox) or model.profiles.habits(label.mailbox)
-                habits[label.mailbox] = _teach_as_user(model, label, reading, known)
-        for mailbox, changed in habits.items():
-            model.profiles.set_habits(mailbox, changed)
+                _teach_as_user(model, label, reading, draft)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state
 
@@ -57,19 +55,20 @@ def _teach_site(model: Model, label: Label, reading: Reading, weight: float = 1.
     model.labels[int(label.spam)] += 1
 
 
-def _teach_as_user(model: Model, label: Label, reading: Reading, habits: Habits) -> Habits:
-    # By the default readiness, not the configured one: a rebuild depends on the rows alone.
+def _teach_as_user(model: Model, label: Label, reading: Reading, user: Draft) -> None:
     is_ready = not any(model.missing(_DEFAULTS))
-    corrections = habits.corrections
-    if is_ready and (error := logistic.error(reading.log_odds + corrections.log_odds(reading), label.spam)):
-        corrections = corrections.after(reading, error)
+    if is_ready and (
+        error := logistic.error(reading.log_odds + user.corrections.log_odds(reading), label.spam)
+    ):
+        user.corrections = user.corrections.after(reading, error)
 
-    day = int(label.created // _DAY)
-    influence = habits.influence if day == habits.day else 0.0
-    if label.source != Source.TRAIN and influence >= DAILY_INFLUENCE:
-        return Habits(day, influence, corrections)
-    if is_ready:
-        influence += max(abs(logistic.error(reading.log_odds, label.spam)), LEAST_INFLUENCE)
+    if (day := int(label.created // _DAY)) != user.day:
+        user.day, user.influence = day, 0.0
+    if label.source != Source.TRAIN:  # bulk training takes the administrator's shell, and has no cap
+        if user.influence >= DAILY_INFLUENCE:
+            return
+        surprise = abs(logistic.error(reading.log_odds, label.spam)) if is_ready else 0.0
+        user.influence += max(surprise, LEAST_INFLUENCE)
 
     examples, owner = model.classifier.examples, name_hash(label.mailbox)
     contradicts = is_ready and (-reading.log_odds if label.spam else reading.log_odds) > CONFIDENT
@@ -77,7 +76,3 @@ def _teach_as_user(model: Model, label: Label, reading: Reading, habits: Habits)
         examples.add(Ring.DISPUTED, reading.vector, spam=label.spam, label=label.id, owner=owner, weight=0)
     else:
         _teach_site(model, label, reading)
-    return Habits(day, influence, corrections)
-
-
-_DEFAULTS = ModelChoice()

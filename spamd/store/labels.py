@@ -52,7 +52,7 @@ _PROGRESS = select(progress)
 def count_up(connection: Connection, **steps: int) -> Progress:
     """Raises these counters, and keeps every other writer of them waiting until the commit."""
     change = update(progress).values({name: progress.c[name] + step for name, step in steps.items()})
-    return Progress(*connection.execute(change.returning(progress)).one())
+    return Progress._make(connection.execute(change.returning(progress)).one())
 
 
 def add(database: Database, labels: Sequence[Label]) -> list[Label]:
@@ -72,9 +72,8 @@ def add_within(connection: Connection, labels: Sequence[Label]) -> list[Label]:
         key = old.identity, old.mailbox
         new = newest.get(key)
         known.add(old.identity)
-        if (old.source == Source.SETTLED and old.identity in reported) or (
-            new and new.source != Source.SETTLED and _replaces(connection, new, old)
-        ):
+        is_cancelled = old.source == Source.SETTLED and old.identity in reported
+        if is_cancelled or (new and new.source != Source.SETTLED and _replaces(connection, new, old)):
             replaced.append(old.id)
         else:
             newest.pop(key, None)
