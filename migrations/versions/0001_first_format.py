@@ -27,9 +27,26 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_decisions"),
+        sqlite_autoincrement=True,
     )
     op.create_index("ix_decisions_created", "decisions", ["created"])
     op.create_index("ix_decisions_mailbox", "decisions", ["mailbox", "id"])
+    op.create_table(
+        "decision_slices",
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("slice", sa.Integer(), nullable=False),
+        sa.Column("bits", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("segment", "slice", name="pk_decision_slices"),
+    )
+    op.create_table(
+        "decision_tallies",
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("band", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("segment", "day", "verdict", "band", name="pk_decision_tallies"),
+    )
     op.create_table(
         "feedback",
         sa.Column("id", SERIAL, autoincrement=False, nullable=False),
@@ -50,6 +67,7 @@ def upgrade() -> None:
     op.create_table(
         "held_messages",
         sa.Column("scan_id", sa.Text(), nullable=False),
+        sa.Column("sketch", sa.LargeBinary(), nullable=True),
         sa.Column("raw", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("scan_id", name="pk_held_messages"),
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from spamd import SpamdError
 from spamd.config import Settings
-from spamd.filtering import quarantine, settling
+from spamd.filtering import history, quarantine, settling
 from spamd.filtering.node import Node
 from spamd.protocols import relay
 from spamd.store import decisions, shared, unreported
@@ -20,7 +20,7 @@ log = logging.getLogger("spamd")
 def run_forever(node: Node) -> None:
     pause = _pause(node.settings)
     while True:
-        for chore in (_prune, _expire, _send_digests, _settle):
+        for chore in (_prune, _expire, _send_digests, _settle, _index_history):
             _offer(node, chore, pause)
         time.sleep(pause)
 
@@ -49,6 +49,10 @@ def _offer(node: Node, chore: Callable[[Node, float], None], pause: float) -> No
 
 def _prune(node: Node, now: float) -> None:
     decisions.prune(node.database, now - node.settings.history.days * DAY)
+
+
+def _index_history(node: Node, _: float) -> None:
+    history.index_new(node)
 
 
 def _expire(node: Node, now: float) -> None:

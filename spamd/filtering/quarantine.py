@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from spamd import SpamdError
-from spamd.filtering import feedback
+from spamd.filtering import campaigns, feedback
 from spamd.filtering.node import Node
 from spamd.filtering.scan import Outcome, Scan, make_stamp
 from spamd.filtering.verdict import Category, Reason, Verdict
@@ -30,7 +30,8 @@ class NotHeld(SpamdError):
 
 def hold(node: Node, scan: Scan) -> bool:
     """False for a message that is being let go and has come round again, which holding would loop."""
-    now, identity = time.time(), read_message(scan.raw).identity
+    message = read_message(scan.raw)
+    now, identity = time.time(), message.identity
     if held.is_on_its_way_out(node.database, identity, now):
         return False
     claims = [
@@ -50,7 +51,7 @@ def hold(node: Node, scan: Scan) -> bool:
         )
         for outcome in scan.held
     ]
-    held.add(node.database, scan.raw, claims)
+    held.add(node.database, scan.raw, claims, campaigns.sketch(message.excerpt))
     return True
 
 

@@ -1,19 +1,20 @@
 """Held mail."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
 
 from spamd.store.database import Database
 from spamd.store.records import Held
-from spamd.store.tables import held, held_messages
+from spamd.store.tables import held, held_messages, leases
 
 CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the message is free again then
 
 
-def add(database: Database, raw: bytes, claims: Sequence[Held]) -> None:
+def add(database: Database, raw: bytes, claims: Sequence[Held], sketch: bytes | None = None) -> None:
     with database.write() as connection:
-        connection.execute(insert(held_messages).values(scan_id=claims[0].scan_id, raw=raw))
+        connection.execute(insert(held_messages).values(scan_id=claims[0].scan_id, sketch=sketch, raw=raw))
         rows = [{name: value for name, value in claim._asdict().items() if name != "id"} for claim in claims]
         connection.execute(insert(held), rows)
 
@@ -38,6 +39,30 @@ def listing(database: Database, mailbox: str | None = None, limit: int | None = 
         return [Held(*row) for row in connection.execute(query)]
 
 
+def page(database: Database, mailbox: str | None, offset: int, limit: int) -> list[Held]:
+    """A mailbox's, likeliest ham first, or everybody's, newest first."""
+    order = (held.c.id.desc(),) if mailbox is None else (held.c.probability, held.c.id)
+    with database.read() as connection:
+        return [Held(*row) for row in connection.execute(_page(select(held), mailbox, order, offset, limit))]
+
+
+def with_sketches(
+    database: Database, mailbox: str | None, offset: int, limit: int
+) -> list[tuple[Held, bytes | None]]:
+    """Newest first."""
+    both = select(held, held_messages.c.sketch).join(held_messages)
+    with database.read() as connection:
+        rows = connection.execute(_page(both, mailbox, (held.c.id.desc(),), offset, limit))
+        return [(Held(*row[:-1]), row[-1]) for row in rows]
+
+
+def ids_by_scan(database: Database, scan_ids: Sequence[str]) -> dict[tuple[str, str], int]:
+    """By scan id and mailbox."""
+    query = select(held.c.scan_id, held.c.mailbox, held.c.id).where(held.c.scan_id.in_(scan_ids))
+    with database.read() as connection:
+        return {(row.scan_id, row.mailbox): row.id for row in connection.execute(query)}
+
+
 def count(database: Database, mailbox: str | None = None) -> int:
     with database.read() as connection:
         return connection.scalar(select(func.count()).select_from(held).where(*_of(mailbox))) or 0
@@ -49,6 +74,26 @@ def untold_backlog(database: Database) -> tuple[int, float | None]:
     with database.read() as connection:
         number, oldest = connection.execute(query).one()
     return number, oldest
+
+
+def untold_mailboxes(database: Database, lease_prefix: str, now: float) -> Sequence[str]:
+    """Those with untold mail, unless the lease of this prefix and their name is running."""
+    waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, leases.c.expires > now)
+    with database.read() as connection:
+        return connection.scalars(select(held.c.mailbox).where(~held.c.told, ~waiting).distinct()).all()
+
+
+def untold(database: Database, mailbox: str) -> list[Held]:
+    """Likeliest ham first."""
+    query = select(held).where(held.c.mailbox == mailbox, ~held.c.told)
+    with database.read() as connection:
+        return [Held(*row) for row in connection.execute(query.order_by(held.c.probability, held.c.id))]
+
+
+def mark_told(database: Database, ids: Sequence[int]) -> None:
+    with database.write() as connection:
+        for start in range(0, len(ids), 1000):
+            connection.execute(update(held).where(held.c.id.in_(ids[start : start + 1000])).values(told=True))
 
 
 def expired(database: Database, before: float) -> Sequence[int]:
@@ -88,6 +133,18 @@ def _remove(database: Database, *which: ColumnElement[bool]) -> None:
         connection.execute(
             delete(held_messages).where(message.in_(scan_ids), ~exists().where(held.c.scan_id == message))
         )
+
+
+def _page(
+    query: Select[*tuple[Any, ...]],
+    mailbox: str | None,
+    order: Sequence[ColumnElement[Any]],
+    offset: int,
+    limit: int,
+) -> Select[*tuple[Any, ...]]:
+    # The ids are picked first, so that the rows that are skipped are never read.
+    ids = select(held.c.id).where(*_of(mailbox)).order_by(*order).offset(offset).limit(limit)
+    return query.where(held.c.id.in_(ids)).order_by(*order)
 
 
 def _of(mailbox: str | None) -> list[ColumnElement[bool]]:

@@ -88,6 +88,27 @@ decisions = Table(
     Column("action", Text, nullable=False),
     Index("ix_decisions_mailbox", "mailbox", "id"),
     Index("ix_decisions_created", "created"),
+    sqlite_autoincrement=True,  # the two tables below know a decision by its id
+)
+
+# The search index and the charts' counts. Both are made later and off the mail's path, for a
+# segment of consecutive decisions at a time.
+decision_slices = Table(
+    "decision_slices",
+    metadata,
+    Column("segment", BigInteger, primary_key=True),
+    Column("slice", Integer, primary_key=True),
+    Column("bits", LargeBinary, nullable=False),  # one for each decision of the segment
+)
+
+decision_tallies = Table(
+    "decision_tallies",
+    metadata,
+    Column("segment", BigInteger, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("verdict", Text, primary_key=True),
+    Column("band", Integer, primary_key=True),  # of the probability
+    Column("number", Integer, nullable=False),
 )
 
 # A held message is stored once, however many recipients it is held for.
@@ -95,6 +116,7 @@ held_messages = Table(
     "held_messages",
     metadata,
     Column("scan_id", Text, primary_key=True),
+    Column("sketch", LargeBinary),  # of its wording, to find campaigns; none if it is too short
     Column("raw", LargeBinary, nullable=False),
 )
 
