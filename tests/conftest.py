@@ -4,6 +4,8 @@ from spamd.config import load_settings
 from spamd.filtering.node import Node
 from tests.support import Site
 
+pytest_plugins = ["tests.store.databases"]
+
 
 @pytest.fixture
 def site(tmp_path):

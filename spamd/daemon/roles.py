@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import sqlite3
 import threading
 import time
 
@@ -14,6 +13,7 @@ from spamd.config import Settings
 from spamd.daemon import chores
 from spamd.filtering.counters import Counters
 from spamd.filtering.learner import Learner
+from spamd.filtering.model_files import MODEL_FAULTS
 from spamd.filtering.node import Node
 from spamd.filtering.service import Service
 from spamd.filtering.status import readiness
@@ -31,15 +31,21 @@ log = logging.getLogger("spamd")
 def prepare(settings: Settings) -> Node:
     """Migrates the database and brings the model up to date, so that no mail meets half a model."""
     node = Node(settings, may_learn=False)
-    if learner := Learner.acquire(settings, node.database):
-        with learner:
-            try:
+    database = node.database
+    try:
+        if learner := Learner.acquire(settings, database):
+            with learner:
                 while learner.follow():
                     pass
-            except StoreError as error:
-                log.error("starting from the cached model: %s", error)
-    node.refresh()
-    log.info("%s", readiness(node))
+        database.migrate()  # even if another process is the learner, to refuse a newer format
+    except (StoreError, *MODEL_FAULTS) as error:
+        log.error("starting from the cached model: %s", error)
+    finally:
+        database.close()
+    try:
+        log.info("%s", readiness(node))
+    except SpamdError as error:
+        log.error("mail passes unfiltered for now: %s", error)
     node.close()
     return node
 
@@ -50,13 +56,18 @@ def work(node: Node, own: list[Listener], counters: Counters) -> None:
 
 async def _work(node: Node, own: list[Listener], counters: Counters) -> None:
     stop, finished, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
-    loop.add_signal_handler(signal.SIGTERM, stop.set)
+
+    def begin_to_stop() -> None:
+        stop.set()
+        for listener in own:  # or clients would queue for nobody, and a new daemon could not bind
+            listener.socket.close()
 
     def beat() -> None:
         counters.beat()
         node.refresh()
         loop.call_later(0.25, beat)
 
+    loop.add_signal_handler(signal.SIGTERM, begin_to_stop)
     beat()
     service = Service(node, counters)
     journal = asyncio.create_task(service.keep_journal(finished))
@@ -84,7 +95,7 @@ def learn(node: Node) -> None:
                     _follow(learner, stopping)
             else:
                 time.sleep(POLL_SECONDS)  # a command is the learner for now
-        except (OSError, sqlite3.Error) as error:
+        except MODEL_FAULTS as error:
             log.error("cannot write the model: %s", error)
             time.sleep(4 * RETRY_SECONDS)
 

@@ -11,13 +11,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from spamd import SpamdError, __version__
 from spamd.config import Settings
 from spamd.daemon import roles
 from spamd.filtering.counters import Counters
-from spamd.filtering.node import Node
 from spamd.protocols.listeners import GRACE_SECONDS, WEB, Listener, bind_listeners
 
 HUNG_SECONDS = 60  # a worker whose event loop has not turned for this long is killed
@@ -34,6 +35,7 @@ class Role(NamedTuple):
 
 class Supervisor:
     def __init__(self, load_settings: Callable[[], Settings]) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # building a model can take a while
         self._load_settings = load_settings
         self._node = roles.prepare(load_settings())
         self._listeners = bind_listeners(self._node.settings)
@@ -69,10 +71,9 @@ class Supervisor:
 
     def _reload(self) -> None:
         try:
-            node = Node(self._load_settings(), may_learn=False)
-            node.database.close()  # making it has checked the URL
+            node = roles.prepare(self._load_settings())
             listeners = bind_listeners(node.settings, reuse=self._listeners)
-        except SpamdError as error:
+        except (SpamdError, OSError) as error:
             log.error("keeping the old configuration: %s", error)
             return
         for unused in {old.socket for old in self._listeners} - {new.socket for new in listeners}:
@@ -102,6 +103,7 @@ class Supervisor:
                         "the %s (process %d) ended with status %d; starting another", role.name, pid, code
                     )
             elif self._is_hung(role, now) if role else now > self._leaving[pid]:
+                log.error("killing process %d, which does not respond", pid)
                 os.kill(pid, signal.SIGKILL)
 
     def _is_hung(self, role: Role, now: float) -> bool:
@@ -137,6 +139,8 @@ class Supervisor:
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
             os.close(self._lifeline_end)
+            with suppress(OSError):
+                Path("/proc/self/comm").write_text(f"spamd-{role.name}")  # for `top` and `ps -e`
             threading.Thread(target=_stop_with_supervisor, args=(self._lifeline,), daemon=True).start()
             own = self._keep_own_listeners(role)
             self._counters.worker = role.number

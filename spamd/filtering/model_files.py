@@ -4,6 +4,7 @@
 folder, moves the link, and marks the old one as retired so that its readers come and look.
 """
 
+import errno
 import mmap
 import os
 import secrets
@@ -32,6 +33,7 @@ _LAYOUT = np.dtype(
         ("labels", np.int64, 2),  # the ham and spam that the site has learned
         ("working_on", np.int64),  # the label that the learner is at, in this model or in its successor
         ("state", np.int64),
+        ("boot", np.int64),  # nothing here is synced, so what an earlier boot wrote may be incomplete
         ("retired", np.int64),
         ("format", np.int64),
     ],
@@ -43,6 +45,8 @@ _FORMAT = zlib.crc32(f"{RECIPE} {tokens.VERSION} {_LAYOUT}".encode())
 CLOSED, OPEN, WRITING = range(3)
 
 MODEL_FAULTS = (OSError, sqlite3.Error)
+MODEL_BYTES = _LAYOUT.itemsize
+SPARE_BYTES = 8 * 2**20  # of disk, without which the learner waits
 
 
 class Model:
@@ -50,13 +54,14 @@ class Model:
         self.folder = folder
         with (folder / "numbers").open("r+b" if writable else "rb") as file:
             self._stamp = _stamp(os.fstat(file.fileno()))
-            if self._stamp[1] != _LAYOUT.itemsize:
+            if self._stamp[1] != MODEL_BYTES:
                 raise OSError(f"{file.name} has the wrong size")
             access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
-            self._memory = np.ndarray((), _LAYOUT, mmap.mmap(file.fileno(), 0, access=access))
+            self._map = mmap.mmap(file.fileno(), 0, access=access)
+        self._memory = np.ndarray((), _LAYOUT, self._map)
         if create:
-            self._memory["format"] = _FORMAT
-        if self._memory["format"] != _FORMAT:
+            self._memory["format"], self._memory["boot"] = _FORMAT, _this_boot()
+        if not self.is_whole():
             raise OSError(f"{folder} is damaged, or from another release")
         self._retired = self._memory["retired"]
         self.labels = self._memory["labels"]
@@ -65,14 +70,15 @@ class Model:
 
     @classmethod
     def create(cls, state_dir: Path) -> Self:
+        require_room(state_dir, MODEL_BYTES)
         folder = state_dir / "model" / secrets.token_hex(6)
         make_private_dir(folder.parent)
         make_private_dir(folder)
         os.close(open_private(folder / "profiles.db"))
         with os.fdopen(open_private(folder / "numbers"), "wb") as file:
-            file.truncate(_LAYOUT.itemsize)
+            file.truncate(MODEL_BYTES)
             if hasattr(os, "posix_fallocate"):  # else a full disk would kill whoever writes to the map
-                os.posix_fallocate(file.fileno(), 0, _LAYOUT.itemsize)
+                os.posix_fallocate(file.fileno(), 0, MODEL_BYTES)
         return cls(folder, writable=True, create=True)
 
     @classmethod
@@ -83,21 +89,26 @@ class Model:
             return None
 
     def make_current(self) -> None:
-        link = self.folder.with_name("next")
+        link, current = self.folder.with_name("next"), self.folder.with_name("current")
         link.unlink(missing_ok=True)
         link.symlink_to(self.folder.name)
-        link.replace(self.folder.with_name("current"))
+        if not current.is_symlink():  # the state was copied by a tool that follows links
+            shutil.rmtree(current, ignore_errors=True)
+        link.replace(current)
 
     def is_current(self) -> bool:
         try:
-            return _stamp((self.folder.with_name("current") / "numbers").stat()) == self._stamp
+            current = (self.folder.with_name("current") / "numbers").stat()
         except OSError:
             return False
+        return _stamp(current) == self._stamp and self.is_whole()
 
     def is_whole(self) -> bool:
-        """False if the file was cut short, when touching its map would kill the process."""
-        numbers = self.folder / "numbers"
-        return not numbers.exists() or numbers.stat().st_size == _LAYOUT.itemsize
+        """False if the file was overwritten, or cut short, when touching its map would kill the process."""
+        return self._map.size() == MODEL_BYTES and self._memory["format"] == _FORMAT
+
+    def was_left_in_order(self) -> bool:
+        return self.state == CLOSED and self._memory["boot"] == _this_boot()
 
     def complain(self) -> None:
         """How a reader that met damage asks the learner for a new model."""
@@ -153,6 +164,18 @@ def remove_unused(state_dir: Path) -> None:
     for folder in (state_dir / "model").glob("*/"):
         if folder.resolve() != current:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def require_room(folder: Path, size: int = 0) -> None:
+    if shutil.disk_usage(folder).free < size + SPARE_BYTES:
+        raise OSError(errno.ENOSPC, f"under {(size + SPARE_BYTES) >> 20} MB of disk are free", str(folder))
+
+
+def _this_boot() -> int:
+    try:
+        return zlib.crc32(Path("/proc/sys/kernel/random/boot_id").read_bytes())
+    except OSError:
+        return 0
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:

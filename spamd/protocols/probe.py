@@ -22,7 +22,7 @@ def probe(name: str, address: Address, timeout: float = 3) -> None:
     """`name` is "smtp", "lmtp", "milter" or "spamc", or a listener's name. Raises SpamdError on failure."""
     protocol = name.partition(".")[0]
     try:
-        with _connect(reachable(address), timeout) as connection:
+        with connect(reachable(address), timeout) as connection:
             _SCRIPTS[protocol](_Dialogue(connection, monotonic() + timeout))
     except TimeoutError:
         raise SpamdError(f"{name} at {address} gave no answer in {timeout:g} s") from None
@@ -31,7 +31,7 @@ def probe(name: str, address: Address, timeout: float = 3) -> None:
         raise SpamdError(f"{name} at {address} does not answer: {problem}") from None
 
 
-def _connect(address: Address, timeout: float) -> socket.socket:
+def connect(address: Address, timeout: float) -> socket.socket:
     if not address.path:
         return socket.create_connection((address.host, address.port), timeout)
     connection = socket.socket(socket.AF_UNIX)

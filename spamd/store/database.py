@@ -22,10 +22,30 @@ from spamd.files import make_state_dir, open_private, shipped, try_lock
 from spamd.store import tables
 
 PATIENCE_SECONDS = 10
+SQLITE_NAME = "spamd.db"
+
+_SQLITE_OPTIONS = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
+_POSTGRESQL_OPTIONS = {
+    "client_encoding": "utf8",
+    "connect_timeout": 3,
+    # A server that has vanished must not keep a query waiting for the system's two hours.
+    "tcp_user_timeout": PATIENCE_SECONDS * 1000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
 
 
 class StoreError(SpamdError):
     """The database is down, locked, full or damaged."""
+
+
+class NewerFormat(SpamdError):
+    def __init__(self, name: str, revision: str) -> None:
+        super().__init__(
+            f"{name} was written by a newer release of spamd (format {revision}; this one "
+            f"reads up to {tables.REVISION}). Upgrade spamd; nothing was changed."
+        )
+        self.revision = revision
 
 
 class Database:
@@ -36,9 +56,7 @@ class Database:
         self.name = self.url.render_as_string(hide_password=True).partition("?")[0]
         self._durable = durable
         self._migrated = False
-        options: dict[str, Any] = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
-        if not self.is_sqlite:
-            options = {"connect_timeout": 3, "tcp_user_timeout": PATIENCE_SECONDS * 1000}
+        options = _SQLITE_OPTIONS if self.is_sqlite else _POSTGRESQL_OPTIONS
         try:
             self.engine = create_engine(
                 self.url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite
@@ -83,12 +101,23 @@ class Database:
             with self._turn_to_write(), self._connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def migrate(self) -> None:
-        if self._migrated:
-            return
+    def damage(self) -> str | None:
+        """The first fault that SQLite finds in its file, all of which it reads."""
+        with self.read() as connection:
+            found = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if self.is_sqlite else "ok"
+        return None if found == "ok" else found
+
+    def is_kept_in(self, path: Path) -> bool:
+        own = Path(str(self.url.database)).resolve()
+        return self.is_sqlite and str(path.resolve()) in (f"{own}{end}" for end in ("", "-wal", "-shm"))
+
+    def revision(self) -> str | None:
+        """The format that it is in, or None if it has never been used."""
         with self._connect() as connection:
-            is_current = _revision(connection) == tables.REVISION
-        if not is_current:
+            return _revision(connection)
+
+    def migrate(self) -> None:
+        if not self._migrated and self.revision() != tables.REVISION:
             self._upgrade()
         self._migrated = True
 
@@ -104,10 +133,7 @@ class Database:
             if not self.is_sqlite:
                 connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('spamd migrations'))"))
             if (revision := _revision(connection)) and revision not in known:
-                raise SpamdError(
-                    f"{self.name} was written by a newer release of spamd (format {revision}; this one "
-                    f"reads up to {tables.REVISION}). Upgrade spamd; the database was not changed."
-                )
+                raise NewerFormat(self.name, revision)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
@@ -149,6 +175,8 @@ class Database:
     def _prepare(self, connection: Any, _: object) -> None:
         if not self.is_sqlite:
             connection.execute(f"SET lock_timeout = '{PATIENCE_SECONDS}s'")
+            # Or a node that froze inside a transaction would keep all others from writing.
+            connection.execute("SET idle_in_transaction_session_timeout = '120s'")
             connection.commit()
             return
         connection.executescript(
@@ -160,7 +188,7 @@ class Database:
 def _url(settings: Settings) -> URL:
     try:
         url = make_url(
-            settings.database_url or URL.create("sqlite", database=f"{settings.state_dir}/spamd.db")
+            settings.database_url or URL.create("sqlite", database=str(settings.state_dir / SQLITE_NAME))
         )
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")
