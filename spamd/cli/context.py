@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -16,8 +16,10 @@ from spamd import SpamdError
 if TYPE_CHECKING:
     from spamd.config import Settings
     from spamd.filtering.node import Node
+    from spamd.store.database import Database
 
 Decorator = Callable[[Any], Any]
+Item = TypeVar("Item")
 
 user_option = click.option("--user", "-u", default="", help="A mailbox. Without it, the whole site.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -68,6 +70,17 @@ def current_node() -> "Node":
     return node
 
 
+def existing_database(chosen: "Settings") -> "Database":
+    """For a command that only reads, and so must not make a site where there is none."""
+    from spamd.store.database import Database
+
+    if not (chosen.database_url or (chosen.state_dir / "spamd.db").exists()):
+        raise SpamdError(f"no labels are stored yet in {chosen.state_dir}; see `spamd train`")
+    database = Database(chosen)
+    click.get_current_context().call_on_close(database.close)
+    return database
+
+
 def warn(text: str) -> None:
     from spamd.mail.text import printable
 
@@ -89,6 +102,14 @@ def progress_bar(length: int, label: str) -> Iterator[Callable[[int], None]]:
         length=length, label=label, file=sys.stderr, show_pos=True, hidden=not sys.stderr.isatty()
     ) as bar:
         yield bar.update
+
+
+def tracked(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
+    """The items, with a progress bar."""
+    with progress_bar(length, label) as advance:
+        for item in items:
+            yield item
+            advance(1)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

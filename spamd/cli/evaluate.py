@@ -1,41 +1,115 @@
 """Measuring the filter on labelled mail."""
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamd.cli.context import progress_bar, settings
+from spamd.cli.context import print_table, progress_bar, settings, tracked
+from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
+
+if TYPE_CHECKING:
+    from spamd.evaluation.summary import Table
 
 
-@click.command()
-@click.option(
-    "--index", type=click.Path(path_type=Path), required=True, help="`spam PATH` and `ham PATH` lines."
-)
-@click.option(
-    "--feedback", type=click.Choice(["full", "reports", "spam-only"]), default="full", show_default=True
-)
-@click.option(
-    "--warm-up", type=click.IntRange(0), default=1500, show_default=True, help="Messages labelled at first."
-)
-@click.option("--scores", type=click.Path(path_type=Path), help="Write `label score` for each message.")
-def evaluate(index: Path, feedback: str, warm_up: int, scores: Path | None) -> None:
-    """Replay labelled mail in a scratch model, and print the errors."""
-    from spamd.evaluation import measures, replay
-    from spamd.mail import sources
-    from spamd.mail.message import read_message
+def _writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """Says so now, and not after a long replay."""
+    if path and not path.exists() and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise click.BadParameter(f"cannot write in the folder {path.parent}")
+    return path
 
-    entries = sources.read_index(index)
-    mail = (replay.Mail(spam, read_message(stored.read())) for spam, stored in entries)
-    judged = []
-    with progress_bar(len(entries), "Replaying") as advance:
-        for one in replay.replay(mail, settings(), feedback, warm_up=warm_up):
-            judged.append(one)
-            advance(1)
+
+_OUTPUT: dict[str, Any] = {
+    "type": click.Path(dir_okay=False, writable=True, path_type=Path),
+    "callback": _writable,
+}
+
+
+@click.command(cls=LikeSaLearn)
+@sorted_mail_options
+@click.option("--stored", is_flag=True, help="Use the feedback that this site has stored.")
+@click.option(
+    "--feedback",
+    type=click.Choice(["full", "reports", "spam-only"]),
+    default="full",
+    show_default=True,
+    help="What is taught after the warm-up: every label, most mistakes, or most missed spam.",
+)
+@click.option(
+    "--warm-up",
+    type=click.IntRange(0),
+    default=1500,
+    show_default=True,
+    help="Messages that are all labelled at first, and left out of the error rates.",
+)
+@click.option("--scores", **_OUTPUT, help="Write `label score` for each message, in the replay's order.")
+@click.option("--report", **_OUTPUT, help="Write an HTML page with plots and the worst mistakes.")
+@click.option("--compare", is_flag=True, help="Run the classical classifiers beside spamd.")
+def evaluate(
+    stored: bool,
+    feedback: str,
+    warm_up: int,
+    scores: Path | None,
+    report: Path | None,
+    compare: bool,
+    **named: Any,
+) -> None:
+    """Replay labelled mail in a scratch model, and print the errors.
+
+    An index is replayed in its own order, and other mail by date. ACCOUNT is a Maildir tree or
+    imaps://USER@HOST, as for `spamd train`. The site's model and database are not changed.
+    """
+    mail, outputs = SortedMail(**named), [path.resolve() for path in (scores, report) if path]
+    if mail.is_named == stored:
+        raise click.UsageError(
+            "name the mail (--spam and --ham, --index, or an account), or else say --stored"
+        )
+    inputs = {Path(path).resolve() for path in (mail.index, *mail.spam, *mail.ham) if path}
+    if len(set(outputs) - inputs) < len(outputs):
+        raise click.UsageError("--scores and --report each need a file of their own, which is not an input")
+    chosen = settings()
+    samples = mail.samples(chosen)
+
+    from spamd.evaluation import replay, summary
+
+    tables = []
+    if compare:
+        from spamd.evaluation import comparison, vectors
+
+        split = vectors.split_by_date(samples)
+        results = tracked(comparison.compare(split, chosen), comparison.CONTENDERS, "Comparing")
+        tables.append(comparison.comparison_table(split, results))
+        show(tables[0])
+        if not outputs:
+            return
+        click.echo()
+
+    messages = (replay.Mail(one.spam, one.message(chosen)) for one in samples)
+    judged = list(
+        tracked(replay.replay(messages, chosen, feedback, warm_up=warm_up), len(samples), "Replaying")
+    )
+    run = summary.Run(samples, judged, feedback, warm_up, chosen.thresholds)
     if scores:
         scores.write_text(
             "".join(f"{'spam' if one.spam else 'ham'} {one.verdict.probability!r}\n" for one in judged)
         )
-    if (ranking := measures.ranking_error(judged)) is not None:
-        click.echo(f"(1-ROCA)%: {ranking:.4f}")
-    for name, rate in measures.errors(judged[warm_up:] or judged)._asdict().items():
-        click.echo(f"{name}: {rate.percent:.2f}% ({rate.errors} of {rate.of})")
+    click.echo(f"{summary.describe_run(run)}\n{summary.describe_ranking(run)}")
+    errors = list(summary.error_tables(run))
+    for table in errors:
+        click.echo()
+        show(table)
+    if report:
+        with progress_bar(1, "Drawing") as advance:
+            from spamd.evaluation.report import render
+
+            page = render(run, errors + tables)
+            advance(1)
+        report.touch(mode=0o600)  # it shows subjects and senders
+        report.write_text(page, encoding="utf-8")
+        click.echo(f"\nWrote {click.format_filename(report)}.")
+
+
+def show(table: "Table") -> None:
+    click.echo(table.title)
+    print_table(table.headings, table.rows)

@@ -1,24 +1,37 @@
 """Rebuilding the model."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import open_node, progress_bar
+from spamd.cli.context import existing_database, open_node, print_table, progress_bar, settings
 
 if TYPE_CHECKING:
     from spamd.filtering.node import Node
 
+RECENT = 1000  # labels that a dry run judges
+_LISTED = 20
+
 
 @click.command()
-def retrain() -> None:
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help=f"Change nothing; show which of the newest {RECENT:,} labels would be judged differently.",
+)
+def retrain(dry_run: bool) -> None:
     """Rebuild the model from the database.
 
     A running daemon goes on judging with the old model, and swaps the new one in when it is complete.
     """
     from spamd.filtering.status import readiness
 
+    if dry_run:
+        _show_what_would_change()
+        return
     node = open_node()
     rebuild(node)
     click.echo(f"Rebuilt the model. {readiness(node)}")
@@ -27,7 +40,48 @@ def retrain() -> None:
 def rebuild(node: "Node") -> None:
     from spamd.store import labels
 
-    with progress_bar(labels.ask_for_retrain(node.database).last_label, "Rebuilding") as advance:
+    with _rebuilding(labels.ask_for_retrain(node.database).last_label) as show:
+        if not node.catch_up(patience=None, rebuilt=True, on_progress=show):
+            raise SpamdError(
+                "the daemon's learner is not getting on; see its log. It will rebuild when it can."
+            )
+
+
+def _show_what_would_change() -> None:
+    from spamd.evaluation.dry_run import recent_labels, rejudge
+    from spamd.store import labels
+
+    chosen = settings()
+    database = existing_database(chosen)
+    if not (recent := recent_labels(database, RECENT)):
+        raise SpamdError("no labels are stored yet; see `spamd train`")
+    with _rebuilding(labels.read_progress(database).last_label) as show:
+        rejudged = rejudge(recent, chosen, database, show)
+    changed = [one for one in rejudged if one.now != one.rebuilt]
+    click.echo(
+        f"A rebuilt model would judge {len(changed):,} of the newest {len(recent):,} labels differently."
+    )
+    if changed:
+        now, rebuilt = (
+            sum(one.agrees(one.now) for one in rejudged),
+            sum(one.agrees(one.rebuilt) for one in rejudged),
+        )
+        click.echo(f"It would agree with {rebuilt:,} of them; the model in use agrees with {now:,}.\n")
+        print_table(
+            ("Label", "Says", "Now", "Rebuilt", "Subject"),
+            (
+                (label.id, "spam" if label.spam else "ham", *categories, label.subject)
+                for label, *categories in changed[:_LISTED]
+            ),
+        )
+        click.echo(f"... and {len(changed) - _LISTED:,} more\n" if len(changed) > _LISTED else "")
+    click.echo("Nothing was changed.")
+
+
+@contextmanager
+def _rebuilding(last_label: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that moves the progress bar to a label."""
+    with progress_bar(last_label, "Rebuilding") as advance:
         shown = 0
 
         def show(label: int) -> None:
@@ -35,7 +89,4 @@ def rebuild(node: "Node") -> None:
             advance(label - shown)
             shown = label
 
-        if not node.catch_up(patience=None, rebuilt=True, on_progress=show):
-            raise SpamdError(
-                "the daemon's learner is not getting on; see its log. It will rebuild when it can."
-            )
+        yield show

@@ -1,8 +1,101 @@
 """Choosing thresholds and the number of neighbours."""
 
+import re
+from typing import TYPE_CHECKING, Any
+
 import click
 
+from spamd.cli.context import print_table, settings, tracked
+from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 
-@click.command()
-def tune() -> None:
-    """Recommend thresholds for a budget of false positives."""
+if TYPE_CHECKING:
+    from spamd.evaluation.tuning import Advice
+
+_LARGEST_BARE = 0.01  # above this, a number without % may well be meant as a percentage
+
+
+def _budget(_: click.Context, __: click.Parameter, text: str) -> float:
+    written = re.fullmatch(r"(\d*\.?\d+(?:e-\d+)?) ?(%?)", text.strip().lower())
+    if not written:
+        raise click.BadParameter(f"expected a share of the ham such as 0.1% or 0.001, not {text!r}")
+    number = float(written[1])
+    if not written[2] and number > _LARGEST_BARE:
+        either = f"{number:g}% or {100 * number:g}%" if number <= 0.5 else f"{number:g}%"
+        raise click.BadParameter(f"{text} is ambiguous; write {either}")
+    share = number / 100 if written[2] else number
+    if not 1e-8 <= share <= 0.5:
+        raise click.BadParameter("expected from 0.000001% to 50%; no amount of mail can show a rate of zero")
+    return share
+
+
+@click.command(cls=LikeSaLearn)
+@click.option(
+    "--false-positives",
+    "budget",
+    metavar="SHARE",
+    default="0.1%",
+    show_default=True,
+    callback=_budget,
+    help="How much of the ham may leave the ham class: 0.1% or 0.001.",
+)
+@sorted_mail_options
+@click.option("--stored", is_flag=True, help="Use the feedback that this site has stored: the default.")
+def tune(budget: float, stored: bool, **named: Any) -> None:
+    """Recommend thresholds for a budget of false positives, and the k of the k-NN.
+
+    It replays the stored feedback, or mail that is named as for `spamd evaluate`, and changes nothing.
+    """
+    mail, chosen = SortedMail(**named), settings()
+    if stored and mail.is_named:
+        raise click.UsageError("name the mail or say --stored, not both")
+    samples = mail.samples(chosen)
+
+    from spamd.evaluation import summary, tuning
+
+    replayed = list(tracked(tuning.replay_for_each_k(samples, chosen), len(samples), "Replaying"))
+    advice = tuning.advise(replayed, budget, chosen.model.neighbours)
+    click.echo(f"Replayed {summary.describe_mail(samples)}; the first sixth only taught the model.\n")
+    if chosen.model.kind != "bayes":
+        click.echo(f"{_about_k(advice, chosen.model.neighbours)}\n")
+    rates = {
+        "Ham called spam": advice.spam.ham_flagged,
+        "Ham called quarantine or spam": advice.quarantine.ham_flagged,
+        "Spam called ham": advice.quarantine.spam_missed,
+    }
+    click.echo("With the settings below")
+    print_table(summary.RATE_HEADINGS, map(summary.rate_row, rates, rates.values()))
+    click.echo(f"\n{_about_budget(advice, budget)}\n")
+    click.echo(f"[thresholds]\nquarantine = {advice.quarantine.threshold}\nspam = {advice.spam.threshold}")
+    click.echo(f"\n[model]\nneighbours = {advice.neighbours}")
+
+
+def _about_k(advice: "Advice", present: int) -> str:
+    if not advice.ranking_errors:
+        return f"There is too little mail of both kinds to choose k, so it stays {present}."
+    errors = ", ".join(f"{k}: {error:.3f}" for k, error in advice.ranking_errors.items())
+    choice = (
+        f"No other k is clearly better than the present {present}."
+        if advice.neighbours == present
+        else f"k = {advice.neighbours} is clearly better than the present {present}."
+    )
+    return f"Cross-validated (1-ROCA)% by k: {errors}\n{choice}"
+
+
+def _about_budget(advice: "Advice", budget: float) -> str:
+    from spamd.evaluation.tuning import ham_needed
+
+    flagged, wanted = advice.quarantine.ham_flagged, f"{100 * budget:g}%"
+    supported = f"false positives of at most {flagged.estimate.high:.2f}%"
+    if flagged.estimate.high <= 100 * budget:
+        return f"This mail supports the budget of {wanted}: expect {supported}, on mail like it."
+    if flagged.of < ham_needed(budget):
+        why = (
+            f"There is too little ham to support a budget of {wanted}: "
+            f"{flagged.of:,} were judged, and it takes at least {ham_needed(budget):,}."
+        )
+    else:
+        why = (
+            f"No threshold supports a budget of {wanted}: {flagged.errors:,} ham would be flagged at any, "
+            "as near-copies of spam for instance. `spamd evaluate --report` lists them."
+        )
+    return f"{why}\nAll that this mail shows is {supported}."

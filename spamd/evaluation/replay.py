@@ -11,7 +11,7 @@ spam-only  the same, but nobody reports a false positive
 import random
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from spamd.filtering.verdict import Category, Verdict
 from spamd.mail.message import Message
 from spamd.store import labels, unreported
 from spamd.store.database import Database
-from spamd.store.records import SITE, Source
+from spamd.store.records import SITE, Label, Source
 
 FEEDBACK = ("full", "reports", "spam-only")
 WARM_UP, REPORTED, DELAY, SETTLE_AFTER = 1500, 0.7, 20, 200
@@ -58,9 +58,10 @@ class Scratch:
         return verdict
 
     def report(self, message: Message, spam: bool, mailbox: str = SITE, source: Source = Source.MARK) -> None:
-        labels.add(
-            self.node.database, [make_label(message, mailbox, spam, source, self.now, self.node.settings)]
-        )
+        self.learn([make_label(message, mailbox, spam, source, self.now, self.node.settings)])
+
+    def learn(self, taught: Sequence[Label]) -> None:
+        labels.add(self.node.database, taught)
         self._follow()
 
     def settle(self) -> None:

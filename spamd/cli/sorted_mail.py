@@ -1,0 +1,136 @@
+"""The options that name sorted mail, for the commands that learn from it or measure on it."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamd import SpamdError
+from spamd.cli.context import existing_database, print_table, tracked, warn
+
+if TYPE_CHECKING:
+    from spamd.config import Settings
+    from spamd.evaluation.samples import Sample
+    from spamd.filtering.training import Lesson
+
+_LABELS = ("--spam", "--ham")
+
+
+class LikeSaLearn(click.Command):
+    """Lets `--spam` and `--ham` apply to every path after them, or with none to standard input."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = (one for one in self.params if isinstance(one, click.Option) and not one.is_flag)
+        take_a_value = {name for option in options for name in option.opts} - set(_LABELS)
+        spelt_out, label, waiting = [], "", False
+        for before, word in zip(["", *args], args, strict=False):
+            if word in _LABELS:
+                if waiting:
+                    raise click.UsageError(f"{label} needs a path", ctx)
+                label, waiting = word, True
+            elif label and before not in take_a_value and (word == "-" or not word.startswith("-")):
+                spelt_out += [label, word]
+                waiting = False
+            else:
+                spelt_out.append(word)
+        return super().parse_args(ctx, [*spelt_out, label, "-"] if waiting else spelt_out)
+
+
+def sorted_mail_options(command: Any) -> Any:
+    """For a command of the class LikeSaLearn. They are the fields of SortedMail."""
+    for option in (
+        click.argument("account", required=False),
+        click.option(
+            "--index", type=click.Path(path_type=Path), help="A file of `spam PATH` and `ham PATH` lines."
+        ),
+        click.option("--ham", metavar="PATH...", multiple=True, help="The same, of good mail."),
+        click.option(
+            "--spam", metavar="PATH...", multiple=True, help="Files, folders, mboxes or Maildirs of spam."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class SortedMail:
+    spam: tuple[str, ...]
+    ham: tuple[str, ...]
+    index: Path | None
+    account: str | None
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.spam or self.ham or self.index or self.account)
+
+    def find(self, stack: ExitStack) -> list[Sequence["Lesson"]]:
+        """The messages in groups, readable while the stack is open. Prints an account's folders."""
+        from spamd.mail import sources
+
+        groups = [_labelled(True, self.spam), _labelled(False, self.ham)]
+        groups += [sources.read_index(self.index)] if self.index else []
+        return groups + (_account(self.account, stack) if self.account else [])
+
+    def samples(self, settings: "Settings") -> list["Sample"]:
+        """In the order of arrival. Where no mail is named, the stored feedback."""
+        from spamd.evaluation.samples import by_date, stored_samples
+
+        if self.index and (self.spam or self.ham or self.account):
+            raise click.UsageError("an index has its own order, so it cannot be mixed with other mail")
+        if self.is_named:
+            found = self._read(settings)
+            return found if self.index else by_date(found)
+        if found := stored_samples(existing_database(settings)):
+            return found
+        raise SpamdError("no labels are stored yet; name mail with --spam and --ham, or --index")
+
+    def _read(self, settings: "Settings") -> list["Sample"]:
+        from spamd.evaluation.samples import read_sample
+
+        found = []
+        with ExitStack() as stack:
+            with redirect_stdout(sys.stderr):  # an account's folders are not part of the result
+                lessons = [lesson for group in self.find(stack) for lesson in group]
+            for spam, source in tracked(lessons, len(lessons), "Reading"):
+                try:
+                    found.append(read_sample(source.read(), spam, getattr(source, "name", "IMAP"), settings))
+                except SpamdError as error:
+                    if self.index:  # whose lines the scores must match
+                        raise
+                    warn(f"skipped: {error}")
+        if not found:
+            raise SpamdError("found no messages")
+        return found
+
+
+def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Lesson"]:
+    from spamd.mail import sources
+
+    lessons = []
+    for path in paths:
+        if not (found := sources.find(path)):
+            warn(f"found no messages in {path}")
+        lessons += [(is_spam, stored) for stored in found]
+    return lessons
+
+
+def _account(account: str, stack: ExitStack) -> list[Sequence["Lesson"]]:
+    from spamd.mail import accounts
+
+    if account.lower().startswith(("imap://", "imaps://")):
+        question = f"Password for {accounts.imap_login(account)}"
+        password = os.environ.get("IMAP_PASSWORD") or click.prompt(question, hide_input=True, err=True)
+        folders = stack.enter_context(accounts.imap_folders(account, password))
+    else:
+        folders = accounts.maildir_folders(Path(account))
+    meanings = {True: "spam", False: "ham", None: "(left out)"}
+    print_table(
+        ("Folder", "Messages", "Learn as"),
+        ((one.name, len(one.messages), meanings[one.spam]) for one in folders),
+    )
+    return [[(one.spam, message) for message in one.messages] for one in folders if one.spam is not None]
