@@ -1,4 +1,4 @@
-"""Reading the log of verdicts, and keeping its search index and its counts.
+"""Looking back on verdicts and reports, and keeping the verdicts' search index and counts.
 
 A segment is SEGMENT consecutive ids. What lies beyond the last indexed one is read from the log itself.
 """
@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from spamd.store.database import Database
-from spamd.store.records import Decision, Source
+from spamd.store.records import Decision, Label, Source
 from spamd.store.tables import decision_slices, decision_tallies, decisions, feedback
 
 SEGMENT = 8000  # four slices then fill a page of SQLite's
@@ -67,7 +67,7 @@ def texts(database: Database, ids: Sequence[int], mailbox: str | None = None) ->
     """What a search looks at, with its id, newest first."""
     query = select(decisions.c.id, _TEXT).where(_among(ids), *_to(mailbox)).order_by(decisions.c.id.desc())
     with database.read() as connection:
-        return connection.execute(query).all()  # type: ignore[return-value]
+        return connection.execute(query).all()
 
 
 def get(database: Database, ids: Sequence[int]) -> list[tuple[int, Decision]]:
@@ -83,7 +83,7 @@ def slices(
     table = decision_slices.c
     query = select(table.segment, table.bits).where(table.segment.in_(segments), table.slice.in_(numbers))
     with database.read() as connection:
-        return connection.execute(query).all()  # type: ignore[return-value]
+        return connection.execute(query).all()
 
 
 def add_segment(database: Database, segment: int, bits: Sequence[bytes]) -> None:
@@ -121,6 +121,14 @@ def tallies(database: Database, first_day: int) -> list[Tally]:
     query = select(*groups, cast(func.sum(both.c.number), Integer)).where(both.c.day >= first_day)
     with database.read() as connection:
         return [Tally(*row) for row in connection.execute(query.group_by(*groups))]
+
+
+def newest_reports(database: Database, mailbox: str | None, before: int, limit: int) -> list[Label]:
+    query = select(feedback).where(feedback.c.id < before, feedback.c.source != Source.SETTLED)
+    if mailbox is not None:
+        query = query.where(feedback.c.mailbox == mailbox)
+    with database.read() as connection:
+        return [Label(*row) for row in connection.execute(query.order_by(feedback.c.id.desc()).limit(limit))]
 
 
 def reports_by_day(database: Database, first_day: int) -> Mapping[tuple[int, bool], int]:

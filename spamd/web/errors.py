@@ -23,9 +23,11 @@ log = logging.getLogger("spamd")
 def error_response(request: Request, error: Exception) -> Response:
     status, detail = describe(error)
     headers = getattr(error, "headers", None)
-    is_page = request.scope["path"].startswith(PAGES)
+    path = request.scope["path"]
+    is_page = path.startswith(PAGES)
     if is_page or "text/html" in request.headers.get("accept", ""):
-        visitor = getattr(request.state, "visitor", None) if is_page else None
+        has_neighbours = is_page and path.count("/") == 3  # else the menu's relative links lead nowhere
+        visitor = getattr(request.state, "visitor", None) if has_neighbours else None
         return HTMLResponse(
             render("error.html", visitor=visitor, status=status, detail=detail), status, headers
         )

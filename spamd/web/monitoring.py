@@ -21,6 +21,7 @@ from spamd.filtering.verdict import Action, Category
 from spamd.protocols import listeners
 from spamd.protocols.probe import probe
 from spamd.store import held
+from spamd.web.desk import ADMIN_ONLY
 
 HEALTH = "/health"
 HEALTH_SECONDS = 1.0  # an answer is reused for this long, since anybody may ask
@@ -36,7 +37,7 @@ def router(node: Node, counters: Counters) -> APIRouter:
     async def check_health() -> Response:
         return PlainTextResponse("ok\n") if await health.is_good() else PlainTextResponse("failing\n", 503)
 
-    @routes.get("/metrics")
+    @routes.get("/metrics", dependencies=[ADMIN_ONLY])
     async def show_metrics() -> Response:
         # Not in the pages' threads, which may all be waiting for the database.
         text = await asyncio.to_thread(generate_latest, metrics)

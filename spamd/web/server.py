@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from spamd import SpamdError, __version__
 from spamd.filtering.counters import Counters
 from spamd.filtering.node import Node
-from spamd.web import errors, monitoring
+from spamd.web import admin, api, choices, errors, monitoring, pages
 from spamd.web.access import Keys
 from spamd.web.guard import Guard
 
@@ -27,10 +27,13 @@ def create_app(node: Node, counters: Counters, keys: Keys) -> FastAPI:
         docs_url=None,  # the viewers load their scripts from elsewhere
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys(errors.EXPECTED, errors.error_response),
     )
+    app.state.node = node
+    for kind in errors.EXPECTED:
+        app.add_exception_handler(kind, errors.error_response)
     app.add_middleware(Guard, keys=keys, settings=node.settings)
-    app.include_router(monitoring.router(node, counters))
+    for router in (monitoring.router(node, counters), api.router, pages.router, choices.router, admin.router):
+        app.include_router(router)
     return app
 
 

@@ -1,0 +1,73 @@
+"""The pages that only the administrator's link opens."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response, UploadFile
+
+from spamd.filtering import quarantine
+from spamd.filtering.explanation import Explanation, Word
+from spamd.filtering.node import Node
+from spamd.filtering.preferences import thresholds_in_force
+from spamd.filtering.status import readiness, status
+from spamd.store import held, history
+from spamd.store.records import SITE
+from spamd.web import charts, desk
+from spamd.web.desk import ADMIN_ONLY, TheNode
+from spamd.web.pages import PREFIX, Page, Show
+
+CHART_DAYS = 30
+
+router = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[ADMIN_ONLY])
+
+
+@router.get("/overview")
+def overview(node: TheNode, show: Page) -> Response:
+    today = int(time.time() // history.DAY)
+    days = range(today - CHART_DAYS + 1, today + 1)
+    tallies = history.tallies(node.database, days.start)
+    return show(
+        "overview.html",
+        status=status(node),
+        readiness=readiness(node),
+        untold=held.untold_backlog(node.database)[0],
+        days=CHART_DAYS,
+        verdicts=charts.verdicts(tallies, days),
+        reports=charts.reports(history.reports_by_day(node.database, days.start), days),
+        scores=charts.scores(tallies, thresholds_in_force(node, SITE)),
+    )
+
+
+@router.get("/explain")
+def explain_held(node: TheNode, show: Page, id: int | None = None) -> Response:
+    if id is None:
+        return show("explain.html", why=None, text="", user="")
+    claim, raw = quarantine.fetch(node, id)
+    return _explain(node, show, raw, claim.mailbox, "")
+
+
+@router.post("/explain")
+def explain_pasted(
+    node: TheNode,
+    show: Page,
+    text: Annotated[str, Form()] = "",
+    user: Annotated[str, Form()] = "",
+    file: UploadFile | None = None,
+) -> Response:
+    raw = (file.file.read() if file else b"") or text.encode(errors="replace")
+    return _explain(node, show, raw, node.mailboxes.name(user), text)
+
+
+def _explain(node: Node, show: Show, raw: bytes, mailbox: str, text: str) -> Response:
+    why = desk.explain(node, raw, mailbox)
+    return show("explain.html", why=why, pieces=_pieces(why), text=text, user=mailbox)
+
+
+def _pieces(why: Explanation) -> Iterator[tuple[Word, str, str]]:
+    """Each word, with the class that colours it and the space after it."""
+    for word in why.words:
+        lean, end = word.spamminess - 0.5, word.offset + len(word.spelling)
+        depth = sum(abs(lean) >= step for step in (0.1, 0.25, 0.4))
+        shade = f"{'spam' if lean > 0 else 'ham'} depth{depth}" if depth else ""
+        yield word, shade, " " if why.text[end : end + 1].isspace() else ""

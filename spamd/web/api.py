@@ -1,0 +1,190 @@
+"""The JSON API. The administrator's token may name any user; a link's secret stands for its own."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from spamd import SpamdError
+from spamd.filtering import feedback, history, quarantine
+from spamd.filtering.node import Node
+from spamd.filtering.verdict import Category, Reason
+from spamd.store import held
+from spamd.store.records import SITE, Decision, Held, Source
+from spamd.web import desk
+from spamd.web.access import Visitor, mailbox_of
+from spamd.web.desk import TheNode, TheVisitor
+from spamd.web.preview import preview
+from spamd.web.rendering import utc
+
+# The guard has checked the token already; this only tells OpenAPI of it.
+router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer())])
+
+Limit = Annotated[int, Field(ge=1, le=1000)]
+_TAKES_A_MESSAGE = {"requestBody": {"required": True, "content": {"message/rfc822": {}}}}
+
+
+class Whose(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt `user` must not come to mean everybody
+
+    user: str | None = Field(None, description="An address or login. It narrows the call to that mailbox.")
+
+    def mailbox(self, node: Node, visitor: Visitor) -> str | None:
+        named = visitor.mailbox if self.user is None else mailbox_of(node, self.user)
+        if not visitor.is_admin and named != visitor.mailbox:
+            raise HTTPException(403, "This link is for another mailbox.")
+        return named
+
+
+class Marking(Whose):
+    label: Literal["spam", "ham"]
+    site: bool = Field(False, description="Instead of `user`: the administrator's label, for everybody.")
+
+
+class Listing(Whose):
+    offset: int = Field(0, ge=0, le=10**9)
+    limit: Limit = 100
+
+
+class Searching(Whose):
+    q: str = Field("", max_length=1000, description="Words, as for `spamd history`.")
+    before: int = Field(history.NEWEST, ge=0, le=history.NEWEST, description="An earlier answer's `next`.")
+    limit: Limit = 100
+
+
+class Judged(BaseModel):
+    verdict: Category
+    probability: float
+    reason: Reason
+
+
+class Checked(Judged):
+    points: float
+
+
+class Marked(BaseModel):
+    user: str | None
+    label: Literal["spam", "ham"]
+    new: bool = Field(description="False if that user had said so already.")
+
+
+class Recorded(Judged):
+    time: datetime
+    user: str
+    sender: str
+    subject: str
+
+    @classmethod
+    def of(cls, row: Held | Decision, **others: Any) -> Self:
+        return cls(**row._asdict() | {"time": utc(row.created), "user": row.mailbox} | others)
+
+
+class HeldMessage(Recorded):
+    id: int
+
+
+class Previewed(HeldMessage):
+    text: str
+    attachments: list[str]
+    links: list[str]
+
+
+class HeldMessages(BaseModel):
+    total: int
+    messages: list[HeldMessage]
+
+
+class Decided(Recorded):
+    id: str = Field(description="As in the X-Spamd-Verdict header.")
+    action: str
+    message_id: str
+    queue_id: str
+    held_id: int | None = Field(description="While the message is still held.")
+
+
+class Decisions(BaseModel):
+    decisions: list[Decided]
+    next: int | None = Field(description="Pass it as `before` for older ones.")
+
+
+async def _message(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith(("multipart/form", "application/json")):
+        raise HTTPException(415, "Send the message itself as the body, not in a form or in JSON.")
+    return await request.body()
+
+
+async def _mailbox(node: TheNode, visitor: TheVisitor, whose: Annotated[Whose, Query()]) -> str | None:
+    return whose.mailbox(node, visitor)
+
+
+Raw = Annotated[bytes, Depends(_message)]
+Mailbox = Annotated[str | None, Depends(_mailbox)]
+
+
+@router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
+def check(node: TheNode, mailbox: Mailbox, raw: Raw) -> Checked:
+    """Judges the message in the body, and learns nothing."""
+    category, probability, reason, points = desk.judge(node, raw, mailbox or SITE)
+    return Checked(verdict=category, probability=probability, reason=reason, points=points)
+
+
+@router.post("/mark", openapi_extra=_TAKES_A_MESSAGE)
+def mark(node: TheNode, visitor: TheVisitor, marking: Annotated[Marking, Query()], raw: Raw) -> Marked:
+    """Reports the message in the body. The report decides that user's next near-copy."""
+    mailbox = marking.mailbox(node, visitor)
+    if marking.site != (mailbox is None):
+        raise SpamdError("give either user, or site=true with the administrator's token")
+    is_new = feedback.report(node, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API)
+    return Marked(user=mailbox, label=marking.label, new=is_new)
+
+
+@router.get("/quarantine")
+def list_held(node: TheNode, visitor: TheVisitor, listing: Annotated[Listing, Query()]) -> HeldMessages:
+    """A user's held mail, likeliest ham first, or everybody's, newest first."""
+    mailbox = listing.mailbox(node, visitor)
+    claims = held.page(node.database, mailbox, listing.offset, listing.limit)
+    return HeldMessages(total=held.count(node.database, mailbox), messages=list(map(HeldMessage.of, claims)))
+
+
+@router.get("/quarantine/{held_id}")
+def show_held(node: TheNode, mailbox: Mailbox, held_id: int) -> Previewed:
+    """A held message with its text. Escape it before it goes into a page."""
+    claim, raw = quarantine.fetch(node, held_id, mailbox)
+    return Previewed.of(claim, **preview(raw)._asdict())
+
+
+@router.get("/quarantine/{held_id}/raw", response_class=Response)
+def download_held(node: TheNode, mailbox: Mailbox, held_id: int) -> Response:
+    """A held message, byte for byte."""
+    headers = {"Content-Disposition": f'attachment; filename="{held_id}.eml"'}
+    return Response(quarantine.fetch(node, held_id, mailbox)[1], 200, headers, "message/rfc822")
+
+
+@router.post("/quarantine/{held_id}/release", status_code=204)
+def release(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+    """Delivers it, and learns it as its recipient's ham."""
+    desk.release(node, held_id, mailbox)
+
+
+@router.post("/quarantine/{held_id}/spam", status_code=204)
+def confirm_spam(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+    """Learns it as its recipient's spam, and deletes it."""
+    quarantine.confirm_spam(node, held_id, Source.API, mailbox)
+
+
+@router.delete("/quarantine/{held_id}", status_code=204)
+def delete_held(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+    """Deletes it, and learns nothing."""
+    quarantine.delete(node, held_id, mailbox)
+
+
+@router.get("/history")
+def search(node: TheNode, visitor: TheVisitor, asked: Annotated[Searching, Query()]) -> Decisions:
+    """Verdicts as they were made, newest first."""
+    found = history.search(node, asked.q, asked.mailbox(node, visitor), asked.limit, asked.before)
+    return Decisions(
+        decisions=[Decided.of(made, id=made.scan_id, held_id=held_id) for _, made, held_id in found],
+        next=found[-1].position if len(found) == asked.limit else None,
+    )

@@ -1,0 +1,69 @@
+"""The settings page: a mailbox's lists and strictness, or with the administrator's link the site's."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+
+from spamd import SpamdError
+from spamd.filtering import preferences
+from spamd.filtering.node import Node
+from spamd.store.preferences import of as preferences_of
+from spamd.store.records import SITE
+from spamd.web.access import Visitor
+from spamd.web.desk import TheNode, TheVisitor
+from spamd.web.pages import PREFIX, Page, see
+
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
+
+_ODDS = {"lenient": 10, "standard": 1, "strict": 1 / 3}  # times those of the standard thresholds
+Percent = Annotated[float | None, Form(gt=0, le=100)]
+
+
+@router.get("/settings")
+def settings(node: TheNode, visitor: TheVisitor, show: Page) -> Response:
+    lists, own = preferences_of(node.database, visitor.owner)
+    levels = _levels(node, visitor)
+    chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
+    return show(
+        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=own or levels["standard"]
+    )
+
+
+@router.post("/strictness")
+def set_strictness(
+    node: TheNode,
+    visitor: TheVisitor,
+    level: Annotated[Literal["lenient", "standard", "strict", "custom"], Form()],
+    quarantine: Percent = None,
+    spam: Percent = None,
+) -> Response:
+    if level != "custom":
+        values = None if level == "standard" else _levels(node, visitor)[level]
+    elif quarantine and spam:
+        values = round(quarantine / 100, 8), round(spam / 100, 8)
+    else:
+        raise SpamdError("give both percentages")
+    preferences.set_thresholds(node, visitor.owner, values)
+    return see("settings", "saved")
+
+
+@router.post("/lists")
+def set_listed(
+    node: TheNode,
+    visitor: TheVisitor,
+    senders: Annotated[str, Form()],
+    change: Annotated[Literal["allow", "block", "remove"], Form()],
+) -> Response:
+    allow = None if change == "remove" else change == "allow"
+    preferences.set_listed(node, visitor.owner, senders.replace(", ", " ").split(), allow)
+    return see("settings", "saved")
+
+
+def _levels(node: Node, visitor: Visitor) -> dict[str, tuple[float, float]]:
+    standard = node.settings.thresholds.quarantine, node.settings.thresholds.spam
+    quarantine, spam = standard if visitor.is_admin else preferences.thresholds_in_force(node, SITE)
+    return {name: (_scale(quarantine, odds), _scale(spam, odds)) for name, odds in _ODDS.items()}
+
+
+def _scale(probability: float, odds: float) -> float:
+    return round(probability * odds / (probability * odds + 1 - probability), 8)

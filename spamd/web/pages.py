@@ -1,0 +1,148 @@
+"""A mailbox's pages. With the administrator's link, the same pages show every mailbox.
+
+All lie side by side under the link, and name each other relatively, so they work under any `web.url`.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, UploadFile
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from spamd import SpamdError
+from spamd.filtering import campaigns, feedback, history, quarantine
+from spamd.store import held
+from spamd.store.history import newest_reports
+from spamd.store.labels import Selection
+from spamd.store.records import Source
+from spamd.web import desk, errors
+from spamd.web.access import PAGES
+from spamd.web.desk import TheNode, TheVisitor
+from spamd.web.preview import preview
+from spamd.web.rendering import plural, render
+
+PAGE_ROWS = 50
+PREFIX = PAGES + "{secret}"
+
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
+
+Show = Callable[..., Response]
+PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+Position = Annotated[int, Query(ge=0, le=history.NEWEST)]
+Ids = Annotated[list[int], Form(default_factory=list)]
+Back = Annotated[Literal["held", "campaigns"], Form()]
+
+_NOTICES = {
+    "released": "Released {}. Mail like it will be let through.",
+    "spam": "Deleted {} as spam. Mail like it will be caught.",
+    "gone": "That is no longer held, so nothing was changed.",
+    "none": "Nothing was selected.",
+    "marked-spam": "Reported as spam. Mail like it will be caught.",
+    "marked-ham": "Reported as not spam. Mail like it will be let through.",
+    "undone": "The report was taken back.",
+    "saved": "Saved.",
+}
+
+
+async def _show(node: TheNode, visitor: TheVisitor, done: str = "", n: int = 1) -> Show:
+    """A notice comes as a code, so that nobody can put words on a page by making up an address."""
+    notice = _NOTICES.get(done, "").format(plural(min(max(n, 0), 10**6), "message"))
+    common = {"visitor": visitor, "settings": node.settings, "notice": notice}
+    return lambda template, **values: HTMLResponse(render(template, **common, **values))
+
+
+Page = Annotated[Show, Depends(_show)]
+
+
+def see(page: str, done: str, number: int = 1) -> Response:
+    return RedirectResponse(f"{page}?done={done}&n={number}", 303)
+
+
+@router.get("/")
+def start(visitor: TheVisitor) -> Response:
+    return RedirectResponse("overview" if visitor.is_admin else "held", 303)
+
+
+@router.api_route("/held", methods=["GET", "HEAD"])
+def held_mail(node: TheNode, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+    total = held.count(node.database, visitor.mailbox)
+    pages = max(-(-total // PAGE_ROWS), 1)
+    page = min(page, pages)
+    claims = held.page(node.database, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
+    return show("held.html", claims=claims, total=total, page=page, pages=pages)
+
+
+@router.get("/message")
+def message(node: TheNode, visitor: TheVisitor, show: Page, id: int) -> Response:
+    claim, raw = quarantine.fetch(node, id, visitor.mailbox)
+    return show("message.html", claim=claim, preview=preview(raw))
+
+
+@router.get("/campaigns")
+def show_campaigns(node: TheNode, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+    at_once = campaigns.HELD_AT_ONCE
+    pages = max(-(-held.count(node.database, visitor.mailbox) // at_once), 1)
+    found = campaigns.find(node, visitor.mailbox, (page - 1) * at_once)
+    return show("campaigns.html", campaigns=found, page=page, pages=pages, at_once=at_once)
+
+
+@router.post("/release")
+def release(node: TheNode, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
+    return _settle(ids, lambda each: desk.release(node, each, visitor.mailbox), back, "released")
+
+
+@router.post("/spam")
+def confirm_spam(node: TheNode, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
+    return _settle(
+        ids, lambda each: quarantine.confirm_spam(node, each, Source.WEB, visitor.mailbox), back, "spam"
+    )
+
+
+def _settle(ids: list[int], act: Callable[[int], None], back: str, done: str) -> Response:
+    """One that is gone, as after a second click, is passed over. Any other failure stops the rest."""
+    settled = 0
+    try:
+        for held_id in ids:
+            with suppress(quarantine.NotHeld):
+                act(held_id)
+                settled += 1
+    except SpamdError as error:
+        status, detail = errors.describe(error)
+        raise HTTPException(status, f"{detail} ({settled} of {len(ids)} were done.)") from None
+    return see(back, done if settled else "gone" if ids else "none", settled)
+
+
+@router.get("/history")
+def show_history(
+    node: TheNode,
+    visitor: TheVisitor,
+    show: Page,
+    q: Annotated[str, Query(max_length=1000)] = "",
+    before: Position = history.NEWEST,
+) -> Response:
+    found = history.search(node, q, visitor.mailbox, PAGE_ROWS + 1, before)
+    older = found[PAGE_ROWS - 1].position if len(found) > PAGE_ROWS else None
+    return show("history.html", found=found[:PAGE_ROWS], query=q, older=older)
+
+
+@router.get("/reports")
+def reports(node: TheNode, visitor: TheVisitor, show: Page, before: Position = history.NEWEST) -> Response:
+    found = newest_reports(node.database, visitor.mailbox, before, PAGE_ROWS + 1)
+    older = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
+    return show("reports.html", reports=found[:PAGE_ROWS], older=older)
+
+
+@router.post("/mark")
+def mark(
+    node: TheNode, visitor: TheVisitor, file: UploadFile, label: Annotated[Literal["spam", "ham"], Form()]
+) -> Response:
+    feedback.report(node, file.file.read(), visitor.owner, spam=label == "spam", source=Source.WEB)
+    return see("reports", f"marked-{label}")
+
+
+@router.post("/undo")
+def undo(node: TheNode, visitor: TheVisitor, id: Annotated[int, Form(ge=1, le=history.NEWEST)]) -> Response:
+    if not feedback.forget(node, Selection(visitor.mailbox, ids=[id])):
+        raise HTTPException(404, "There is no such report. It may have been taken back already.")
+    return see("reports", "undone")
