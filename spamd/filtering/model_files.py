@@ -30,7 +30,6 @@ _LAYOUT = np.dtype(
         ("classifier", classifier.LAYOUT),
         ("versions", np.uint32, VERSION_SLOTS),
         ("progress", np.int64, len(Progress._fields)),
-        ("labels", np.int64, 2),  # the ham and spam that the site has learned
         ("working_on", np.int64),  # the label that the learner is at, in this model or in its successor
         ("state", np.int64),
         ("boot", np.int64),  # nothing here is synced, so what an earlier boot wrote may be incomplete
@@ -64,7 +63,6 @@ class Model:
         if not self.is_whole():
             raise OSError(f"{folder} is damaged, or from another release")
         self._retired = self._memory["retired"]
-        self.labels = self._memory["labels"]
         self.classifier = classifier.Classifier(self._memory["classifier"])
         self.profiles = Profiles(folder / "profiles.db", self._memory["versions"], create=create)
 
@@ -154,8 +152,8 @@ class Model:
 
     def missing(self, choice: ModelChoice) -> tuple[int, int]:
         """How much more ham, and spam, the site must learn before the model may call anything spam."""
-        ham, spam = self.labels.tolist()
-        return max(choice.min_ham - ham, 0), max(choice.min_spam - spam, 0)
+        totals = self.classifier.totals
+        return max(choice.min_ham - int(totals.ham), 0), max(choice.min_spam - int(totals.spam), 0)
 
 
 def remove_unused(state_dir: Path) -> None:

@@ -11,6 +11,7 @@ from spamd.filtering.judge import Case
 from spamd.filtering.node import Node
 from spamd.filtering.profiles import name_hash
 from spamd.filtering.verdict import Category, Reason, Verdict
+from spamd.model.examples import Ring
 from spamd.model.tokens import Vector
 from spamd.store import unreported
 from spamd.store.records import SITE, Label, Source, Unreported
@@ -21,8 +22,8 @@ SAMPLE_PER_MAILBOX_AND_HOUR = 30
 PER_SENDER_AND_WEEK = 20
 REPORTER_DAYS = 60  # a user who reported spam this recently can be expected to report more
 KEPT, KEPT_SLACK = 20_000, 2000
-STILL_HAM = 0.0  # log-odds
-LIKE_SPAM = 0.25  # cosine
+STILL_HAM = 2.2  # log-odds, a probability of 0.9
+LIKE_SPAM = 0.2  # cosine; all that a model which is not ready has to go by
 _BATCH = 200
 
 
@@ -80,4 +81,4 @@ def _looks_like_ham(node: Node, one: Unreported) -> bool:
     if not any(model.missing(node.settings.model)):
         reading = model.classifier.read(vector)
         return reading.log_odds + model.profiles.get(one.mailbox).corrections.log_odds(reading) < STILL_HAM
-    return not any(near.spam and near.similarity > LIKE_SPAM for near in model.classifier.nearest(vector, 1))
+    return not len(model.classifier.examples.resembling(Ring.SPAM, vector, LIKE_SPAM))

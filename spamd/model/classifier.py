@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spamd.model import bayes, examples, logistic, neighbours
 from spamd.model.examples import Examples, Ring
-from spamd.model.logistic import HAM, SPAM, Reading, Totals
+from spamd.model.logistic import COLUMNS, HAM, SPAM, Reading, Totals
 from spamd.model.tokens import FEATURES, Family, Vector
 
 UNSURE_FROM, UNSURE_TO = -2.5, 5.0  # in log-odds: where the neighbours are asked
@@ -20,9 +20,10 @@ NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
 SHORTLIST = 16
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
+_ROW = np.dtype(f"V{4 * len(COLUMNS)}")
 LAYOUT = np.dtype(
     [
-        ("table", np.float32, (FEATURES, 4)),  # a row holds all about a feature, so one gather reads it
+        ("table", np.float32, (FEATURES, len(COLUMNS))),  # a row holds all about a feature
         ("totals", np.float64, len(Totals._fields)),
         ("trust", np.float64, (logistic.OPINIONS, len(Family))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
@@ -42,7 +43,7 @@ class Classifier:
     def __init__(self, memory: NDArray[Any] | None = None) -> None:
         self._memory = np.zeros((), LAYOUT) if memory is None else memory
         self._table, self._totals, self._trust = (self._memory[name] for name in ("table", "totals", "trust"))
-        self._whole_rows = self._table.view(np.complex128)[:, 0]  # numpy scatters items faster than rows
+        self._whole_rows = self._table.view(_ROW)[:, 0]  # numpy scatters items faster than rows
         self.examples = Examples(self._memory["examples"])
 
     @property
@@ -101,8 +102,8 @@ class Classifier:
         if not (np.isfinite(self._totals).all() and np.isfinite(self._trust).all()):
             return False
         with np.errstate(all="ignore"):
-            blocks = self._table.reshape(256, -1, 4 * 64)
-            sums = sum(block.sum(axis=0, dtype=np.float64) for block in blocks).reshape(-1, 4).sum(axis=0)  # type: ignore[union-attr]
+            lanes = self._table.reshape(-1, 1024 * len(COLUMNS)).sum(axis=0, dtype=np.float64)
+            sums = lanes.reshape(-1, len(COLUMNS)).sum(axis=0)
         return bool(np.isfinite(sums).all() and np.allclose(sums[:2], self._totals[2:], rtol=1e-9, atol=0.1))
 
     def _rehearse(self, spam: bool) -> None:
@@ -127,7 +128,7 @@ class Classifier:
         return bool(error)
 
     def _store(self, reading: Reading) -> None:
-        self._whole_rows.put(reading.vector.ids, reading.rows.view(np.complex128))
+        self._whole_rows.put(reading.vector.ids, reading.rows.view(_ROW))
 
     def _rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
         rows = self._table.take(ids, axis=0)

@@ -68,13 +68,17 @@ class Examples:
         slots = equal.argsort(kind="stable")[-length:]
         return [slot for slot in slots.tolist() if self.about["size"][slot]]
 
-    def is_seconded(self, vector: Vector, *, spam: bool, owner: int) -> bool:
-        """Whether somebody else has given a near-copy this same disputed label."""
-        slots = self.slots(Ring.DISPUTED)
-        signatures = self._signatures[:, slots.start : slots.stop]
-        return any(
-            self.about["spam"][slot] == spam
-            and self.about["owner"][slot] != owner
-            and neighbours.overlap(vector.wording, self.vector(slot).wording) >= neighbours.NEAR_COPY_COSINE
-            for slot in slots.start + neighbours.likely_copies(signatures, neighbours.signature(vector))
+    def resembling(self, ring: Ring, vector: Vector, least_cosine: float) -> NDArray[Any]:
+        """The `about` of the ring's likeliest examples that are at least so similar."""
+        slots = self.slots(ring)
+        equal = neighbours.equal_bytes(
+            self._signatures[:, slots.start : slots.stop], neighbours.signature(vector)
         )
+        likeliest = (slots.start + equal.argsort(kind="stable")[-16:]).tolist()
+        return self.about[
+            [
+                slot
+                for slot in likeliest
+                if neighbours.overlap(vector.wording, self.vector(slot).wording) >= least_cosine
+            ]
+        ]

@@ -1,7 +1,7 @@
 """Learning how far to trust each feature: online logistic regression on top of the Bayesian counts.
 
-A feature's input grows with how telling Bayes finds it and with its rarity, and AdaGrad learns its
-weight. A second, small layer learns how far to trust each family's overall Bayesian opinion.
+A feature's input grows with how telling Bayes finds it and with its rarity, and gradient descent learns
+its weight. A second, small layer learns how far to trust each family's overall Bayesian opinion.
 """
 
 import math
@@ -15,15 +15,16 @@ from spamd.model.tokens import MAX_CHARS, Family, Vector
 
 Floats = NDArray[np.float32]
 
-HAM, SPAM, WEIGHT, SQUARED_GRADIENTS = range(4)  # the columns of a feature's row
-RATE, EPSILON = 1.5, 0.02
+COLUMNS = HAM, SPAM, WEIGHT = range(3)  # of a feature's row
+RATE = 45.0  # constant, so that the weights never stop following the mail
 NEGLIGIBLE_ERROR = 0.02
+SUSPECT = 1.75  # log-odds: the further a label lies beyond this on the wrong side, the likelier it is a slip
 SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry a long text's weight
 
 # A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
 OPINIONS = 3
 FIRST_TRUST = np.array([[0.1], [0.1], [0.0]])
-TRUST_RATES = np.array([[0.1], [0.012], [0.3]])
+TRUST_RATES = np.array([[0.2], [0.024], [0.6]])
 
 _IMPORTANCE = np.array([1.4 if family in (Family.WORD, Family.FIELD) else 1.0 for family in Family])
 _SIZES = np.arange(MAX_CHARS)
@@ -56,7 +57,7 @@ class Reading(NamedTuple):
 
 
 def read(vector: Vector, rows: Floats, totals: Totals, trust: NDArray[np.float64]) -> Reading:
-    ham_with, spam_with, weights = rows.T[:SQUARED_GRADIENTS].copy()
+    ham_with, spam_with, weights = rows.T.copy()
     # A class whose messages are longer holds every word more often, so its size counts their length.
     longer = math.sqrt((totals.ham_features + 1000) / (totals.spam_features + 1000))
     longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
@@ -90,15 +91,21 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: NDArray[np.float64
 
 
 def error(log_odds: float, spam: bool) -> float:
-    """The label less the probability; 0 when that is too small to learn from."""
+    """How much there is to learn from a label: the label less the probability, with slips discounted."""
     difference = spam - to_probability(log_odds)
-    return difference if abs(difference) > NEGLIGIBLE_ERROR else 0.0
+    if abs(difference) < NEGLIGIBLE_ERROR:
+        return 0.0
+    return difference * (SUSPECT / max(SUSPECT, against(log_odds, spam))) ** 2
+
+
+def against(log_odds: float, spam: bool) -> float:
+    """How sure the model is that this label is wrong."""
+    return -log_odds if spam else log_odds
 
 
 def step(reading: Reading, trust: NDArray[np.float64], error: float) -> None:
     """Moves the reading's rows and the trust towards a label."""
-    gradients = reading.inputs() * error
-    squared = reading.rows[:, SQUARED_GRADIENTS] + gradients * gradients
-    reading.rows[:, SQUARED_GRADIENTS] = squared
-    reading.rows[:, WEIGHT] += RATE * gradients / np.sqrt(squared + EPSILON**2)
-    trust += TRUST_RATES * error * reading.opinions
+    reading.rows[:, WEIGHT] += reading.inputs() * (RATE * error)
+    direction = TRUST_RATES * reading.opinions
+    # The trust acts on all mail, so no one label may move its own score by more than a point through it.
+    trust += direction * (error / (1 + np.vdot(direction, reading.opinions)))

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamd.model.logistic import EPSILON, RATE, Floats, Reading
+from spamd.model.logistic import RATE, Floats, Reading
 from spamd.model.tokens import Ids
 
 MAX_FEATURES = 16384
@@ -22,9 +22,7 @@ class Corrections(NamedTuple):
         return float((self.weights.take(places, mode="clip") * known).dot(reading.inputs()))
 
     def after(self, reading: Reading, error: float) -> "Corrections":
-        """Steps as the site's weights first do, but never slows down, so the newest label weighs most."""
-        gradients = reading.inputs() * error
-        steps = RATE * gradients / np.sqrt(gradients * gradients + EPSILON**2)
+        steps = reading.inputs() * (RATE * error)
         ids, places = np.unique(np.concatenate((self.ids, reading.vector.ids)), return_inverse=True)
         weights = np.bincount(places, np.concatenate((self.weights, steps))).astype(np.float32)
         if len(ids) > MAX_FEATURES:
