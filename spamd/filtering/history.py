@@ -97,10 +97,15 @@ def _matches(database: Database, terms: list[bytes], mailbox: str | None, before
     if not terms:
         return
     for candidates in _candidates(database, terms + ([_plain(mailbox)] if mailbox else []), before):
-        rows = [(number, _plain(text)) for number, text in history.texts(database, candidates, mailbox)]
-        for term in terms:
-            rows = [row for row in rows if term in row[1]]
-        yield from (number for number, _ in rows)
+        for number, text in history.texts(database, candidates, mailbox):
+            if terms[0] in _plain(text) and _holds_all(text, terms):  # the first test is only quicker
+                yield number
+
+
+def _holds_all(text: str, terms: list[bytes]) -> bool:
+    """Ids match by whole words only, since any short number is a part of some random id."""
+    words, ids = map(_plain, text.rsplit("\n", 1))
+    return all(term in words or b" %s " % term.strip() in ids for term in terms)
 
 
 def _candidates(database: Database, terms: list[bytes], before: int) -> Iterator[Sequence[int]]:

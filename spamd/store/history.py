@@ -28,8 +28,9 @@ SEGMENT = 8000  # four slices then fill a page of SQLite's
 DAY = 86400
 BAND_EDGES = (1e-4, 1e-3, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999, 0.9999)
 
-_SEARCHED = ("mailbox", "sender", "subject", "message_id", "queue_id", "scan_id")
-_TEXT: ColumnElement[str] = literal_column(" || ' ' || ".join(_SEARCHED))
+_TEXT: ColumnElement[str] = literal_column(
+    "mailbox || ' ' || sender || ' ' || subject || '\n' || message_id || ' ' || queue_id || ' ' || scan_id"
+)
 
 
 class Extent(NamedTuple):
@@ -64,7 +65,7 @@ def newest(database: Database, mailbox: str | None, before: int, limit: int) -> 
 
 
 def texts(database: Database, ids: Sequence[int], mailbox: str | None = None) -> Sequence[tuple[int, str]]:
-    """What a search looks at, with its id, newest first."""
+    """What a search looks at, newest first: a line of addresses and subject, and a line of ids."""
     query = select(decisions.c.id, _TEXT).where(_among(ids), *_to(mailbox)).order_by(decisions.c.id.desc())
     with database.read() as connection:
         return connection.execute(query).all()

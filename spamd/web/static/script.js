@@ -26,5 +26,3 @@ for (const field of every(".field input")) {
 // A second click while the first is under way would only be told that the message has gone.
 addEventListener("submit", () => document.body.classList.add("busy"));
 addEventListener("pageshow", () => document.body.classList.remove("busy"));
-
-document.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

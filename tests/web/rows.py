@@ -1,0 +1,56 @@
+"""Puts held mail and decisions into a site, without a daemon."""
+
+import secrets
+import time
+from email.message import EmailMessage
+from email.policy import SMTP
+
+from spamd.filtering import quarantine
+from spamd.filtering.scan import Outcome, Scan
+from spamd.filtering.verdict import Action, Category, Reason, Verdict
+from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.message import read_message
+from spamd.store import decisions, held, labels
+from spamd.store.records import Decision
+from tests.support import letter
+
+BOB, EVE = "bob@example.com", "eve@example.com"
+MARKUP = "<img src=/pixel.png onerror=alert(1)>"
+
+
+def decision(**fields):
+    about = "bob@example.com", "ann@example.org", "Hello", "<1@example.org>", ""
+    usual = Decision(secrets.token_hex(8), time.time(), *about, "ham", 0.02, "model", "deliver")
+    return usual._replace(**fields)
+
+
+def hold(node, raw, mailbox, probability=0.95):
+    """Returns its id."""
+    message, recipient, scan_id = read_message(raw), Recipient(mailbox), secrets.token_hex(8)
+    outcome = Outcome(
+        recipient, mailbox, Verdict(Category.QUARANTINE, probability, Reason.MODEL, 5.5), Action.HOLD
+    )
+    about = {"sender": message.sender, "subject": message.subject}
+    quarantine.hold(node, Scan(scan_id, raw, Envelope("ann@example.org", (recipient,)), (outcome,), **about))
+    made = {"verdict": "quarantine", "probability": probability, "action": "hold"}
+    decisions.add(node.database, [decision(scan_id=scan_id, mailbox=mailbox, **about, **made)])
+    return held.ids_by_scan(node.database, [scan_id])[scan_id, mailbox]
+
+
+def reports(node):
+    """Whose each is, and whether it says spam, oldest first."""
+    return [(label.mailbox, label.spam) for label in labels.after(node.database, 0, 1000)]
+
+
+def hostile():
+    """A message with markup in every place that is shown."""
+    message = EmailMessage(SMTP)
+    message["From"] = f'"{MARKUP}" <x&lt@example.org>'
+    message["Subject"], message["Message-ID"] = (
+        f'{MARKUP}" onfocus="alert(1) {{{{ 7*7 }}}}',
+        "<img@example.org>",
+    )
+    escaped = MARKUP.replace("<", "&lt;")
+    message.set_content(f"<p>{letter(1)} {escaped}</p>{MARKUP}<script>alert(1)</script>", subtype="html")
+    message.add_attachment(b"data", "application", "octet-stream", filename=f"{MARKUP}.pdf")
+    return message.as_bytes()

@@ -1,0 +1,54 @@
+from spamd.store import decisions
+from tests.support import letter, mail, near_copy
+from tests.web.rows import BOB, EVE, decision, hold, reports
+
+
+def test_a_mark_decides_that_users_next_near_copy(web):
+    client, copy = web.api(), mail(near_copy(letter(1)))
+    answers = [
+        client.post("/api/mark?label=spam&user=Bob%2Bx@example.com", content=mail(letter(1))) for _ in "12"
+    ]
+    assert [answer.json() for answer in answers] == [
+        {"user": BOB, "label": "spam", "new": new} for new in (True, False)
+    ]
+    assert client.post(f"/api/check?user={BOB}", content=copy).json()["reason"] == "near-copy"
+    assert client.post(f"/api/check?user={EVE}", content=copy).json()["verdict"] == "ham"
+
+
+def test_a_form_or_an_empty_body_is_not_taken_for_a_message(web):
+    client = web.api(BOB)
+    assert client.post("/api/mark?label=spam", files={"file": mail("Hello")}).status_code == 415
+    assert client.post("/api/mark?label=spam").json() == {"detail": "the message is empty"}
+    assert client.post("/api/check").status_code == 422
+    assert reports(web.node) == []
+
+
+def test_held_mail_can_be_listed_read_and_settled(web, site):
+    raw, client = mail("One line\n.\nAnother", "Minutes"), web.api()
+    first, second, third, eves = (hold(web.node, raw, mailbox) for mailbox in (BOB, BOB, BOB, EVE))
+    listed = client.get(f"/api/quarantine?user={BOB}&limit=2").json()
+    assert (listed["total"], [each["id"] for each in listed["messages"]]) == (3, [first, second])
+    assert client.get(f"/api/quarantine/{first}").json()["text"] == "One line\n.\nAnother"
+    assert client.get(f"/api/quarantine/{first}/raw").content == raw
+    assert client.delete(f"/api/quarantine/{eves}?user={BOB}").status_code == 404
+    assert client.delete(f"/api/quarantine/{third}").status_code == 204
+    assert [client.post(f"/api/quarantine/{first}/release").status_code for _ in "12"] == [204, 404]
+    assert client.post(f"/api/quarantine/{eves}/spam").status_code == 204
+    assert len(site.delivered()) == 1
+    assert reports(web.node) == [(BOB, False), (EVE, True)]
+    assert client.get("/api/quarantine").json()["total"] == 1
+
+
+def test_history_comes_in_pages(web):
+    decisions.add(web.node.database, [decision(subject=f"Invoice {number}") for number in range(3)])
+    first = web.api().get("/api/history?q=invoice&limit=2").json()
+    rest = web.api().get(f"/api/history?q=invoice&limit=2&before={first['next']}").json()
+    assert [each["subject"][-1] for each in first["decisions"] + rest["decisions"]] == ["2", "1", "0"]
+    assert rest["next"] is None
+
+
+def test_openapi_describes_the_calls_and_their_token(web):
+    paths = web.api().get("/api/openapi.json").json()["paths"]
+    assert {"/api/check", "/api/mark", "/api/quarantine", "/api/history"} <= paths.keys()
+    assert all(call["security"] for calls in paths.values() for call in calls.values())
+    assert [each["name"] for each in paths["/api/mark"]["post"]["parameters"]] == ["user", "label", "site"]

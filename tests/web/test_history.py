@@ -1,0 +1,97 @@
+import json
+import random
+import time
+from collections import Counter
+
+from sqlalchemy import func, insert, select
+
+from spamd.filtering import history
+from spamd.store import decisions, tables
+from spamd.store.history import SEGMENT, extent, tallies
+from tests.support import HAM_WORDS, mail
+from tests.web.rows import BOB, EVE, decision, hold
+
+INVOICE = decision(
+    scan_id="5f0c2a9be1d47733",
+    sender="billing@harbour.example",
+    subject="Rechnung INV-4711 für MÜLLER, per UPS, 請求書",
+    message_id="<2027.abc@harbour.example>",
+    queue_id="4Xk2Lp0QzWz9s",
+)
+FINDS_IT = (
+    *(
+        "billing@harbour.example",
+        "harbour",
+        "from:billing",
+        "Bob@Example.com rechnung",
+        "müller",
+        "請求",
+        "ups",
+    ),
+    *("inv-4711", "4711", "echnun", '"für Müller"', "<2027.abc@harbour.example>", "4xk2lp0qzwz9s"),
+    *("5f0c2a9be1d47733", "X-Spamd-Verdict: ham; probability=0.0200; reason=model; id=5f0c2a9be1d47733"),
+)
+
+
+def ordinary(number, **fields):
+    chance = random.Random(number)
+    subjects = (" ".join(chance.sample([*HAM_WORDS, "groups"], 3)) for _ in range(number))
+    return [decision(subject=subject, mailbox=chance.choice((BOB, EVE)), **fields) for subject in subjects]
+
+
+def found(node, query, mailbox=None, limit=10**6, **options):
+    return [each.decision for each in history.search(node, query, mailbox, limit, **options)]
+
+
+def test_the_index_changes_no_answer(either_database, node):
+    rows = [INVOICE, *ordinary(SEGMENT + 500)]
+    decisions.add(node.database, rows)
+    lunches = [row for row in reversed(rows) if {"lunch", "friday"} <= set(row.subject.split())]
+    for indexed in (0, SEGMENT):
+        assert extent(node.database).indexed == indexed
+        for query in FINDS_IT:
+            assert found(node, query) == [INVOICE], query
+        for query in ("%", "_", "rechnung lunch", "2a9be1d477", "\0", "\udc80", "' OR 1=1 --"):
+            assert found(node, query) == [], query
+        assert found(node, "rechnung", EVE) == []
+        assert found(node, "friday lunch") == lunches
+        assert found(node, "friday lunch", EVE) == [row for row in lunches if row.mailbox == EVE]
+        position = history.search(node, "friday lunch", None, 5)[-1].position
+        assert found(node, "friday lunch", before=position) == lunches[5:]
+        assert sum(tally.number for tally in tallies(node.database, 0)) == len(rows)
+        history.index_new(node)
+
+
+def test_a_decision_that_commits_after_its_segment_was_indexed_is_found(either_database, node):
+    def commit(number, row):
+        with node.database.write() as connection:
+            connection.execute(insert(tables.decisions).values(id=number, **row._asdict()))
+
+    commit(1, decision())
+    commit(SEGMENT + 1, decision())
+    history.index_new(node)
+    commit(77, INVOICE)
+    assert found(node, "rechnung") == [INVOICE]
+
+
+def test_the_index_goes_with_the_decisions(either_database, node):
+    decisions.add(node.database, ordinary(SEGMENT, created=1000))
+    history.index_new(node)
+    decisions.prune(node.database, time.time())
+    decisions.add(node.database, [INVOICE])
+    assert found(node, "rechnung") == [INVOICE]
+    history.index_new(node)
+    with node.database.read() as connection:
+        assert connection.scalar(select(func.count()).select_from(tables.decision_slices)) == 0
+    assert Counter(tally.verdict for tally in tallies(node.database, 0)) == {"ham": 1}
+
+
+def test_the_command_shows_what_became_of_a_message(node, site):
+    decisions.add(node.database, [INVOICE])
+    number = hold(node, mail("Hello", "Offer \x1b[2J"), EVE)
+    assert "4Xk2Lp0QzWz9s" in site.run("history", "bob", "müller")
+    eves = site.run("history", "--user", "Eve+x@example.com")
+    assert f"held as {number}" in eves
+    assert "\x1b" not in eves
+    assert "Rechnung" not in eves
+    assert json.loads(site.run("history", "--json", "id=5f0c2a9be1d47733"))[0]["verdict"] == "ham"

@@ -1,0 +1,134 @@
+import re
+
+import pytest
+
+from spamd.filtering import preferences
+from spamd.store import held
+from spamd.store.preferences import everyones
+from spamd.store.records import SITE
+from tests.support import letter, made_up, mail, near_copy
+from tests.web.rows import BOB, EVE, hold, hostile, reports
+
+
+def test_held_mail_comes_likeliest_ham_first_and_in_pages(either_database, web):
+    ids = [hold(web.node, mail("Hello", f"No. {n}"), BOB, probability=0.99 - n / 1000) for n in range(55)]
+    shown = [re.findall(r"message\?id=(\d+)", web.pages(BOB).get(f"held?page={n}").text) for n in (1, 2, 9)]
+    assert shown[0] + shown[1] == [str(each) for each in reversed(ids)]
+    assert shown[2] == shown[1]
+
+
+def test_release_and_spam_work_in_bulk_and_once(web, site):
+    ids = [hold(web.node, mail(letter(number)), BOB) for number in range(5)]
+    client = web.pages(BOB)
+    assert "Released 2 messages" in client.post("release", data={"ids": ids[:2]}).text
+    assert "no longer held" in client.post("release", data={"ids": ids[:2]}).text
+    assert "Deleted 2 messages" in client.post("spam", data={"ids": ids[1:4]}).text
+    assert "Nothing was selected" in client.post("spam").text
+    assert len(site.delivered()) == 2
+    assert [claim.id for claim in held.listing(web.node.database)] == ids[4:]
+    assert reports(web.node) == [(BOB, False)] * 2 + [(BOB, True)] * 2
+
+
+def test_a_release_that_the_next_hop_refuses_stays_held(web, site):
+    site.maildir.write_text("not a folder")
+    answer = web.pages(BOB).post("release", data={"ids": hold(web.node, mail("Hello"), BOB)})
+    assert (answer.status_code, held.count(web.node.database)) == (502, 1)
+    assert "stays held" in answer.text
+    assert str(site.maildir) not in answer.text
+
+
+def test_an_upload_decides_the_next_near_copy_until_it_is_undone(either_database, web):
+    def verdict():
+        return web.api(BOB).post("/api/check", content=mail(near_copy(letter(1)))).json()["verdict"]
+
+    client = web.pages(BOB)
+    page = client.post("mark", data={"label": "spam"}, files={"file": mail(letter(1), "Unwanted")}).text
+    assert "Unwanted" in page
+    assert verdict() == "spam"
+    assert "Unwanted" not in client.post("undo", data={"id": 1}).text
+    assert verdict() == "ham"
+
+
+def test_lists_and_strictness_are_the_visitors_own(web):
+    bob = web.pages(BOB)
+    bob.post("lists", data={"senders": "A.example, b@b.example", "change": "block"})
+    assert "b@b.example" in bob.post("lists", data={"senders": "a.example", "change": "remove"}).text
+    assert 'value="strict" checked' in bob.post("strictness", data={"level": "strict"}).text
+    web.pages().post("strictness", data={"level": "custom", "quarantine": 80, "spam": 99.5})
+    chosen = dict(everyones(web.node.database))
+    assert chosen[SITE] == ({}, (0.8, 0.995))
+    assert chosen[BOB].lists == {"b@b.example": False}
+    assert chosen[BOB].thresholds[0] == 0.75
+    bob.post("strictness", data={"level": "standard"})
+    assert preferences.thresholds_in_force(web.node, BOB) == (0.8, 0.995)
+
+
+def test_one_click_settles_a_campaign(web):
+    for number in range(3):
+        hold(web.node, mail(near_copy(letter(1), number)), BOB)
+    others = {hold(web.node, mail(letter(2)), BOB), hold(web.node, mail(letter(1)), EVE)}
+    ids = re.findall(r'name="ids" value="(\d+)"', web.pages(BOB).get("campaigns").text)
+    assert "No campaigns" in web.pages(BOB).post("spam", data={"ids": ids, "back": "campaigns"}).text
+    assert {claim.id for claim in held.listing(web.node.database)} == others
+
+
+def test_the_overview_counts_and_says_what_the_model_lacks(either_database, web):
+    hold(web.node, mail("Hello"), BOB)
+    web.api(BOB).post("/api/mark?label=spam", content=mail(letter(1)))
+    page = web.pages().get("overview").text
+    for expected in ("50 more ham", ": 1 quarantine</title>", ": 1 spam</title>", "95% to 98%: 1"):
+        assert expected in page
+
+
+def test_a_pasted_message_is_coloured_and_shown_with_its_neighbours(web):
+    for number in range(6):
+        label = "spam" if number % 2 else "ham"
+        web.api().post(f"/api/mark?site=true&label={label}", content=made_up(number % 2 == 1, number, 200))
+    page = web.pages().post("explain", data={"text": f"{made_up(False, 0, 200).decode()} casino"}).text
+    assert re.search(r'<mark class="ham[^>]*>meeting<', page)
+    assert re.search(r'<mark class="spam[^>]*>casino<', page)
+    assert "Not spam</span></td>" in page
+    assert len(reports(web.node)) == 6
+
+
+def test_markup_in_mail_stays_text(web):
+    for raw in (hostile(), hostile()):
+        hold(web.node, raw, BOB)
+    web.api(BOB).post("/api/mark?label=spam", content=hostile())
+    for name in ("held", "message?id=1", "campaigns", "history", "history?q=<img", "reports", "explain?id=1"):
+        page = web.pages().get(name).text
+        assert "&lt;" in page
+        assert not re.search('<img|<script>alert|" onfocus', page), name
+    assert "alert(1)&gt;.pdf" in web.pages(BOB).get("message?id=1").text
+
+
+@pytest.mark.parametrize(
+    "raw", [b"", b"\xff\0\xed\xa0\x80", b"Content-Type: text/plain; charset=utf-7\n\n+2AA-"]
+)
+def test_any_bytes_can_be_previewed(web, raw):
+    number = hold(web.node, raw, BOB)
+    assert web.pages(BOB).get(f"message?id={number}").status_code == 200
+    assert web.api(BOB).get(f"/api/quarantine/{number}").status_code == 200
+
+
+def test_bad_input_gets_a_page_that_says_so(either_database, web):
+    client = web.pages()
+    answers = [
+        client.get("held?page=0"),
+        client.get(f"message?id={10**30}"),
+        client.get(f"history?before={10**30}"),
+        client.get("nowhere"),
+        client.post("undo", data={"id": 10**30}),
+        client.post("spam", data={"ids": 1, "back": "https://other.example"}),
+        client.post("lists", data={"senders": "a\0b", "change": "block"}),
+        client.post("strictness", data={"level": "custom", "quarantine": 99, "spam": 5}),
+        client.post("strictness", data={"level": "custom", "quarantine": "nan", "spam": 5}),
+        client.post("strictness", data={"level": "custom"}),
+        client.post("mark", data={"label": "spam"}, files={"file": b""}),
+        client.post("mark", content=b"broken", headers={"Content-Type": "multipart/form-data; boundary=x"}),
+        client.post("explain", data={"text": " "}),
+    ]
+    for answer in answers:
+        assert answer.status_code in (400, 404, 422), answer.url
+        assert 'role="alert"' in answer.text
+    assert "Nothing found" in client.get("history?q=%00%ed%a0%80'%25").text
