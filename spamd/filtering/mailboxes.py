@@ -25,7 +25,7 @@ class Mailboxes:
         return bool(at and domain) and domain in (self._users.default_domain, *self._users.domains)
 
     def _plain(self, address: str) -> str:
-        address = printable(address.strip().strip("<>")).lower()
+        address = printable(address.strip().strip("<>") or address).lower()
         local, at, domain = address.rpartition("@")
         if not at:
             local, domain = address, self._users.default_domain if address else ""

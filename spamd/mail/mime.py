@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth; what follows counts as the last part's body
+MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth; what follows is read as plain text
 MAX_HEADER_BYTES = 2 * 2**20
 MAX_FIELD_BYTES = 2000
 
@@ -114,8 +114,8 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
         else:
             end = len(raw)
 
-        if is_multipart and (closed or end == len(raw)):
-            media_type = "text/plain"  # it has no parts, so its body is all there is to read
+        if lines_left <= 0 or (is_multipart and (closed or end == len(raw))):
+            media_type = "text/plain"  # no further part will be found, so its body is all there is to read
         filename = decode_words(parameters.get("filename") or parameters.get("name", ""))
         yield Part(media_type, parameters.get("charset", ""), encoding, filename, view[start:end])
         if end == len(raw):
