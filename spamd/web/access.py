@@ -47,16 +47,16 @@ def admin_token(node: Node) -> str:
 
 
 def link_for(node: Node, visitor: Visitor) -> str:
+    if not (base := base_url(node.settings)):
+        raise SpamdError("a link needs web.url, the address at which users reach the pages")
     secret = _signer(node).dumps({"admin": True} if visitor.is_admin else {"mailbox": visitor.mailbox})
-    return f"{base_url(node.settings)}{PAGES}{secret}/{'overview' if visitor.is_admin else 'held'}"
+    return f"{base}{PAGES}{secret}/{'overview' if visitor.is_admin else 'held'}"
 
 
 def base_url(settings: Settings) -> str:
-    if settings.web.url:
-        return settings.web.url.rstrip("/")
-    if not settings.web.listen or settings.web.listen.path:
-        raise SpamdError("a link needs web.url, the address at which users reach the pages")
-    return f"http://{reachable(settings.web.listen)}"
+    """Empty if the pages have no address that a browser could open."""
+    listen = settings.web.listen
+    return settings.web.url.rstrip("/") or (f"http://{reachable(listen)}" if listen and listen.port else "")
 
 
 class Keys:

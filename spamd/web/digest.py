@@ -16,7 +16,7 @@ from spamd.filtering.quarantine import Deliver
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.store import held, shared
 from spamd.store.records import Held
-from spamd.web.access import Visitor, link_for
+from spamd.web.access import Visitor, base_url, link_for
 from spamd.web.rendering import plural, render
 
 MAX_LISTED = 100
@@ -62,7 +62,7 @@ def _compose(node: Node, mailbox: str, claims: list[Held], now: float) -> tuple[
         "mailbox": mailbox,
         "listed": claims[:MAX_LISTED],
         "others": len(claims[MAX_LISTED:]),
-        "link": link_for(node, Visitor(mailbox)),
+        "link": link_for(node, Visitor(mailbox)) if base_url(settings) else None,
         "settings": settings,
     }
     message.set_content(render("digest.txt", **values), cte="quoted-printable")

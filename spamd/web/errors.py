@@ -4,7 +4,7 @@ import logging
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from spamd import SpamdError
@@ -15,7 +15,7 @@ from spamd.store.database import StoreError
 from spamd.web.access import PAGES
 from spamd.web.rendering import render
 
-EXPECTED = (HTTPException, RequestValidationError, SpamdError)
+EXPECTED = (ClientDisconnect, HTTPException, RequestValidationError, SpamdError)
 
 log = logging.getLogger("spamd")
 

@@ -34,12 +34,12 @@ Ids = Annotated[list[int], Form(default_factory=list)]
 Back = Annotated[Literal["held", "campaigns"], Form()]
 
 _NOTICES = {
-    "released": "Released {}. Mail like it will be let through.",
-    "spam": "Deleted {} as spam. Mail like it will be caught.",
+    "released": "Released {}. Similar mail will be let through.",
+    "spam": "Deleted {} as spam. Similar mail will be caught.",
     "gone": "That is no longer held, so nothing was changed.",
     "none": "Nothing was selected.",
-    "marked-spam": "Reported as spam. Mail like it will be caught.",
-    "marked-ham": "Reported as not spam. Mail like it will be let through.",
+    "marked-spam": "Reported as spam. Similar mail will be caught.",
+    "marked-ham": "Reported as not spam. Similar mail will be let through.",
     "undone": "The report was taken back.",
     "saved": "Saved.",
 }

@@ -50,7 +50,16 @@ HELD = [
     *[(0.987, "Lowest prices on pills", f"shop{n}@pills.example", PILLS.format(n)) for n in (1, 2)],
 ]
 USERS_PAGES = ("held", "message?id=1", "campaigns", "history", "reports", "settings", "message?id=999")
-ADMINS_PAGES = ("overview", "history?q=invoice", "held", "campaigns", "reports", "explain", "explain?id=1")
+ADMINS_PAGES = (
+    "overview",
+    "history?q=invoice",
+    "held",
+    "campaigns",
+    "reports",
+    "settings",
+    "explain",
+    "explain?id=1",
+)
 
 
 @contextmanager

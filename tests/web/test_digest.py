@@ -85,6 +85,12 @@ def test_an_odd_address_holds_up_nobodys_digest(web):
     }
 
 
+def test_a_site_without_pages_still_tells_of_held_mail(make_node):
+    node = make_node(**SETTINGS, web__listen="off")
+    hold(node, mail("Hello"), BOB)
+    assert "ask your administrator" in text(send(node)[BOB])
+
+
 def test_a_long_digest_is_cut_short(web, monkeypatch):
     monkeypatch.setattr(digest, "MAX_LISTED", 2)
     for _ in range(5):
