@@ -28,6 +28,7 @@ from spamd.store.records import Source
 
 UNFILTERED = Verdict(Category.HAM, 0.0, Reason.ERROR, 0.0)
 JOURNAL_SECONDS = 0.2
+HOLD_SECONDS = 30.0  # for a database that has frozen, and so gives no error
 DATABASE_REST_SECONDS = 10.0  # after it failed, mail is tagged at once instead of waiting for it in turn
 _NOBODY = (Recipient(""),)
 
@@ -89,8 +90,11 @@ class Service:
 
     async def hold(self, scan: Scan) -> Scan:
         """Stores it for the recipients whose action is to hold, or else gives a scan that tags it."""
-        if await _in_thread(self._holding, self._try_to_hold, scan):
-            return scan
+        try:
+            if await asyncio.wait_for(_in_thread(self._holding, self._try_to_hold, scan), HOLD_SECONDS):
+                return scan
+        except TimeoutError:  # should the database still store it, that is only a duplicate
+            self._note_failed_hold("the database does not answer")
         actions = _tag_instead(Action.HOLD, [outcome.action for outcome in scan.outcomes])
         changed = (
             outcome._replace(action=action) for outcome, action in zip(scan.outcomes, actions, strict=True)
@@ -133,10 +137,13 @@ class Service:
         try:
             return quarantine.hold(self._node, scan)
         except Exception as error:
-            self._hold_again_at = time.monotonic() + DATABASE_REST_SECONDS
-            self._counters.count_fault("hold")
-            log.error("tagging mail instead of holding it: %s", error)
+            self._note_failed_hold(error)
             return False
+
+    def _note_failed_hold(self, problem: object) -> None:
+        self._hold_again_at = time.monotonic() + DATABASE_REST_SECONDS
+        self._counters.count_fault("hold")
+        log.error("tagging mail instead of holding it: %s", problem)
 
     def _note_failed_scan(self, scan_id: str) -> None:
         self._counters.count_fault("scan")

@@ -24,7 +24,6 @@ from spamd.store import tables
 PATIENCE_SECONDS = 10
 SQLITE_NAME = "spamd.db"
 
-_SQLITE_OPTIONS = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
 _POSTGRESQL_OPTIONS = {
     "client_encoding": "utf8",
     "connect_timeout": 3,
@@ -56,7 +55,8 @@ class Database:
         self.name = self.url.render_as_string(hide_password=True).partition("?")[0]
         self._durable = durable
         self._migrated = False
-        options = _SQLITE_OPTIONS if self.is_sqlite else _POSTGRESQL_OPTIONS
+        sqlite_options = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
+        options = sqlite_options if self.is_sqlite else _POSTGRESQL_OPTIONS
         try:
             self.engine = create_engine(
                 self.url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite

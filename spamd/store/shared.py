@@ -11,8 +11,10 @@ from spamd.store.tables import leases, secrets
 def take_lease(database: Database, name: str, now: float, seconds: float) -> bool:
     """True for one caller, on any node, in each such period."""
     new = database.insert(leases).values(name=name, expires=now + seconds)
+    # One that ends far ahead was taken with a wrong clock, or under a longer period.
+    is_free = (leases.c.expires <= now) | (leases.c.expires > now + 2 * seconds)
     renewal = new.on_conflict_do_update(
-        index_elements=["name"], set_={"expires": now + seconds}, where=leases.c.expires <= now
+        index_elements=["name"], set_={"expires": now + seconds}, where=is_free
     )
     with database.write() as connection:
         return connection.execute(renewal.returning(leases.c.name)).first() is not None

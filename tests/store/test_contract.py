@@ -92,7 +92,6 @@ def test_a_failed_transaction_leaves_nothing(database):
 
 def test_a_locked_database_gives_an_error_and_works_afterwards(monkeypatch, request, site, either_database):
     monkeypatch.setattr(database_module, "PATIENCE_SECONDS", 0.2)
-    monkeypatch.setitem(database_module._SQLITE_OPTIONS, "timeout", 0.2)
     database = request.getfixturevalue("database")
     database.migrate()
     with locked(site), pytest.raises(StoreError, match="lock"):
@@ -136,6 +135,12 @@ def test_one_of_many_claims_a_held_message_until_the_claim_runs_out(database):
 def test_one_of_many_takes_a_lease_in_each_period(database):
     for now, takers in ((1000, 1), (1059, 0), (1060, 1)):
         assert sum(at_once(lambda _, now=now: shared.take_lease(database, "expire", now, 60))) == takers
+
+
+def test_a_lease_taken_with_a_wrong_clock_does_not_stop_the_work(database):
+    assert shared.take_lease(database, "expire", 10**9, 60)
+    assert shared.take_lease(database, "expire", 1000, 60)
+    assert not shared.take_lease(database, "expire", 990, 60)
 
 
 def test_all_who_ask_at_once_get_one_secret(database):
