@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamd.cli.context import print_table, settings, tracked
+from spamd.cli.context import settings, tracked
+from spamd.cli.evaluate import show
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 
 if TYPE_CHECKING:
@@ -57,15 +58,12 @@ def tune(budget: float, stored: bool, **named: Any) -> None:
     click.echo(f"Replayed {summary.describe_mail(samples)}; the first sixth only taught the model.\n")
     if chosen.model.kind != "bayes":
         click.echo(f"{_about_k(advice, chosen.model.neighbours)}\n")
-    rates = {
-        "Ham called spam": advice.spam.ham_flagged,
-        "Ham called quarantine or spam": advice.quarantine.ham_flagged,
-        "Spam called ham": advice.quarantine.spam_missed,
-    }
-    click.echo("With the settings below")
-    print_table(summary.RATE_HEADINGS, map(summary.rate_row, rates, rates.values()))
+    quarantine, spam, present = advice.quarantine.threshold, advice.spam.threshold, chosen.thresholds
+    show(summary.error_table("With the present settings", advice.present, present.quarantine, present.spam))
+    click.echo()
+    show(summary.error_table("With the settings below", advice.errors, quarantine, spam))
     click.echo(f"\n{_about_budget(advice, budget)}\n")
-    click.echo(f"[thresholds]\nquarantine = {advice.quarantine.threshold}\nspam = {advice.spam.threshold}")
+    click.echo(f"[thresholds]\nquarantine = {quarantine}\nspam = {spam}")
     click.echo(f"\n[model]\nneighbours = {advice.neighbours}")
 
 

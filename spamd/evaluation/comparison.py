@@ -125,7 +125,7 @@ def comparison_table(split: Split, results: Iterable[Result]) -> Table:
     ranked, unfitted = [], []
     for name, scores, seconds in results:
         if scores is None or not (ranking := measures.ranking_estimate(truth, scores)):
-            unfitted.append((name, "too little mail", "", "", "", "", ""))
+            unfitted.append((name, "not fitted", "", "", "", "", ""))
             continue
         wrong = (scores > 0) != truth
         shares = (
@@ -160,6 +160,6 @@ def _fit_and_score(estimator: Any, halves: Halves, truth: NDArray[np.bool_]) -> 
             else:  # naive Bayes's probabilities round to 0 and 1, which would lose their order
                 by_class = getattr(estimator, "predict_joint_log_proba", estimator.predict_proba)
                 scores = np.diff(by_class(halves.newer))[:, 0]
-    except (ValueError, np.linalg.LinAlgError):
+    except (ValueError, IndexError):  # LDA and QDA, when a class does not vary
         return None
     return scores if np.isfinite(scores).all() else None

@@ -10,7 +10,6 @@ from spamd.evaluation.samples import is_readable, message_of
 from spamd.filtering.judge import Case
 from spamd.filtering.learner import Learner
 from spamd.filtering.model_files import Model
-from spamd.filtering.profiles import Profile
 from spamd.filtering.verdict import Category
 from spamd.store import labels
 from spamd.store.database import Database
@@ -29,7 +28,7 @@ class Rejudged(NamedTuple):
 class _ByScoreAlone(Case):
     """A labelled message is a near-copy of its own label, which would hide every difference."""
 
-    def ruling(self, mailbox: str, profile: Profile) -> None:
+    def ruling(self, *_: object, **__: object) -> None:
         return None
 
 

@@ -21,7 +21,7 @@ class EarlierVerdict(NamedTuple):
     spam: bool
 
 
-def earlier_verdict(head: bytes) -> EarlierVerdict | None:
+def earlier_verdict(head: str) -> EarlierVerdict | None:
     fields = {name: value.lower() for name, value in _READER.first(head).items()}
     if "x-spamd-verdict" in fields:  # spamd writes SpamAssassin's headers too
         fields.pop("x-spam-flag", None)

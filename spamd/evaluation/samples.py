@@ -60,7 +60,7 @@ def message_of(label: Label, settings: Settings) -> Message:
 def read_sample(raw: bytes, spam: bool, name: str, settings: Settings) -> Sample:
     message = read_message(raw)
     # The newest hops are the receiver's own servers. The sender can put anything in Date.
-    hops = [value.rpartition(b";")[2].decode("ascii", "replace") for _, value in _RECEIVED.all(message.head)]
+    hops = [value.rpartition(";")[2] for _, value in _RECEIVED.all(message.head)]
     date = _first_usable_date([*hops[:3], message.fields.get("date", "")])
     label = make_label(message, SITE, spam, Source.TRAIN, 0.0, settings)
     return Sample(label, name, date, message.is_gtube, earlier_verdict(message.head))

@@ -11,6 +11,7 @@ from spamd.evaluation.samples import Sample
 from spamd.filtering.verdict import Category, Reason
 
 LEAST_COUNTED = 200  # messages after the warm-up, for the errors to be counted on those alone
+_RATE_HEADINGS = ("Error", "Count", "Rate", "95% interval")
 
 
 class Table(NamedTuple):
@@ -68,14 +69,18 @@ def error_tables(run: Run) -> Iterator[Table]:
         title = f"Errors after the first {run.first_counted:,} messages"
     else:
         title = "Errors over all messages" + (": too few follow the warm-up" if run.warm_up else "")
-    names = (
-        f"Ham called spam (from {run.thresholds.spam})",
-        f"Ham called quarantine or spam (from {run.thresholds.quarantine})",
-        "Spam called ham",
-    )
-    yield Table(title, RATE_HEADINGS, list(map(rate_row, names, run.errors)))
+    yield error_table(title, run.errors, run.thresholds.quarantine, run.thresholds.spam)
     for name in sorted({sample.earlier.filter for sample, _ in run.counted if sample.earlier}):
         yield _beside_earlier(run, name)
+
+
+def error_table(title: str, errors: measures.Errors, quarantine: float, spam: float) -> Table:
+    names = (
+        f"Ham called spam (from {spam})",
+        f"Ham called quarantine or spam (from {quarantine})",
+        "Spam called ham",
+    )
+    return Table(title, _RATE_HEADINGS, list(map(_rate_row, names, errors)))
 
 
 def _beside_earlier(run: Run, name: str) -> Table:
@@ -85,17 +90,16 @@ def _beside_earlier(run: Run, name: str) -> Table:
         if sample.earlier and sample.earlier.filter == name
     ]
     rows = [
-        rate_row(f"{error} by {who}", Rate.among([by[who] != spam for spam, by in calls if spam == kind]))
+        _rate_row(f"{error} by {who}", Rate.among([by[who] != spam for spam, by in calls if spam == kind]))
         for kind, error in ((False, "Ham flagged"), (True, "Spam missed"))
         for who in (name, "spamd")
     ]
-    return Table(f"Beside {name}, on the {len(calls):,} of those that carry its verdict", RATE_HEADINGS, rows)
+    return Table(
+        f"Beside {name}, on the {len(calls):,} of those that carry its verdict", _RATE_HEADINGS, rows
+    )
 
 
-RATE_HEADINGS = ("Error", "Count", "Rate", "95% interval")
-
-
-def rate_row(name: str, rate: Rate) -> tuple[str, str, str, str]:
+def _rate_row(name: str, rate: Rate) -> tuple[str, str, str, str]:
     if not rate.of:
         return name, "no such mail", "", ""
     return name, f"{rate.errors:,} of {rate.of:,}", f"{rate.percent:.2f}%", f"{show_interval(rate.estimate)}%"

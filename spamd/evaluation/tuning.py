@@ -38,6 +38,13 @@ class Advice(NamedTuple):
     ranking_errors: dict[int, float]  # by k, the mean over the folds; empty if they cannot tell
     quarantine: Cut
     spam: Cut
+    present: measures.Errors  # on the same mail, with the settings as they are
+
+    @property
+    def errors(self) -> measures.Errors:
+        return measures.Errors(
+            self.spam.ham_flagged, self.quarantine.ham_flagged, self.quarantine.spam_missed
+        )
 
 
 def replay_for_each_k(samples: Iterable[Sample], settings: Settings) -> Iterator[ByK]:
@@ -71,7 +78,8 @@ def advise(replayed: Sequence[ByK], budget: float, present_k: int) -> Advice:
         )
     quarantine = threshold_for(judged, budget, _DEFAULTS.quarantine)
     spam = max(threshold_for(judged, budget * SPAM_SHARE, _DEFAULTS.spam), quarantine)
-    return Advice(k, ranking_errors, cut_at(judged, quarantine), cut_at(judged, spam))
+    present = measures.errors([one[present_k] for fold in folds for one in fold])
+    return Advice(k, ranking_errors, cut_at(judged, quarantine), cut_at(judged, spam), present)
 
 
 def choose_k(folds: Sequence[Sequence[ByK]], present: int) -> tuple[int, dict[int, float]]:

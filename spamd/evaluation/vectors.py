@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -66,9 +65,9 @@ def tf_idf(counts: Halves) -> Halves:
 
 def reduced(counts: Halves) -> Halves:
     """The main directions of the features that several older messages share."""
-    shared: NDArray[np.intp] = np.flatnonzero(np.bincount(counts.older.indices) > 2)
-    if len(shared) < 2:
-        raise SpamdError("these messages have too little in common to be projected")
+    shared = np.flatnonzero(np.bincount(counts.older.indices) > 2)
+    if len(shared) < 2 or not (counts.older[1:] != counts.older[:-1]).nnz:
+        raise SpamdError("these messages are all alike, or have nothing in common")
     dimensions = max(min(DIMENSIONS, counts.older.shape[0] // 10, len(shared) - 1), 2)
     weighted = Halves(*(half[:, shared] for half in tf_idf(counts)))
     return weighted.through(TruncatedSVD(dimensions, n_iter=2, random_state=0))

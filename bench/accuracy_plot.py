@@ -1,0 +1,35 @@
+"""Draws docs/images/accuracy.png, the ROC of each corpus: python -m bench.accuracy_plot"""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from spamd.config import Settings
+from spamd.evaluation import plots
+from spamd.evaluation.replay import WARM_UP, Mail, replay
+from spamd.mail import sources
+from spamd.mail.message import read_message
+from tests.support import corpus
+
+COLOURS = {"spamassassin": plots.INK, "enron1": plots.HAM, "enron3": plots.SPAM, "enron5": "#2f9e6e"}
+IMAGE = Path(__file__).parent.parent / "docs/images/accuracy.png"
+
+
+def main() -> None:
+    with matplotlib.rc_context(plots.STYLE):
+        figure = Figure((5.2, 3.6), layout="constrained")
+        axes = figure.subplots()
+        for name, colour in COLOURS.items():
+            entries = sources.read_index(corpus(name) / "index")
+            mail = (Mail(spam, read_message(stored.read())) for spam, stored in entries)
+            plots.roc_line(axes, list(replay(mail, Settings()))[WARM_UP:], colour, name)
+        axes.set(xlim=(0.01, 20), ylim=(0.02, 50))
+        axes.set_title(f"Full feedback, after the first {WARM_UP:,} messages", fontsize=10)
+        axes.legend()
+        IMAGE.parent.mkdir(exist_ok=True)
+        figure.savefig(IMAGE, dpi=130)
+
+
+if __name__ == "__main__":
+    main()
