@@ -74,7 +74,7 @@ def _about_k(advice: "Advice", present: int) -> str:
     choice = (
         f"No other k is clearly better than the present {present}."
         if advice.neighbours == present
-        else f"k = {advice.neighbours} is clearly better than the present {present}."
+        else f"k = {advice.neighbours} is better than the present {present}, by over two standard errors."
     )
     return f"Cross-validated (1-ROCA)% by k: {errors}\n{choice}"
 
