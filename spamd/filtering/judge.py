@@ -13,7 +13,7 @@ import numpy as np
 
 from spamd.config import Settings
 from spamd.filtering.model_files import Model
-from spamd.filtering.profiles import Profile, Report, name_hash
+from spamd.filtering.profiles import Candidate, Profile, Report, name_hash
 from spamd.filtering.verdict import HAM_ENDS_AT, Category, Reason, Verdict
 from spamd.mail.authentication import is_authenticated
 from spamd.mail.message import Message
@@ -49,18 +49,20 @@ class Case:
         self.vector = vectorise(*message.excerpt)
         self.reading: Reading = model.classifier.read(self.vector)
         self._site = model.profiles.get(SITE)
-        self._copies: dict[str, list[Copy]] = {}
+        self._candidates: dict[str, list[Candidate]] = {}
+        self._nearest: list[Neighbour] | None = None
 
     def judge(self, mailbox: str = SITE) -> Verdict:
         if self.message.is_gtube:
             return GTUBE_VERDICT
         profile = self.model.profiles.get(mailbox)
         quarantine, spam = self.thresholds(profile)
-        log_odds, reason = self.score(profile)
-        probability = to_probability(log_odds)
-        if ruling := self.ruling(mailbox, profile):
+        log_odds, reason = self._score(profile)
+        probability, surely_ham = to_probability(log_odds), quarantine / 10
+        is_sure = reason is not Reason.NOT_READY and not surely_ham < probability < spam
+        if ruling := self.ruling(mailbox, profile, probability >= spam if is_sure else None):
             reason = ruling.reason
-            probability = max(probability, spam) if ruling.spam else min(probability, quarantine / 10)
+            probability = max(probability, spam) if ruling.spam else min(probability, surely_ham)
         if reason is Reason.NOT_READY or probability < quarantine:
             category = Category.HAM
         else:
@@ -70,43 +72,34 @@ class Case:
     def thresholds(self, profile: Profile) -> tuple[float, float]:
         return thresholds_of(profile.preferences, self._site.preferences, self._settings)
 
-    def score(self, profile: Profile) -> tuple[float, Reason]:
-        choice, classifier = self._settings.model, self.model.classifier
+    def ruling(self, mailbox: str, profile: Profile, sure_of_spam: bool | None = None) -> Ruling | None:
+        """What people have said, which outranks the model. Bulk training that could only confirm
+        what the model is sure of is not looked into."""
+        owners = {mailbox: profile, SITE: self._site}.items()
+        for owner, known in owners:
+            if known.preferences.lists and (ruling := self._by_list(owner, known.preferences.lists)):
+                return ruling
+        for owner, known in owners:
+            if owner not in self._candidates:
+                self._candidates[owner] = known.likely_copies(self.vector) if len(known.reports) else []
+        if all(
+            one.bulk and one.spam == sure_of_spam for owner, _ in owners for one in self._candidates[owner]
+        ):
+            return None
+        return next(filter(None, (self._by_report(owner) for owner, _ in owners)), None)
+
+    def _score(self, profile: Profile) -> tuple[float, Reason]:
+        choice, classifier, nearest = self._settings.model, self.model.classifier, []
         if choice.kind == "bayes":
-            log_odds, nearest = classifier.textbook_log_odds(self.vector), []
+            log_odds = classifier.textbook_log_odds(self.vector)
         else:
             log_odds = self.reading.log_odds + profile.corrections.log_odds(self.reading)
-            nearest = self.nearest if choice.neighbours and is_unsure(log_odds) else []
+            if choice.neighbours and is_unsure(log_odds):
+                nearest = self._nearest = self._nearest or classifier.nearest(self.vector, choice.neighbours)
         reason = Reason.NEIGHBOURS if nearest else Reason.MODEL
         return classifier.score(log_odds, nearest), Reason.NOT_READY if any(
             self.model.missing(choice)
         ) else reason
-
-    def ruling(self, mailbox: str, profile: Profile) -> Ruling | None:
-        """What people have said, which outranks the model."""
-        owners = {mailbox: profile, SITE: self._site}
-        for owner, known in owners.items():
-            if known.preferences.lists and (ruling := self._by_list(owner, known.preferences.lists)):
-                return ruling
-        for owner, known in owners.items():
-            if len(known.report_ids) and (ruling := self._by_report(owner, self.copies(owner, known))):
-                return ruling
-        return None
-
-    def copies(self, owner: str, profile: Profile) -> list[Copy]:
-        """The owner's reports of which this message is a near-copy, newest first."""
-        if owner not in self._copies:
-            candidates = neighbours.likely_copies(profile.signatures, self._signature)
-            reports = (
-                self.model.profiles.report(number) for number in profile.report_ids[candidates].tolist()
-            )
-            found = (self._as_copy(report) for report in reports if report)
-            self._copies[owner] = sorted(filter(None, found), reverse=True)
-        return self._copies[owner]
-
-    @cached_property
-    def nearest(self) -> list[Neighbour]:
-        return self.model.classifier.nearest(self.vector, self._settings.model.neighbours)
 
     @cached_property
     def authenticated(self) -> bool:
@@ -116,11 +109,9 @@ class Case:
     def identity(self) -> str:
         return self.message.identity
 
-    @cached_property
-    def _signature(self) -> neighbours.Signature:
-        return neighbours.signature(self.vector)
-
-    def _as_copy(self, report: Report) -> Copy | None:
+    def _as_copy(self, candidate: Candidate) -> Copy | None:
+        if (report := self.model.profiles.report(candidate.id)) is None:
+            return None
         ours, theirs = self.vector.wording, np.frombuffer(report.wording, np.uint32)
         if min(len(ours), len(theirs)) < neighbours.NEAR_COPY_FEATURES:
             return Copy(report, 1.0) if report.identity == self.identity else None
@@ -139,10 +130,10 @@ class Case:
                 return Ruling(True, Reason.BLOCK_LIST, owner, pattern)
         return None
 
-    def _by_report(self, owner: str, copies: list[Copy]) -> Ruling | None:
+    def _by_report(self, owner: str) -> Ruling | None:
         """The newest label wins, but not across the line between a real notice and its clone."""
         genuine = None
-        for copy in copies:
+        for copy in filter(None, map(self._as_copy, sorted(self._candidates[owner], reverse=True))):
             report = copy.report
             if not (report.authenticated or self.authenticated):
                 return Ruling(bool(report.spam), Reason.NEAR_COPY, owner, copy=copy)

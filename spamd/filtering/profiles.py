@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
-from spamd.model.tokens import Vector
+from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
 from spamd.store.records import Label, Preferences, Source
 
 REPORTS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
@@ -39,7 +39,11 @@ CREATE TABLE report (
 );
 CREATE INDEX report_by_sender ON report (sender) WHERE authenticated AND NOT spam;
 """
-_ENTRY = np.dtype([("id", np.int64), ("bulk", bool), ("signature", np.uint8, neighbours.SIGNATURE_BYTES)])
+_ENTRY = np.dtype(
+    [("id", np.int64), ("spam", bool), ("bulk", bool), ("signature", np.uint8, SIGNATURE_BYTES)]
+)
+_LEAST_EQUAL = np.array([neighbours.NEAR_COPY_BYTES, neighbours.BULK_COPY_BYTES], np.uint8)
+_CANDIDATES = 6
 _NO_PREFERENCES = Preferences({}, None)
 
 
@@ -53,19 +57,38 @@ class Report(NamedTuple):
     wording: bytes
 
 
+class Candidate(NamedTuple):
+    id: int
+    spam: bool
+    bulk: bool
+
+
 class Profile(NamedTuple):
     """A mailbox as the judge sees it."""
 
     version: int = 0
-    report_ids: NDArray[np.int64] = np.empty(0, np.int64)  # oldest first
-    signatures: neighbours.Signature = np.empty((neighbours.SIGNATURE_BYTES, 0), np.uint8)
+    reports: NDArray[Any] = np.empty(0, _ENTRY)  # oldest first
+    signatures: Signature = np.empty((SIGNATURE_BYTES, 0), np.uint8)  # a column each, for speed
+    least_equal: NDArray[np.uint8] = np.empty(0, np.uint8)
     corrections: Corrections = Corrections()
     preferences: Preferences = _NO_PREFERENCES
 
     @property
     def size(self) -> int:
-        reports, lists = self.report_ids.nbytes + self.signatures.nbytes, 150 * len(self.preferences.lists)
-        return 1000 + reports + lists + 2 * self.corrections.ids.nbytes
+        return (
+            1500
+            + 2 * self.reports.nbytes
+            + 2 * self.corrections.ids.nbytes
+            + 150 * len(self.preferences.lists)
+        )
+
+    def likely_copies(self, vector: Vector) -> list[Candidate]:
+        """The likeliest reports, and the newest that are likely at all, since the newest label wins."""
+        equal = neighbours.equal_bytes(self.signatures, vector.signature)
+        likely = (equal >= self.least_equal).nonzero()[0]
+        if len(likely) > 2 * _CANDIDATES:
+            likely = np.array([*{*neighbours.likeliest(equal, _CANDIDATES), *likely[-_CANDIDATES:].tolist()}])
+        return [Candidate(*entry[:3]) for entry in self.reports[likely].tolist()] if len(likely) else []
 
 
 @dataclass
@@ -77,13 +100,13 @@ class Draft:
     preferences: str  # JSON, or empty
     corrections: Corrections
     entries: NDArray[Any]
-    new_reports: list[tuple[Report, neighbours.Signature]] = field(default_factory=list)
+    new_reports: list[tuple[Report, Signature]] = field(default_factory=list)
 
     def add_report(self, label: Label, vector: Vector) -> None:
         bulk, sender = label.source == Source.TRAIN, name_hash(label.sender)
         wording = vector.wording.tobytes()
         report = Report(label.id, label.identity, label.spam, bulk, sender, label.authenticated, wording)
-        self.new_reports.append((report, neighbours.signature(vector)))
+        self.new_reports.append((report, vector.signature))
 
 
 _BLANK = Profile()
@@ -113,8 +136,9 @@ class Profiles:
         stored = self._load(mailbox)
         self._cache[mailbox] = profile = Profile(
             version,
-            stored.entries["id"].copy(),
+            stored.entries,
             stored.entries["signature"].T.copy(),
+            _LEAST_EQUAL.take(stored.entries["bulk"]),
             stored.corrections,
             Preferences(*json.loads(stored.preferences)) if stored.preferences else _NO_PREFERENCES,
         )
@@ -172,7 +196,8 @@ class Profiles:
         reports = [report for report, _ in draft.new_reports]
         self._sql.executemany("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?)", reports)
         new = np.array(
-            [(report.id, report.bulk, signature) for report, signature in draft.new_reports], _ENTRY
+            [(report.id, report.spam, report.bulk, signature) for report, signature in draft.new_reports],
+            _ENTRY,
         )
         draft.entries = np.frombuffer(draft.entries.tobytes() + new.tobytes(), _ENTRY)
         if (excess := len(draft.entries) - REPORTS_PER_MAILBOX) > 0:

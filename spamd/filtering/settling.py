@@ -39,7 +39,7 @@ class Sampler:
             self._hour, self._taken = hour, Counter()
         if self._taken[SITE] >= SAMPLE_PER_HOUR or self._taken[mailbox] >= SAMPLE_PER_MAILBOX_AND_HOUR:
             return None
-        if not len(case.model.profiles.get(mailbox).report_ids):
+        if not len(case.model.profiles.get(mailbox).reports):
             return None
         self._taken.update((SITE, mailbox))
         # Mail with no sender shares no cap: leaving From out is no cheaper than making one up.

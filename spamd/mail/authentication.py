@@ -14,7 +14,7 @@ def is_authenticated(message: Message, server_id: str) -> bool:
         return False
     domain = message.sender.rpartition("@")[2]
     for _, value in _RESULTS.all(message.head)[:10]:
-        text = " ".join(value[:4000].decode("ascii", "replace").lower().split())
+        text = " ".join(value[:4000].lower().split())
         if text.startswith((server_id, f'"{server_id}"')):
             for signer in _passed(text, server_id):
                 if domain == signer or ("." in signer and domain.endswith(f".{signer}")):

@@ -1,7 +1,7 @@
 """Text and markup from HTML, in linear time.
 
-No tree is built, since a few kilobytes of a stranger's HTML can make one of gigabytes. Every pattern
-either fails within the tag it started in or consumes all that it read, so none rescans the input.
+No tree is built, since a few kilobytes of a stranger's HTML can make one of gigabytes. One pattern
+splits the source into text and runs of markup. It consumes all that it reads, so it never rescans.
 """
 
 import html
@@ -9,13 +9,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_NOT_SHOWN = re.compile(
-    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(?i:(style|script)[\s>].*?(?:</\1[^>]*+>?|\Z)))", re.DOTALL
-)
-_TAG = re.compile(r"(<[a-zA-Z/!?][^>]*+>?)")
-_BREAKS_WORDS = re.compile(r"</?(?:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b", re.I)
-_HIDES = re.compile(r"display: ?none|visibility: ?hidden|(?:font-size|opacity): ?0(?:px|pt)?[;\"' ]")
-_ENTITY = re.compile(r"&#?\w{1,31};?")
+_COMMENT = r"!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*(?:--!?>)?)"
+_UNTIL_CLOSED = r"{0}(?=[\s>])[^<]*+(?:<(?!/{0})[^<]*+)*"
+_STYLE, _SCRIPT = (_UNTIL_CLOSED.format(name) for name in ("[sS](?i:tyle)", "[sS](?i:cript)"))
+_ONE = rf"<(?:{_COMMENT}|{_STYLE}|{_SCRIPT}|[a-zA-Z/!?][^>]*+>?)"
+_MARKUP = re.compile(rf"({_ONE}(?:\s*+{_ONE})*)", re.ASCII)
+_BREAKS_WORDS = re.compile(r">\s|</?(?i:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b")
+_HIDES = re.compile(r"""display: ?none|visibility: ?hidden|(?:font-size|opacity): ?0(?:px|pt)?[;"' ]""")
+_HINT_OF_HIDING = re.compile(r": ?[0nh]")
+_ENTITY = re.compile(r"(&#?\w{1,31};?)")
 
 
 class Page(NamedTuple):
@@ -24,20 +26,23 @@ class Page(NamedTuple):
     markup: str
 
 
-def read_html(source: str, limit: int) -> Page:
-    pieces = _TAG.split(_NOT_SHOWN.sub("", source))
-    tags = pieces[1::2]
-    hidden = []
-    for place, tag in enumerate(tags):
-        if _HIDES.search(tag):
-            hidden.append(pieces[2 * place + 2])
-            pieces[2 * place + 2] = ""
-    pieces[1::2] = [" " if _BREAKS_WORDS.match(tag) else "" for tag in tags]
-    return Page(_unescape("".join(pieces)), _unescape(" ".join(hidden)), "".join(tags))
+def read_html(source: str) -> Page:
+    first, *pieces = _MARKUP.split(source)
+    runs, shown = pieces[::2], [first]
+    hidden: list[str] = []
+    for run, text in zip(runs, pieces[1::2], strict=True):
+        if _BREAKS_WORDS.search(run):
+            shown.append(" ")
+        last_tag = run[run.rfind("<") :].lower()
+        is_hidden = _HINT_OF_HIDING.search(last_tag) and _HIDES.search(last_tag)
+        (hidden if is_hidden else shown).append(text)
+    return Page(_unescape("".join(shown)), _unescape(" ".join(hidden)), "".join(runs))
 
 
 def _unescape(text: str) -> str:
-    return _ENTITY.sub(lambda entity: _character(entity.group()), text.replace("&nbsp;", " "))
+    pieces = _ENTITY.split(text.replace("&nbsp;", " "))
+    pieces[1::2] = map(_character, pieces[1::2])
+    return "".join(pieces)
 
 
 _character = lru_cache(1024)(html.unescape)

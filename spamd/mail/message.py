@@ -17,6 +17,7 @@ from spamd.mail.text import printable, visible
 
 TEXT_CHARS = 6000
 FIELD_CHARS = 160
+MARKUP_CHARS = 1000
 PART_BYTES = 2**20  # read from one text part
 TEXT_BYTES = 4 * 2**20  # read from all of them
 MAX_LISTED = 10  # links, and parts
@@ -30,13 +31,12 @@ _SENDERS_FIELDS = """
     x-mailer user-agent x-mimeole x-priority x-msmail-priority importance thread-index content-language
     list-id list-unsubscribe mailing-list precedence errors-to feedback-id auto-submitted
 """.split()  # noqa: SIM905
-_FIELD_NAMES = {name: name.replace("-", "") for name in _SENDERS_FIELDS}
+_FIELD_NAMES = [(name, name.replace("-", "")) for name in _SENDERS_FIELDS]
 _READER = mime.FieldReader("subject", *_SENDERS_FIELDS, *mime.CONTENT_FIELDS)
 
-_BROKEN_LINE = re.compile(rb"\n (?<=[^\n]{998}\n )")  # Postfix breaks longer lines on delivery
 _LINK = re.compile(r"://([^\s\"'<>]*+)")
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
-_DISPLAY_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
+_DISPLAY_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"?|\([^()]*+\)')
 _ADDRESS = re.compile(r"(?<![^\s<,;:])[^\s<>@,;:]++@[^\s<>@,;]++")
 
 
@@ -59,7 +59,7 @@ class Excerpt(NamedTuple):
 class Message(NamedTuple):
     excerpt: Excerpt
     fields: dict[str, str]
-    head: bytes
+    head: str
     body: memoryview
     is_gtube: bool
 
@@ -91,23 +91,21 @@ class Message(NamedTuple):
 
 def read_message(raw: bytes) -> Message:
     preamble = PREAMBLE.match(raw)
-    raw = _BROKEN_LINE.sub(b"", to_lf(raw[preamble.end() if preamble else 0 :]))
+    raw = to_lf(raw[preamble.end() if preamble else 0 :])
     head, body_start = mime.split_headers(raw)
     fields = _READER.first(head)
     content = _Content()
     content.read(raw, fields, body_start)
 
-    lines = [(short, fields[name]) for name, short in _FIELD_NAMES.items() if name in fields]
-    lines = [(name, mime.decode_words(value)) for name, value in lines]
-    lines += [("part", part) for part in content.parts[:MAX_LISTED]]
-    lines += [("link", link) for link in list(dict.fromkeys(content.links))[:MAX_LISTED]]
-    if content.hidden:
-        lines.append(("hidden", content.hidden))
+    lines = [f"{short} {fields[name][:FIELD_CHARS]}" for name, short in _FIELD_NAMES if name in fields]
+    lines += [f"part {part[:FIELD_CHARS]}" for part in content.parts[:MAX_LISTED]]
+    lines += [f"link {link[:FIELD_CHARS]}" for link in list(dict.fromkeys(content.links))[:MAX_LISTED]]
+    lines += [f"hidden {content.hidden}"] if content.hidden else []
     excerpt = Excerpt(
-        subject=visible(mime.decode_words(fields.get("subject", "")), 2 * FIELD_CHARS),
-        text=content.text(),
-        fields="\n".join([f"{name} {visible(value, FIELD_CHARS)}" for name, value in lines]),
-        markup=content.markup.replace("\0", ""),
+        visible(mime.decode_words(fields.get("subject", "")), 2 * FIELD_CHARS),
+        content.text(),
+        mime.decode_words("\0".join(lines)).replace("\n", " ").replace("\0", "\n"),
+        content.markup.replace("\0", ""),
     )
     return Message(excerpt, fields, head, memoryview(raw)[body_start:], content.is_gtube)
 
@@ -143,15 +141,17 @@ class _Content:
     def _read_text(self, text: str, is_html: bool) -> None:
         self.is_gtube |= GTUBE in text
         if is_html:
-            page = read_html(text, TEXT_CHARS)
-            self.links += _LINK.findall(page.markup, 0, 20_000)
-            self.markup = self.markup or page.markup[:1500]
-            self.hidden = self.hidden or page.hidden.strip()
+            page = read_html(text)
+            self.links += _LINK.split(page.markup, MAX_LISTED)[1::2]
+            self.markup = self.markup or page.markup[:MARKUP_CHARS]
+            self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
             text = page.text if page.text.strip() else page.hidden
-        # Links change from one copy of a campaign to the next, so they are kept apart from its words.
-        pieces = _LINK.split(text, 200)
-        self.links += pieces[1::2]
-        if text := visible(" ".join(pieces[::2]), TEXT_CHARS):
+        if "://" in text:
+            # Links change from one copy of a campaign to the next, so they are kept apart from its words.
+            pieces = _LINK.split(text, 200)
+            self.links += pieces[1::2]
+            text = " ".join(pieces[::2])
+        if text := visible(text, TEXT_CHARS, keep_layout=not is_html):
             # The reader is shown the HTML; a plain alternative may say anything.
             self.texts.insert(self._pages if is_html else len(self.texts), text)
             self._pages += is_html

@@ -9,17 +9,21 @@ import binascii
 import encodings.aliases
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import unquote
 
 MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth; what follows is read as plain text
 MAX_HEADER_BYTES = 2 * 2**20
-MAX_FIELD_BYTES = 2000
+MAX_FIELD_CHARS = 2000
 
 _HEADER_LINE = re.compile(rb"[!-9;-~]++[ \t]*+:|[ \t]")
 # Mail servers end the headers at the first line that is not one; within a part, readers wait for a blank.
-_MESSAGE_HEADERS_END = re.compile(rb"\n(?![!-9;-~]++[ \t]*+:|[ \t])")
+_MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:)")
 _PART_HEADERS_END = re.compile(rb"\n(?=\n|--)")
+_LONGEST_LINE = 998
+_BROKEN_LINE = re.compile(rb"\n (?<=[^\n]{%d}\n )" % _LONGEST_LINE)
 _PARAMETER = re.compile(r';\s*+([\w-]++)([*\d]*+)\s*+=\s*+(?:"([^"]*+)|([^;\s]*+))')
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]+)[^?\s]*+\?([bq])\?([^?]*+)\?=(?:\s++(?==\?))?", re.IGNORECASE)
@@ -37,18 +41,20 @@ class FieldReader:
     """Reads the named header fields, and no others."""
 
     def __init__(self, *names: str) -> None:
-        any_name = "|".join(names).encode()
-        self._field = re.compile(rb"\n(%s)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*)" % any_name, re.IGNORECASE)
+        # Grouped by a plain first letter, which the matcher can test without trying each name in turn.
+        by_initial = groupby(sorted(names), key=lambda name: name[0])
+        any_name = "|".join(
+            f"[{initial}{initial.upper()}](?i:{'|'.join(name[1:] for name in group)})"
+            for initial, group in by_initial
+        )
+        self._field = re.compile(rf"\n({any_name})[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*)", re.ASCII)
 
-    def all(self, head: bytes) -> list[tuple[bytes, bytes]]:
-        return self._field.findall(b"\n" + head)
+    def all(self, head: str) -> list[tuple[str, str]]:
+        return self._field.findall("\n" + head)
 
-    def first(self, head: bytes) -> dict[str, str]:
+    def first(self, head: str) -> dict[str, str]:
         """The first field of each name, by its lower-case name."""
-        return {
-            name.lower().decode(): value.strip()[:MAX_FIELD_BYTES].decode("utf-8", "replace")
-            for name, value in reversed(self.all(head))
-        }
+        return {name.lower(): value[:MAX_FIELD_CHARS].strip() for name, value in reversed(self.all(head))}
 
 
 EMBEDDED = ("message/rfc822", "message/global")
@@ -69,22 +75,25 @@ class Part(NamedTuple):
         data = bytes(self.body[:limit])
         if self.encoding.startswith("base64"):
             return _from_base64(data)
+        data = _mend_long_lines(data)
         return binascii.a2b_qp(data) if self.encoding.startswith("quoted-printable") else data
 
 
-def split_headers(raw: bytes, start: int = 0, *, in_part: bool = False) -> tuple[bytes, int]:
+def split_headers(raw: bytes, start: int = 0, *, in_part: bool = False) -> tuple[str, int]:
     """The headers that begin at `start`, and the offset of the body."""
     end = start
     if _HEADER_LINE.match(raw, start):
         found = (_PART_HEADERS_END if in_part else _MESSAGE_HEADERS_END).search(raw, start)
         end = found.end() if found else len(raw)
-    return raw[start : min(end, start + MAX_HEADER_BYTES)], end + raw.startswith(b"\n", end)
+    head = raw[start : min(end, start + MAX_HEADER_BYTES)].decode("utf-8", "replace")
+    return head, end + raw.startswith(b"\n", end)
 
 
 def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
     """Every part of the message with these header fields and its body at `start`, containers too."""
     view = memoryview(raw)
     boundaries: set[bytes] = set()
+    delimiter = b""  # how every delimiter line starts: the longer, the faster it is found
     lines_left = MAX_DELIMITER_LINES
     while True:
         content_type = fields.get("content-type", "")
@@ -94,7 +103,9 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
         encoding = fields.get("content-transfer-encoding", "").lower()
         is_multipart = media_type.startswith("multipart/")
         if is_multipart and (boundary := parameters.get("boundary", "").rstrip()):
-            boundaries.add(boundary.encode())
+            line_start = b"\n--" + boundary.encode()
+            delimiter = commonprefix([delimiter or line_start, line_start]) or b""  # noqa: RUF071
+            boundaries.add(line_start[3:])
 
         is_embedded = media_type in EMBEDDED and not encoding.startswith(_ENCODINGS)
         if is_embedded and lines_left > 0:
@@ -104,9 +115,9 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
             continue
 
         end, line, closed = start - 2, b"", False
-        while boundaries and lines_left > 0 and (end := raw.find(b"\n--", max(end + 1, 0))) >= 0:
+        while boundaries and lines_left > 0 and (end := raw.find(delimiter, max(end + 1, 0))) >= 0:
             lines_left -= 1
-            line = raw[end + 3 : end + 3 + MAX_FIELD_BYTES].partition(b"\n")[0]
+            line = raw[end + 3 : end + 3 + MAX_FIELD_CHARS].partition(b"\n")[0]
             name = line.rstrip()
             closed = name not in boundaries
             if not closed or (name.endswith(b"--") and name[:-2] in boundaries):
@@ -152,6 +163,15 @@ def _parameters(value: str) -> dict[str, str]:
             text = unquote(text.rpartition("'")[2])
         found[name] = found.get(name, "") + text if section.strip("*0") else found.get(name, text)
     return found
+
+
+def _mend_long_lines(data: bytes) -> bytes:
+    """Postfix breaks a line after 998 bytes on delivery, and goes on after a space."""
+    line_end = 0
+    while len(data) - line_end > _LONGEST_LINE:
+        if (line_end := data.rfind(b"\n", line_end, line_end + _LONGEST_LINE) + 1) == 0:
+            return _BROKEN_LINE.sub(b"", data)
+    return data
 
 
 def _from_base64(data: bytes) -> bytes:

@@ -9,11 +9,16 @@ _INVISIBLE = re.compile(
 )
 
 
-def visible(text: str, limit: int) -> str:
-    """The first `limit` characters that a reader would see, with single spaces between the words."""
-    if not text.isascii() or "\0" in text:
-        text = _INVISIBLE.sub("", text)
-    return " ".join(text.split(None, limit // 2))[:limit]
+def visible(text: str, limit: int, *, keep_layout: bool = False) -> str:
+    """The first `limit` characters that a reader would see, with single spaces between the words.
+
+    `keep_layout` leaves the white space alone where the text fits anyway, which is much faster.
+    """
+    if not (keep_layout and len(text) <= limit):
+        text = " ".join(text.split())
+    if (not text.isascii() or "\0" in text) and _INVISIBLE.search(text, 0, limit):
+        return visible(_INVISIBLE.sub("", text), limit, keep_layout=keep_layout)
+    return text[:limit].strip()
 
 
 def printable(text: str, limit: int = 250) -> str:

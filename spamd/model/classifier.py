@@ -17,7 +17,7 @@ from spamd.model.tokens import FEATURES, Family, Vector
 
 UNSURE_FROM, UNSURE_TO = -2.5, 5.0  # in log-odds: where the neighbours are asked
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
-SHORTLIST = 16
+SHORTLIST = 8
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
 _ROW = np.dtype(f"V{4 * len(COLUMNS)}")
@@ -73,15 +73,15 @@ class Classifier:
         return bayes.join(self.word_log_odds(vector.words))
 
     def nearest(self, vector: Vector, k: int) -> list[Neighbour]:
-        """By the cosine of words and pairs, each weighted by its rarity."""
-        ids = vector.wording
-        weights = self._rarity(ids)
-        found = []
-        for slot in self.examples.shortlist(vector, max(SHORTLIST, 2 * k)):
-            other, about = self.examples.vector(slot).wording, self.examples.about[slot]
-            similarity = neighbours.cosine(ids, other, weights, self._rarity(other))
-            found.append(Neighbour(similarity, bool(about["spam"]), int(about["label"])))
-        return sorted(found, reverse=True)[:k]
+        """By the cosine of their words, each weighted by its rarity."""
+        slots = self.examples.shortlist(vector, max(SHORTLIST, k)) if len(vector.words) else []
+        if not slots:
+            return []
+        similarities = neighbours.cosines(vector.words, [*map(self.examples.words, slots)], self._rarity)
+        about = self.examples.about[slots]
+        return sorted(
+            map(Neighbour, similarities, about["spam"].tolist(), about["label"].tolist()), reverse=True
+        )[:k]
 
     def learn(self, reading: Reading, *, spam: bool, label: int = 0, weight: float = 1.0) -> None:
         """`reading` must be the model's newest: learning makes every earlier one stale."""

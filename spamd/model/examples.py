@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.model import neighbours
-from spamd.model.tokens import Vector
+from spamd.model.tokens import SIGNATURE_BYTES, Ids, Vector
 
 RING_SLOTS = 2048
 _SLOTS = 2 * RING_SLOTS + 256
@@ -34,7 +34,8 @@ LAYOUT = np.dtype(
             ],
             _SLOTS,
         ),
-        ("signatures", np.uint8, (neighbours.SIGNATURE_BYTES, _SLOTS)),
+        ("word_counts", np.int16, _SLOTS),
+        ("signatures", np.uint8, (SIGNATURE_BYTES, _SLOTS)),
         ("ids", np.uint32, (_SLOTS, _WIDTH)),
     ],
     align=True,
@@ -45,6 +46,7 @@ class Examples:
     def __init__(self, memory: NDArray[Any]) -> None:
         self.added, self.about = memory["added"], memory["about"]
         self._signatures, self._ids = memory["signatures"], memory["ids"]
+        self._word_counts = memory["word_counts"]
 
     def slots(self, ring: Ring) -> range:
         first = ring * RING_SLOTS
@@ -55,30 +57,29 @@ class Examples:
         slot = first + int(self.added[ring]) % min(RING_SLOTS, _SLOTS - first)
         ids = vector.ids[:_WIDTH]
         self._ids[slot, : len(ids)] = ids
-        self._signatures[:, slot] = neighbours.signature(vector)
+        self._signatures[:, slot] = vector.signature
+        self._word_counts[slot] = min(len(vector.words), _WIDTH)
         self.about[slot] = label, owner, weight, len(ids), spam
         self.added[ring] += 1
 
     def vector(self, slot: int) -> Vector:
         return Vector(self._ids[slot, : self.about["size"][slot]])
 
+    def words(self, slot: int) -> Ids:
+        return self._ids[slot, : self._word_counts[slot]]
+
     def shortlist(self, vector: Vector, length: int) -> list[int]:
         """The slots of the ham and spam that are probably nearest."""
-        equal = neighbours.equal_bytes(self._signatures[:, : 2 * RING_SLOTS], neighbours.signature(vector))
-        slots = equal.argsort(kind="stable")[-length:]
-        return [slot for slot in slots.tolist() if self.about["size"][slot]]
+        return [
+            slot for slot in self._likeliest(range(2 * RING_SLOTS), vector, length) if self._word_counts[slot]
+        ]
 
     def resembling(self, ring: Ring, vector: Vector, least_cosine: float) -> NDArray[Any]:
         """The `about` of the ring's likeliest examples that are at least so similar."""
-        slots = self.slots(ring)
-        equal = neighbours.equal_bytes(
-            self._signatures[:, slots.start : slots.stop], neighbours.signature(vector)
-        )
-        likeliest = (slots.start + equal.argsort(kind="stable")[-16:]).tolist()
-        return self.about[
-            [
-                slot
-                for slot in likeliest
-                if neighbours.overlap(vector.wording, self.vector(slot).wording) >= least_cosine
-            ]
-        ]
+        slots = self._likeliest(self.slots(ring), vector, 16)
+        similarities = [neighbours.overlap(vector.wording, self.vector(slot).wording) for slot in slots]
+        return self.about[slots][np.array(similarities) >= least_cosine]
+
+    def _likeliest(self, slots: range, vector: Vector, count: int) -> list[int]:
+        equal = neighbours.equal_bytes(self._signatures[:, slots.start : slots.stop], vector.signature)
+        return [slots.start + place for place in neighbours.likeliest(equal, count)]

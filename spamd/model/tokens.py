@@ -8,7 +8,6 @@ stretch of the ids, so a sorted vector lists the families one after the other.
 import hashlib
 import unicodedata
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 VERSION = 1  # raise it when any feature's id changes: models are then rebuilt from the stored excerpts
 
 Ids = NDArray[np.uint32]
+Signature = NDArray[np.uint8]
 
 
 class Family(IntEnum):
@@ -34,9 +34,18 @@ _SHIFTS = 32 - _BITS
 FAMILY_STARTS = np.concatenate(([0], np.cumsum(1 << _BITS))).astype(np.uint32)
 FEATURES = int(FAMILY_STARTS[-1])
 
+SIGNATURE_BYTES = 64
+_CUTS = np.concatenate(
+    [
+        np.linspace(FAMILY_STARTS[family], FAMILY_STARTS[family + 1], cuts, endpoint=False)
+        for family, cuts in ((Family.WORD, 24), (Family.PAIR, SIGNATURE_BYTES - 24))
+    ]
+).astype(np.uint32)
+
 MAX_CHARS = 2**14
 PAIR_WORDS, OPENING_WORDS, CLOSING_WORDS, GRAM_CHARS = 700, 20, 60, 600
 _GRAM = 4
+_LINE = "\1"  # starts each line of the fields: unlike a line end, it counts as a word
 
 # A word's hash is a polynomial in its characters' values, so one prefix sum gives every word's.
 _BASE = 0x01000193
@@ -58,17 +67,22 @@ class Vector:
         np.not_equal(occurrences[1:], occurrences[:-1], out=is_first[1:])
         self.ids: Ids = occurrences.compress(is_first)
         self.family_starts = self.ids.searchsorted(FAMILY_STARTS)
+        self.wording = self.ids[: self.family_starts[Family.GRAM]]  # words and pairs: what a near-copy shares
+        self._signature: Signature | None = None
 
     @property
     def words(self) -> Ids:
         return self.ids[: self.family_starts[Family.PAIR]]
 
     @property
-    def wording(self) -> Ids:
-        """Words and pairs: what a near-copy has in common with its original."""
-        return self.ids[: self.family_starts[Family.GRAM]]
+    def signature(self) -> Signature:
+        """A min-hash: two messages agree on a byte about as often as they share a word or pair."""
+        if self._signature is None:
+            wording = self.wording if len(self.wording) else _CUTS
+            self._signature = wording.take(wording.searchsorted(_CUTS), mode="wrap").astype(np.uint8)
+        return self._signature
 
-    @cached_property
+    @property
     def counts(self) -> NDArray[np.intp]:
         return self.occurrences.searchsorted(self.ids, "right") - self.occurrences.searchsorted(self.ids)
 
@@ -83,7 +97,7 @@ class Vector:
 
 
 def vectorise(subject: str = "", text: str = "", fields: str = "", markup: str = "") -> Vector:
-    whole = f" {subject} {text} \n{fields} {markup} "
+    whole = f" {subject} {text} {_LINE}{fields.replace(chr(10), _LINE)} {markup} "
     sums, starts, words = _hash_words(whole)
     subject_end = len(subject) + 1
     text_end = subject_end + len(text) + 1
@@ -172,7 +186,7 @@ def _value(char: str) -> int:
 
     Characters that look alike get one value: other cases, accents, styles and alphabets.
     """
-    if char.isspace() and char != "\n":
+    if char.isspace():
         return 0
     plain = "".join(part for part in unicodedata.normalize("NFKD", char) if not "\u0300" <= part <= "\u036f")
     char = (plain if len(plain) == 1 else char).lower()[0].translate(_LOOK_ALIKES)
@@ -186,4 +200,4 @@ _VALUES = np.zeros(0x110000, np.uint32)
 _KNOWN = np.zeros(0x110000, bool)
 _learn_characters(set(range(128)))
 _PLACES = np.arange(MAX_CHARS)
-_NEWLINE = _hash_words(" \n ")[2][0]
+_NEWLINE = _hash_words(f" {_LINE} ")[2][0]

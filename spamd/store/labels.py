@@ -4,11 +4,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, delete, func, insert, select, update
 
 from spamd.store.database import Database
 from spamd.store.records import Label, Progress, Source
 from spamd.store.tables import feedback, progress, unreported
+
+# Built once: on the way of every report, building a statement costs more than running it.
+_COUNTERS = Progress._fields[1:]
+_PROGRESS = select(progress)
+_COUNT_UP = (
+    update(progress)
+    .values({name: progress.c[name] + bindparam(f"by_{name}") for name in _COUNTERS})
+    .returning(progress)
+)
+_IDENTITIES = bindparam("identities", expanding=True, type_=Text)
+_EARLIER = select(*feedback.c["id", "identity", "mailbox", "spam", "source"]).where(
+    feedback.c.identity.in_(_IDENTITIES)
+)
+_END_WAIT = delete(unreported).where(unreported.c.identity.in_(_IDENTITIES))
+_AFTER = (
+    select(feedback).where(feedback.c.id > bindparam("last")).order_by(feedback.c.id).limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +63,11 @@ def read_progress(database: Database) -> Progress:
         return Progress._make(connection.execute(_PROGRESS).one())
 
 
-_PROGRESS = select(progress)
-
-
 def count_up(connection: Connection, **steps: int) -> Progress:
     """Raises these counters, and keeps every other writer of them waiting until the commit."""
-    change = update(progress).values({name: progress.c[name] + step for name, step in steps.items()})
-    return Progress._make(connection.execute(change.returning(progress)).one())
+    return Progress._make(
+        connection.execute(_COUNT_UP, {f"by_{name}": steps.get(name, 0) for name in _COUNTERS}).one()
+    )
 
 
 def add(database: Database, labels: Sequence[Label]) -> list[Label]:
@@ -65,10 +80,8 @@ def add_within(connection: Connection, labels: Sequence[Label]) -> list[Label]:
     last_id = count_up(connection, last_label=0).last_label
     newest = {(label.identity, label.mailbox): label for label in labels}
     reported = {label.identity for label in labels if label.source != Source.SETTLED}
-    columns = feedback.c.id, feedback.c.identity, feedback.c.mailbox, feedback.c.spam, feedback.c.source
-    earlier = select(*columns).where(feedback.c.identity.in_({label.identity for label in labels}))
     replaced, known = [], set()
-    for old in connection.execute(earlier):
+    for old in connection.execute(_EARLIER, {"identities": [label.identity for label in labels]}):
         key = old.identity, old.mailbox
         new = newest.get(key)
         known.add(old.identity)
@@ -79,7 +92,7 @@ def add_within(connection: Connection, labels: Sequence[Label]) -> list[Label]:
             newest.pop(key, None)
     fresh = [new for new in newest.values() if new.source != Source.SETTLED or new.identity not in known]
     added = [label._replace(id=last_id + number) for number, label in enumerate(fresh, start=1)]
-    connection.execute(delete(unreported).where(unreported.c.identity.in_(reported)))
+    connection.execute(_END_WAIT, {"identities": list(reported)})
     if replaced:
         connection.execute(delete(feedback).where(feedback.c.id.in_(replaced)))
     if added:
@@ -121,9 +134,10 @@ def ask_for_retrain(database: Database) -> Progress:
 
 
 def after(database: Database, last_id: int, limit: int) -> list[Label]:
-    query = select(feedback).where(feedback.c.id > last_id).order_by(feedback.c.id).limit(limit)
     with database.read() as connection:
-        return [Label(*row) for row in connection.execute(query)]
+        return [
+            Label._make(row) for row in connection.execute(_AFTER, {"last": last_id, "most": limit}).all()
+        ]
 
 
 def all_ids(database: Database) -> set[int]:

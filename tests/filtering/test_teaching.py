@@ -77,5 +77,5 @@ def test_a_users_reports_are_bounded_and_bulk_training_never_pushes_a_mark_out(d
     monkeypatch.setattr(profiles, "REPORTS_PER_MAILBOX", 10)
     desk.mark("spam", mail(letter(1)))
     desk.train()
-    assert len(desk.node.model.profiles.get("").report_ids) == 10
+    assert len(desk.node.model.profiles.get("").reports) == 10
     assert desk.says(mail(near_copy(letter(1)))) == ("spam", "near-copy")

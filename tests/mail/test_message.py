@@ -28,7 +28,7 @@ def encoded(charset="utf-8", encoding="8bit", text=TEXT):
 
 
 def text_of(raw):
-    return read_message(raw).excerpt.text
+    return " ".join(read_message(raw).excerpt.text.split())
 
 
 def html(source):
@@ -103,7 +103,7 @@ PRIZE = base64.b64encode(b"claim your prize")
         + b"AAAA\n" * 500_000
         + b"--b\n\nclaim your prize\n--b--",
         MULTIPART + b"--b\n\n" * 10_000 + b"--b\n\nclaim your prize\n--b--",
-        MULTIPART + b"--b\nContent-Type: image/png\n\n" * 30_000 + b"--b\n\nclaim your prize\n--b--",
+        MULTIPART + b"--b\nContent-Type: image/png\n\n" * 20_010 + b"--b\n\nclaim your prize\n--b--",
         b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(1000))
         + b"\nclaim your prize",
         b"Content-Type: message/rfc822\n\n" * 1000 + b"\nclaim your prize",
@@ -242,11 +242,11 @@ def test_the_text_that_stalwarts_files_expect_is_found():
     checked = 0
     for path in sorted(corpus("mime").glob("stalwart-mail-parser/*/*.eml")):
         expected = json.loads(path.with_suffix(".json").read_text())
-        words = read_message(path.read_bytes()).excerpt.text
+        words = " ".join(read_message(path.read_bytes()).excerpt.text.split())
         for number in {*expected["text_body"], *expected["html_body"]}:
             ((kind, body),) = expected["parts"][number]["body"].items()
             if kind in ("Text", "Html"):
-                shown = read_html(body, 100).text if kind == "Html" else body
+                shown = read_html(body).text if kind == "Html" else body
                 assert visible(shown.partition("://")[0], 100) in words, path
                 checked += 1
     assert checked > 50

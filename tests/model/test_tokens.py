@@ -3,24 +3,32 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spamd.model.neighbours import cosine, overlap
+from spamd.model.classifier import Classifier
+from spamd.model.neighbours import overlap
 from spamd.model.tokens import FEATURES, Vector, locate_words, vectorise
 
 
-def word_cosine(first, second):
-    one, other = vectorise(text=first), vectorise(text=second)
-    counts = (vector.counts[: len(vector.words)].astype(float) for vector in (one, other))
-    return cosine(one.words, other.words, *counts)
+def similarity(first, second):
+    model = Classifier()
+    model.learn(model.read(vectorise(text=first)), spam=True)
+    return model.nearest(vectorise(text=second), 1)[0].similarity
 
 
 def test_a_text_and_that_text_repeated_have_similarity_one():
     text = "make money, make it over the internet"
-    assert word_cosine(text, f"{text} {text} {text}") == pytest.approx(1)
+    assert similarity(text, f"{text} {text} {text}") == pytest.approx(1)
 
 
-def test_the_cosine_is_taken_between_word_counts():
-    assert word_cosine("money money meeting", "money project") == pytest.approx(2 / np.sqrt(5 * 2))
-    assert word_cosine("money", "meeting") == word_cosine("money", "") == 0
+def test_rare_words_weigh_more_in_the_cosine():
+    seen, new = np.log(3 / 2), np.log(3)
+    assert similarity("money meeting", "money project") == pytest.approx(
+        seen / np.sqrt(2 * (seen**2 + new**2))
+    )
+
+
+def test_the_vector_counts_words():
+    vector = vectorise(text="money, money and Money")
+    assert sorted(vector.counts[: len(vector.words)]) == [1, 1, 3]
 
 
 @pytest.mark.parametrize(
