@@ -76,9 +76,10 @@ def untold_backlog(database: Database) -> tuple[int, float | None]:
     return number, oldest
 
 
-def untold_mailboxes(database: Database, lease_prefix: str, now: float) -> Sequence[str]:
+def untold_mailboxes(database: Database, lease_prefix: str, now: float, seconds: float) -> Sequence[str]:
     """Those with untold mail, unless the lease of this prefix and their name is running."""
-    waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, leases.c.expires > now)
+    is_running = (leases.c.expires > now) & (leases.c.expires <= now + seconds)
+    waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, is_running)
     with database.read() as connection:
         return connection.scalars(select(held.c.mailbox).where(~held.c.told, ~waiting).distinct()).all()
 

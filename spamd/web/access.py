@@ -35,9 +35,9 @@ ADMIN = Visitor(None)
 
 
 def mailbox_of(node: Node, user: str) -> str:
-    """Refuses whatever would come to mean the whole site, now or when it is named again."""
+    """Refuses a name that was left blank, which could come to mean the whole site."""
     mailbox = node.mailboxes.name(user)
-    if SITE in (mailbox, node.mailboxes.name(mailbox)):
+    if mailbox == SITE or not user.strip(' \t\r\n<>"'):
         raise SpamdError(f"expected a mailbox, not {user[:100]!r}")
     return mailbox
 

@@ -30,7 +30,7 @@ def send_due(node: Node, deliver: Deliver, now: float) -> None:
     """Mail counts as told only after the next hop took its digest."""
     database, period = node.database, node.settings.digest.hours * 3600
     shared.drop_expired_leases(database, now)
-    for mailbox in filter(node.mailboxes.is_local, held.untold_mailboxes(database, _LEASE, now)):
+    for mailbox in filter(node.mailboxes.is_local, held.untold_mailboxes(database, _LEASE, now, period)):
         if not shared.take_lease(database, _LEASE + mailbox, now, period):
             continue
         try:

@@ -57,6 +57,12 @@ def test_a_mailbox_gets_one_digest_a_period_on_any_number_of_nodes(either_databa
     assert send(web.node, 3 * DAY) == {}
 
 
+def test_a_clock_that_was_once_wrong_does_not_stop_digests(web):
+    for later in (365 * DAY, 0):
+        hold(web.node, mail("Hello"), BOB)
+        assert list(send(web.node, later)) == [BOB]
+
+
 def test_digests_go_to_local_mailboxes_only(web):
     for mailbox in ("bob@elsewhere.example", "", BOB):
         hold(web.node, mail("Hello"), mailbox)
