@@ -45,7 +45,7 @@ def run(site: Site, kills: int) -> bool:
     site.run("block", BLOCKED)
     victims = list(islice(cycle(VICTIMS), kills))
     random.shuffle(victims)
-    with Load(site.start(), senders=4) as load:
+    with Load(site.start(), clients=4) as load:
         for victim in victims:
             child(site, "learner")
             load.wait_for_more()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from spamd import SpamdError
 from spamd.config import Settings
+from spamd.daemon import reserve
 from spamd.filtering import history, quarantine, settling
 from spamd.filtering.node import Node
 from spamd.protocols import relay
@@ -48,7 +49,8 @@ def _offer(node: Node, chore: Callable[[Node, float], None], pause: float) -> No
 
 
 def _prune(node: Node, now: float) -> None:
-    decisions.prune(node.database, now - node.settings.history.days * DAY)
+    before = now - node.settings.history.days * DAY
+    reserve.clean_up(node.settings.state_dir, lambda: decisions.prune(node.database, before))
 
 
 def _index_history(node: Node, _: float) -> None:

@@ -70,10 +70,10 @@ def is_known_spam(site, raw, user=BOB):
 class Load:
     """Sends mail, half of it to be held, and reports, and remembers what the daemon acknowledged."""
 
-    def __init__(self, site, senders=2, pause=0.01):
+    def __init__(self, site, clients=2, pause=0.01):
         self.accepted, self.reported, self.refusals = set(), {}, Counter()
         self._site, self._pause, self._numbers, self._stop = site, pause, count(), threading.Event()
-        steps = [self._send] * senders + [self._report]
+        steps = [self._send, self._report] * clients
         self._threads = [threading.Thread(target=self._repeat, args=(step,)) for step in steps]
 
     def __enter__(self):

@@ -7,14 +7,17 @@ import os
 import random
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
+from spamd.store import decisions
 from tests.daemon.running import BOB, address, is_known_spam, judged, shorten, tell
 from tests.protocols.peers import SmtpPeer, large_mail
 from tests.store.databases import locked, sql
+from tests.store.rows import decision
 from tests.support import letter, mail, wait_until
 
 SPAM, HAM, NEW_SPAM = (mail(letter(seed)) for seed in range(3))
@@ -111,6 +114,19 @@ def test_a_full_disk_that_the_database_is_not_on(site, small_disk):
     assert is_known_spam(site, SPAM)
     filler.unlink()
     wait_until(lambda: is_known_spam(site, NEW_SPAM))
+
+
+@pytest.mark.servers
+def test_old_history_is_pruned_on_a_full_disk_and_makes_room_for_reports(site, small_disk, node):
+    decisions.add(node.database, [decision(created=time.time() - 86400)] * 50_000)
+    wait_until((site.start().state / "reserve").exists)
+    site.stop()
+    node.database.scrub()
+    fill(small_disk)
+    site.env["SPAMD_HISTORY__DAYS"] = "0.5"
+    site.start()
+    wait_until(lambda: not sql(site, "SELECT 1 FROM decisions LIMIT 1"))
+    assert tell(site, SPAM) and not (site.state / "reserve").exists()
 
 
 def garble(path, length):

@@ -15,8 +15,8 @@ class Peer:
     def __init__(self, address):
         self.socket = socket.socket(socket.AF_UNIX if address.path else socket.AF_INET)
         self.socket.settimeout(20)
-        self.socket.connect(address.path or (address.host, address.port))
         self.file = self.socket.makefile("rb")
+        self.socket.connect(address.path or (address.host, address.port))
         self.send = self.socket.sendall
 
     def rest(self):
