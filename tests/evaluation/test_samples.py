@@ -130,7 +130,7 @@ def test_stored_feedback_gives_each_messages_newest_label_by_date(node):
     ],
 )
 def test_an_earlier_filters_verdict(head, expected):
-    assert earlier_verdict(head.encode()) == expected
+    assert earlier_verdict(head) == expected
 
 
 @pytest.mark.parametrize(("alongside", "expected"), [(False, None), (True, ("SpamAssassin", False))])
