@@ -92,6 +92,12 @@ def _split_list(value: object) -> object:
     return value.replace(",", " ").split()
 
 
+def _mail_address(text: str) -> str:
+    if text and not ("@" in text and text.isprintable()):
+        raise ValueError("expected a mail address")
+    return text
+
+
 def _default_state_dir() -> Path:
     if os.geteuid() == 0 or SYSTEM_STATE.exists():
         return SYSTEM_STATE
@@ -194,7 +200,9 @@ class Quarantine(Section):
 
 
 class Digest(Section):
-    sender: str = Field("", description="The From address of digests. Setting it turns them on.")
+    sender: Annotated[str, AfterValidator(_mail_address)] = Field(
+        "", description="The From address of digests. Setting it turns them on."
+    )
     hours: float = Field(24, gt=0, description="The least time between two digests to one mailbox.")
 
 

@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it is used, and heavy libraries later still."""
 
+import atexit
+import gc
 import logging
 import os
 from importlib import import_module
@@ -71,4 +73,6 @@ class _Commands(click.Group):
 def main() -> None:
     """A spam filter that runs beside a mail server and learns the moment someone marks a message."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start, and we fork instead
+    gc.set_threshold(50_000)  # imports and batches make many objects and few cycles
+    atexit.register(gc.freeze)  # nothing needs collecting on the way out
     logging.basicConfig(format="%(message)s")

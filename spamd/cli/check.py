@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from spamd import SpamdError
 from spamd.cli.context import current_node, json_option, print_table, user_option, warn
+
+if TYPE_CHECKING:
+    from spamd.filtering.verdict import Verdict
 
 
 @click.command()
@@ -21,7 +25,6 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     """
     from spamd.filtering import parallel
     from spamd.mail import sources
-    from spamd.mail.message import read_message
     from spamd.mail.text import printable
 
     found = [stored for path in paths for stored in sources.find(path)]
@@ -30,26 +33,20 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     node = current_node()
     mailbox = node.mailboxes.name(user)
 
+    def line(name: str, verdict: "Verdict") -> str:
+        category, probability, reason, _ = verdict
+        if as_json:
+            return json.dumps(
+                {"path": name, "verdict": category, "probability": probability, "reason": reason}
+            )
+        return f"{category:<10} {probability:.4f} {reason:<10} {printable(name, 5000)}"
+
     def judge(chunk: Sequence[sources.Stored]) -> tuple[str, list[str]]:
-        lines, problems = [], []
-        for stored in chunk:
-            try:
-                category, probability, reason, _ = node.case(read_message(stored.read())).judge(mailbox)
-            except SpamdError as error:
-                problems.append(str(error))
-                continue
-            if as_json:
-                fields = {
-                    "path": stored.name,
-                    "verdict": category,
-                    "probability": probability,
-                    "reason": reason,
-                }
-                lines.append(json.dumps(fields) + "\n")
-            else:
-                lines.append(
-                    f"{category:<10} {probability:.4f} {reason:<10} {printable(stored.name, 5000)}\n"
-                )
+        lines: list[str] = []
+        problems: list[str] = []
+        for lot in sources.read_in_lots(chunk, problems):
+            verdicts = [case.judge(mailbox) for case in [*map(node.case, lot.values())]]
+            lines += [f"{line(chunk[place].name, one)}\n" for place, one in zip(lot, verdicts, strict=True)]
         return "".join(lines), problems
 
     node.close()

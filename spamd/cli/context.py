@@ -59,7 +59,8 @@ def current_node() -> "Node":
     """A node whose model is up to date, or as near as a database that is down allows."""
     node = open_node()
     try:
-        node.catch_up()
+        if not node.is_surely_current():
+            node.catch_up()
     except SpamdError as error:
         from spamd.store.database import StoreError
 

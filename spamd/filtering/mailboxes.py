@@ -1,5 +1,6 @@
 """One name for a mailbox, whichever address or login it is reached by."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from spamd import SpamdError
@@ -12,10 +13,11 @@ class Mailboxes:
     def __init__(self, users: Users) -> None:
         self._users = users
         self._aliases: dict[str, str] = {}
+        self.name = lru_cache(1024)(self._name)
         if users.alias_file:
             self._read_aliases(users.alias_file)
 
-    def name(self, address: str) -> str:
+    def _name(self, address: str) -> str:
         """Empty only for an empty address, which stands for the site."""
         mailbox = self._plain(address)
         return self._aliases.get(mailbox, mailbox)

@@ -12,6 +12,7 @@ from spamd.filtering.judge import Case
 from spamd.filtering.mailboxes import Mailboxes
 from spamd.filtering.model_files import Model
 from spamd.mail.message import Message
+from spamd.store.glance import glance
 from spamd.store.records import Progress
 
 if TYPE_CHECKING:
@@ -58,6 +59,13 @@ class Node:
         from spamd.store import labels
 
         return labels.read_progress(self.database)
+
+    def is_surely_current(self) -> bool:
+        """A quick test, for commands that only judge. False means that `catch_up` must find out."""
+        self.refresh()
+        if self._model is None or self._model.progress != glance(self.settings):
+            return False
+        return not self._model.has_complaint() and self._model.classifier.is_sound()
 
     def catch_up(
         self,

@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn, TypeVar
 
 from spamd import SpamdError
 
-CHUNK = 100
+CHUNK = 200
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

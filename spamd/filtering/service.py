@@ -24,7 +24,7 @@ from spamd.filtering.settling import Sampler
 from spamd.filtering.verdict import Action, Category, Reason, Verdict
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.message import read_message
-from spamd.store.records import Source
+from spamd.store.records import SITE, Source
 
 UNFILTERED = Verdict(Category.HAM, 0.0, Reason.ERROR, 0.0)
 JOURNAL_SECONDS = 0.2
@@ -82,7 +82,7 @@ class Service:
         actions = [self._actions[verdict.category] for verdict in verdicts]
         if Action.REJECT in actions and not (can_reject and set(actions) == {Action.REJECT}):
             actions = _tag_instead(Action.REJECT, actions)
-        if Action.HOLD in actions and not (can_hold and envelope.recipients):
+        if Action.HOLD in actions and not (can_hold and SITE not in mailboxes):
             actions = _tag_instead(Action.HOLD, actions)
         outcomes = tuple(map(Outcome, recipients, mailboxes, verdicts, actions))
         self._journal.scan_seconds.append(time.perf_counter() - started)

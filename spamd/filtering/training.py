@@ -6,12 +6,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from spamd import SpamdError
 from spamd.filtering import parallel
 from spamd.filtering.labelling import make_label
 from spamd.filtering.node import Node
-from spamd.mail.message import read_message
-from spamd.mail.sources import Readable, Stored
+from spamd.mail.sources import Readable, Stored, read_in_lots
 from spamd.model.tokens import Ids, Vector, vectorise
 from spamd.store.records import Label, Source
 
@@ -35,15 +33,16 @@ def interleave(groups: Sequence[Sequence[T]]) -> list[T]:
 
 def train(node: Node, lessons: Sequence[Lesson], mailbox: str, advance: Callable[[int], None]) -> Trained:
     def prepare(chunk: Sequence[Lesson]) -> tuple[list[tuple[Label, Ids]], list[str]]:
-        prepared, problems = [], []
-        for spam, source in chunk:
-            try:
-                message = read_message(source.read())
-            except SpamdError as error:
-                problems.append(str(error))
-                continue
-            label = make_label(message, mailbox, spam, Source.TRAIN, time.time(), node.settings)
-            prepared.append((label, vectorise(*message.excerpt).ids))
+        prepared: list[tuple[Label, Ids]] = []
+        problems: list[str] = []
+        for lot in read_in_lots([source for _, source in chunk], problems):
+            labels = [
+                make_label(message, mailbox, chunk[place][0], Source.TRAIN, time.time(), node.settings)
+                for place, message in lot.items()
+            ]
+            prepared += zip(
+                labels, [vectorise(*message.excerpt).ids for message in lot.values()], strict=True
+            )
         return prepared, problems
 
     node.close()

@@ -14,9 +14,13 @@ _UNTIL_CLOSED = r"{0}(?=[\s>])[^<]*+(?:<(?!/{0})[^<]*+)*"
 _STYLE, _SCRIPT = (_UNTIL_CLOSED.format(name) for name in ("[sS](?i:tyle)", "[sS](?i:cript)"))
 _ONE = rf"<(?:{_COMMENT}|{_STYLE}|{_SCRIPT}|[a-zA-Z/!?][^>]*+>?)"
 _MARKUP = re.compile(rf"({_ONE}(?:\s*+{_ONE})*)", re.ASCII)
-_BREAKS_WORDS = re.compile(r">\s|</?(?i:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b")
-_HIDES = re.compile(r"""display: ?none|visibility: ?hidden|(?:font-size|opacity): ?0(?:px|pt)?[;"' ]""")
-_HINT_OF_HIDING = re.compile(r": ?[0nh]")
+_BREAKS_WORDS = re.compile(
+    r"<(?:(?<=\s<)|/?(?i:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b)"
+)
+_HIDES = re.compile(  # starts at the colon, since a plain first character is found fastest
+    r":(?= ?[0nhNH])(?i:(?<=display:) ?none|(?<=visibility:) ?hidden"
+    r"""|(?:(?<=font-size:)|(?<=opacity:)) ?0(?:px|pt)?[;"' ])"""
+)
 _ENTITY = re.compile(r"(&#?\w{1,31};?)")
 
 
@@ -31,11 +35,9 @@ def read_html(source: str) -> Page:
     runs, shown = pieces[::2], [first]
     hidden: list[str] = []
     for run, text in zip(runs, pieces[1::2], strict=True):
-        if _BREAKS_WORDS.search(run):
+        if ">\n" in run or _BREAKS_WORDS.search(run):
             shown.append(" ")
-        last_tag = run[run.rfind("<") :].lower()
-        is_hidden = _HINT_OF_HIDING.search(last_tag) and _HIDES.search(last_tag)
-        (hidden if is_hidden else shown).append(text)
+        (hidden if _HIDES.search(run, run.rfind("<")) else shown).append(text)
     return Page(_unescape("".join(shown)), _unescape(" ".join(hidden)), "".join(runs))
 
 

@@ -7,16 +7,18 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from spamd import SpamdError
 from spamd.files import read_lines
+from spamd.mail.message import Message, read_message
 
 STDIN = "-"
 
+_LOT_BYTES = 2**21
 _FROM_LINE = rb"From (?:[^\r\n]*\d\d:\d\d[^\r\n]*|\S* *)\r?\n"
 _MBOX_START = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*From (?![ \t]*:)")
 _MBOX_SEPARATOR = re.compile(rb"\n(?=%s[!-9;-~]+:)" % _FROM_LINE)
@@ -79,6 +81,21 @@ def find(path: str) -> list[Stored]:
         return list(_in_folder(path) if Path(path).is_dir() and path != STDIN else _in_file(path))
     except OSError as error:
         raise SpamdError(f"cannot read {error.filename or path}: {error.strerror}") from None
+
+
+def read_in_lots(found: Sequence[Readable], problems: list[str]) -> Iterator[dict[int, Message]]:
+    """The messages by their place in `found`, a few megabytes at a time; what cannot be read goes to
+    `problems`. Taking a lot through each step together keeps that step in the processor's caches."""
+    lot, size = {}, 0
+    for place, source in enumerate(found):
+        try:
+            lot[place] = raw = source.read()
+            size += len(raw)
+        except SpamdError as error:
+            problems.append(str(error))
+        if size > _LOT_BYTES or place == len(found) - 1:
+            yield {number: read_message(raw) for number, raw in lot.items()}
+            lot, size = {}, 0
 
 
 def is_maildir(path: Path) -> bool:

@@ -17,7 +17,8 @@ from spamd.model.tokens import FEATURES, Family, Vector
 
 UNSURE_FROM, UNSURE_TO = -2.5, 5.0  # in log-odds: where the neighbours are asked
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
-SHORTLIST = 8
+SHORTLIST = 12
+LOPSIDED = 5  # labels of one class in a row
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
 _ROW = np.dtype(f"V{4 * len(COLUMNS)}")
@@ -25,7 +26,7 @@ LAYOUT = np.dtype(
     [
         ("table", np.float32, (FEATURES, len(COLUMNS))),  # a row holds all about a feature
         ("totals", np.float64, len(Totals._fields)),
-        ("trust", np.float64, (logistic.OPINIONS, len(Family))),  # beyond FIRST_TRUST
+        ("trust", np.float32, (logistic.OPINIONS, len(Family))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
         ("examples", examples.LAYOUT),
     ],
@@ -58,8 +59,8 @@ class Classifier:
         if nearest:
             depth = min(1, (log_odds - UNSURE_FROM) / 1.5, (UNSURE_TO - log_odds) / 1.5)
             log_odds += NEIGHBOURS_SAY * depth * neighbours.vote([near[:2] for near in nearest])
-        messages = self._totals[HAM] + self._totals[SPAM]
-        return _bounded(float(log_odds * (messages + 1) / (messages + 6)))  # a young model is less sure
+        messages = self._totals.item(HAM) + self._totals.item(SPAM)
+        return _bounded(log_odds * (messages + 1) / (messages + 6))  # a young model is less sure
 
     def word_log_odds(self, words: NDArray[np.uint32]) -> bayes.Floats:
         rows, totals = self._table.take(words, axis=0), self.totals
@@ -94,7 +95,7 @@ class Classifier:
 
         direction, streak = (1 if spam else -1), int(self._memory["streak"])
         self._memory["streak"] = streak = streak + direction if streak * direction > 0 else direction
-        if abs(streak) >= 3:
+        if abs(streak) >= LOPSIDED:
             self._rehearse(not spam)
 
     def is_sound(self) -> bool:

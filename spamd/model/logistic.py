@@ -23,11 +23,11 @@ SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry 
 
 # A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
 OPINIONS = 3
-FIRST_TRUST = np.array([[0.1], [0.1], [0.0]])
+FIRST_TRUST = np.array([[0.1], [0.1], [0.0]], np.float32).repeat(len(Family), axis=1)
 TRUST_RATES = np.array([[0.2], [0.024], [0.6]])
 
-_IMPORTANCE = np.array([1.4 if family in (Family.WORD, Family.FIELD) else 1.0 for family in Family])
-_SIZES = np.arange(MAX_CHARS)
+_IMPORTANCE = np.array([1.4 if family in (Family.WORD, Family.FIELD) else 1 for family in Family], np.float32)
+_SIZES = np.arange(MAX_CHARS, dtype=np.float32)
 _MEAN_BY_SIZE = (_SIZES > 0) / (_SIZES + 25)
 _SCALE_BY_SIZE = (_SIZES > 0) / np.sqrt(_SIZES + 10)
 
@@ -46,17 +46,17 @@ class Reading(NamedTuple):
 
     vector: Vector
     rows: Floats  # one per feature
+    family_sizes: NDArray[np.intp]
     strengths: Floats
-    family_scales: NDArray[np.float64]
-    opinions: NDArray[np.float64]
+    family_scales: Floats
+    opinions: Floats
     log_odds: float
 
     def inputs(self) -> Floats:
-        sizes = self.vector.family_starts[1:] - self.vector.family_starts[:-1]
-        return self.strengths * self.family_scales.astype(np.float32).repeat(sizes)
+        return self.strengths * self.family_scales.repeat(self.family_sizes)
 
 
-def read(vector: Vector, rows: Floats, totals: Totals, trust: NDArray[np.float64]) -> Reading:
+def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
     ham_with, spam_with, weights = rows.T.copy()
     # A class whose messages are longer holds every word more often, so its size counts their length.
     longer = math.sqrt((totals.ham_features + 1000) / (totals.spam_features + 1000))
@@ -67,27 +67,21 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: NDArray[np.float64
     rarest = math.log(totals.ham + totals.spam + 2) + 0.5
     strengths = (telling + 0.5) * (rarest - np.log(seen + 1))
 
-    terms = np.zeros((OPINIONS + 2, len(seen) + 1), np.float32)  # a spare column, for an empty last family
+    terms = np.empty((OPINIONS + 2, len(seen) + 1), np.float32)
+    terms[:, -1] = 0  # a spare column, for an empty last family
     terms[0, :-1] = log_odds
-    np.multiply(log_odds, telling, out=terms[1, :-1])
+    np.multiply(log_odds, telling, terms[1, :-1])
     terms[2, :-1] = seen == 0
-    np.multiply(strengths, weights, out=terms[3, :-1])
-    np.square(strengths, out=terms[4, :-1])
-    starts = vector.family_starts
-    sums = np.add.reduceat(terms, starts[:-1], axis=1).astype(np.float64)
+    np.multiply(strengths, weights, terms[3, :-1])
+    np.square(strengths, terms[4, :-1])
+    sums = np.add.reduceat(terms, vector.family_starts[:-1], 1)
 
-    sizes = starts[1:] - starts[:-1]
+    sizes = vector.family_starts[1:] - vector.family_starts[:-1]
     scales = _SCALE_BY_SIZE[sizes] * _IMPORTANCE
-    scales /= math.sqrt(sums[4].dot(scales * scales) + SHORT_MAIL * rarest**2)
+    scales /= math.sqrt(float(sums[4].dot(scales * scales)) + SHORT_MAIL * rarest**2)
     opinions = sums[:OPINIONS] * _MEAN_BY_SIZE[sizes]
-    return Reading(
-        vector,
-        rows,
-        strengths,
-        scales,
-        opinions,
-        float(sums[3].dot(scales) + np.vdot(trust + FIRST_TRUST, opinions)),
-    )
+    score = float(sums[3].dot(scales)) + float((trust + FIRST_TRUST).ravel().dot(opinions.ravel()))
+    return Reading(vector, rows, sizes, strengths, scales, opinions, score)
 
 
 def error(log_odds: float, spam: bool) -> float:
@@ -103,7 +97,7 @@ def against(log_odds: float, spam: bool) -> float:
     return -log_odds if spam else log_odds
 
 
-def step(reading: Reading, trust: NDArray[np.float64], error: float) -> None:
+def step(reading: Reading, trust: Floats, error: float) -> None:
     """Moves the reading's rows and the trust towards a label."""
     reading.rows[:, WEIGHT] += reading.inputs() * (RATE * error)
     direction = TRUST_RATES * reading.opinions

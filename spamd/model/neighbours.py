@@ -55,5 +55,5 @@ def likeliest(equal: NDArray[np.uint8], count: int) -> list[int]:
 
 def vote(neighbours: list[tuple[float, bool]]) -> float:
     """From -1 (ham) to 1 (spam), given each neighbour's similarity and label. Distant ones say little."""
-    votes = sum(similarity**2 * (1 if spam else -1) for similarity, spam in neighbours)
-    return votes / (sum(similarity**2 for similarity, _ in neighbours) + 0.01)
+    votes = sum(similarity**3 * (1 if spam else -1) for similarity, spam in neighbours)
+    return votes / (sum(similarity**3 for similarity, _ in neighbours) + 0.01)

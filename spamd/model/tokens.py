@@ -51,8 +51,9 @@ _LINE = "\1"  # starts each line of the fields: unlike a line end, it counts as 
 _BASE = 0x01000193
 _POWERS = np.cumprod(np.full(MAX_CHARS, _BASE, np.uint32), dtype=np.uint32)
 _INVERSES = np.cumprod(np.full(MAX_CHARS, pow(_BASE, -1, 2**32), np.uint32), dtype=np.uint32)
-_JOIN, _KEY, _SPREAD = np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35), np.uint32(0x9E3779B1)
+_JOIN, _KEY, _SPREAD = (np.array(odd, np.uint32) for odd in (0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1))
 
+_KIND_BITS, _LETTER_BIT = np.array(3, np.uint32), np.array(1, np.uint8)  # of a character's value
 _LOOK_ALIKES = str.maketrans("авекмнорстухіјѕԁԛԝαβεικνορτυχı", "abekmhopctyxijsdqwabeikvoptuxi")
 _WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
@@ -99,12 +100,12 @@ class Vector:
 def vectorise(subject: str = "", text: str = "", fields: str = "", markup: str = "") -> Vector:
     whole = f" {subject} {text} {_LINE}{fields.replace(chr(10), _LINE)} {markup} "
     sums, starts, words = _hash_words(whole)
-    subject_end = len(subject) + 1
-    text_end = subject_end + len(text) + 1
-    in_subject, in_text, in_fields = starts.searchsorted((subject_end, text_end, text_end + len(fields) + 2))
+    text_end = len(subject) + len(text) + 1
+    borders = len(subject), text_end, text_end + len(fields) + 2
+    in_subject, in_text, in_fields = starts.searchsorted(borders).tolist()
     pairs = words[:-1] * _JOIN + words[1:]
     body, body_pairs = words[:in_text], pairs[: max(in_text - 1, 0)]
-    gram_sums = sums[: min(text_end + 1, GRAM_CHARS)]
+    gram_sums = sums[: min(text_end + 2, GRAM_CHARS)]
     grams = gram_sums[_GRAM:] - gram_sums[:-_GRAM]
 
     hashes = (
@@ -120,7 +121,7 @@ def vectorise(subject: str = "", text: str = "", fields: str = "", markup: str =
         body_pairs[-CLOSING_WORDS:],
         pairs[in_fields:],
     )
-    sizes = np.array([len(run) for run in hashes])
+    sizes = np.fromiter(map(len, hashes), np.intp, len(hashes))
     ids = np.concatenate(hashes)
     ids *= _SPREAD
     ids >>= _RUN_SHIFTS.repeat(sizes)
@@ -137,7 +138,7 @@ def locate_words(text: str) -> list[tuple[int, str, int]]:
     """Each word's offset, spelling and id, to explain a verdict: an id cannot be turned back into a word."""
     _, starts, words = _hash_words(f" {text} ")
     ids = (words * _SPREAD) >> _SHIFTS[Family.WORD]
-    offsets = (starts - 1).tolist()
+    offsets = starts.tolist()
     ends = [*offsets[1:], len(text)]
     return [
         (at, text[at:end].rstrip(), word) for at, end, word in zip(offsets, ends, ids.tolist(), strict=False)
@@ -145,18 +146,16 @@ def locate_words(text: str) -> list[tuple[int, str, int]]:
 
 
 def _hash_words(text: str) -> tuple[Ids, NDArray[np.intp], Ids]:
-    """The prefix sums, and each word's offset and hash. The text starts and ends with a space."""
+    """The prefix sums, and each word's offset less one and its hash. The text starts and ends with a space."""
     values = _values(text[:MAX_CHARS])
-    is_letter = (values & 1).astype(bool)
-    begins = values != 0
-    begins[1:] &= ~(is_letter[1:] & is_letter[:-1])
-    begins[-1] = True
-    edges = begins.nonzero()[0]
+    kinds = (values & _KIND_BITS).astype(np.uint8)
+    ends_gap = kinds[1:] > (kinds[:-1] & _LETTER_BIT)  # the next character starts a word
+    ends_gap[-1] = True
+    before = ends_gap.nonzero()[0]
     values *= _POWERS[: len(values)]
-    sums = values.cumsum(dtype=np.uint32)
-    before = edges - 1
-    edge_sums = sums.take(before)
-    return sums, edges[:-1], (edge_sums[1:] - edge_sums[:-1]) * _INVERSES.take(before[:-1])
+    sums = np.add.accumulate(values, dtype=np.uint32)
+    edge_sums, before = sums.take(before), before[:-1]
+    return sums, before, (edge_sums[1:] - edge_sums[:-1]) * _INVERSES.take(before)
 
 
 def _keyed_by_line(words: Ids) -> Ids:

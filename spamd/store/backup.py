@@ -20,7 +20,8 @@ from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, sel
 from spamd import SpamdError
 from spamd.config import Settings
 from spamd.store import tables
-from spamd.store.database import SQLITE_NAME, Database, NewerFormat, StoreError
+from spamd.store.database import Database, NewerFormat, StoreError
+from spamd.store.records import SQLITE_NAME
 
 Counts = dict[str, int]  # rows, by table
 

@@ -19,10 +19,9 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from spamd import SpamdError
 from spamd.config import Settings
 from spamd.files import make_state_dir, open_private, shipped, try_lock
-from spamd.store import tables
+from spamd.store.records import REVISION, SQLITE_NAME
 
 PATIENCE_SECONDS = 10
-SQLITE_NAME = "spamd.db"
 
 _POSTGRESQL_OPTIONS = {
     "client_encoding": "utf8",
@@ -42,7 +41,7 @@ class NewerFormat(SpamdError):
     def __init__(self, name: str, revision: str) -> None:
         super().__init__(
             f"{name} was written by a newer release of spamd (format {revision}; this one "
-            f"reads up to {tables.REVISION}). Upgrade spamd; nothing was changed."
+            f"reads up to {REVISION}). Upgrade spamd; nothing was changed."
         )
         self.revision = revision
 
@@ -117,7 +116,7 @@ class Database:
             return _revision(connection)
 
     def migrate(self) -> None:
-        if not self._migrated and self.revision() != tables.REVISION:
+        if not self._migrated and self.revision() != REVISION:
             self._upgrade()
         self._migrated = True
 

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+REVISION = "0001"  # the newest migration; known here so that an up-to-date start need not load Alembic
+SQLITE_NAME = "spamd.db"
 SITE = ""  # the mailbox of the administrator's labels, lists and thresholds
 
 

@@ -15,8 +15,6 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"  # the newest migration; known here so that an up-to-date start need not load Alembic
-
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",

@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from spamd.store import tables
+from spamd.store.records import REVISION
 from tests.store.databases import sql
 from tests.store.make_first_format import BLOCKED, FOLDER, HAM, SPAM
 
@@ -15,7 +16,7 @@ from tests.store.make_first_format import BLOCKED, FOLDER, HAM, SPAM
 def test_the_migrations_make_the_tables_that_the_code_expects(database):
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-    assert database.revision() == tables.REVISION
+    assert database.revision() == REVISION
 
 
 def test_commands_that_start_at_once_make_one_schema(site, either_database):

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+# The public corpora, as NAME.tar.xz, and the script that starts Rspamd. See docs/development.md.
+ARCHIVES ?= ../shared/corpora
+START_PEER ?= ../shared/peers/start
+
+BIN := .venv/bin
+CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime)
+
+.PHONY: run test test-all lint docs corpora bench
+
+run: $(BIN)/spamd
+	$(BIN)/spamd --config config/local.toml serve
+
+test: .venv/dev
+	$(BIN)/pytest -n auto
+
+test-all: .venv/dev corpora
+	$(BIN)/pytest -n auto -m ""
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/python docs/generate.py
+
+corpora: $(CORPORA)
+
+# In a network namespace that has loopback only, so that no peer can look anything up. Needs root.
+bench: .venv/dev corpora
+	unshare -n sh -c 'ip link set lo up && $(BIN)/python -m bench.speed $(START_PEER) && $(BIN)/python -m bench.growth'
+
+$(BIN)/spamd: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: $(BIN)/spamd
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+build/corpora/%:
+	mkdir -p build/corpora
+	tar -xf $(ARCHIVES)/$*.tar.xz -C build/corpora
