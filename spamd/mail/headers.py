@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
 # What saving a message as a file may put in front of its headers.
 PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:From (?![ \t]*:)[^\r\n]*+(?:\r?\n|\r))?")
 _MBOX_LINE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n")
+_CONTINUATION = re.compile(rb"(?:[ \t][^\n]*+\n)+")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -50,11 +52,15 @@ def edit_headers(raw: bytes, remove: tuple[str, ...], add: Iterable[tuple[str, s
     newline = "\n" if first_break >= 0 and raw[first_break - 1 : first_break] != b"\r" else "\r\n"
     mbox_line = _MBOX_LINE.match(head)
     start = mbox_line.end() if mbox_line else 0
-    names = "|".join(re.escape(name) for name in remove).encode()
-    unwanted = rb"(?i)\n(?:%s)[!-9;-~]*+[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*" % names
-    kept = re.sub(unwanted, b"", b"\n" + head[start:])[1:] if remove else head[start:]
+    kept = _fields_starting(remove).sub(b"", b"\n" + head[start:])[1:] if remove else head[start:]
     # A first line that starts with white space would become part of our last header if it came after it.
-    stray = re.match(rb"(?:[ \t][^\n]*+\n)*", kept)
+    stray = _CONTINUATION.match(kept)
     split = stray.end() if stray else 0
     added = "".join(f"{name}: {value}{newline}" for name, value in add).encode()
     return b"".join((head[:start], kept[:split], added, kept[split:], memoryview(raw)[end:]))
+
+
+@cache
+def _fields_starting(prefixes: tuple[str, ...]) -> re.Pattern[bytes]:
+    names = "|".join(map(re.escape, prefixes)).encode()
+    return re.compile(rb"(?i)\n(?:%s)[!-9;-~]*+[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*" % names)

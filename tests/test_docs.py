@@ -1,0 +1,20 @@
+import re
+
+import pytest
+
+from docs.generate import ROOT, documents
+
+
+@pytest.mark.parametrize("path", documents())
+def test_what_is_generated_is_not_stale(path):
+    assert (ROOT / path).read_text() == documents()[path], "run `make docs`"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if heading:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
