@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from spamd.config import Settings
-from spamd.evaluation import measures
-from spamd.evaluation.replay import FEEDBACK, WARM_UP, Judged, Mail, Scratch, replay, scratch_site
+from spamd.evaluation import FEEDBACK, WARM_UP, measures
+from spamd.evaluation.replay import Judged, Mail, Scratch, replay, scratch_site
 from spamd.filtering.training import interleave
-from spamd.filtering.verdict import Category
+from spamd.filtering.verdict import Category, Reason
 from spamd.mail import sources
 from spamd.mail.message import Message, read_message
 from spamd.model.neighbours import NEAR_COPY_COSINE, overlap
@@ -90,11 +90,11 @@ def distinct(messages: Iterable[Message], count: int) -> list[Message]:
     raise ValueError(f"only {len(kept)} distinct messages")
 
 
-def mark_once(name: str, *, trained: bool, spam: bool) -> tuple[float, float]:
+def mark_once(name: str, *, trained: bool, spam: bool) -> tuple[float, float, float]:
     """200 messages are reported, each by a user of its own. A trained model is sure of the opposite.
 
-    Returns the percentage of their variants that follow the report, and that of the opposite class's
-    other mail which changes class for a user who reported.
+    Returns the percentage of their variants that follow the report; and that of the opposite class's other
+    mail which changes class for a user who reported, as a near-copy of their report and otherwise.
     """
     chance, mail = random.Random(0), load(name)
     vocabulary = re.findall(r"[a-z]{3,}", " ".join(one.message.excerpt.text for one in mail[::20]))
@@ -109,18 +109,21 @@ def mark_once(name: str, *, trained: bool, spam: bool) -> tuple[float, float]:
 
         chosen = filter(is_sure_of_the_opposite, later) if trained else (one for one in later if one.spam)
         reported = distinct((one.message for one in chosen), 200)
-        others = [one.message for one in later if one.spam != spam and one.message not in reported][:1000]
+        others = [one.message for one in later if one.spam != spam and one.message not in reported][:500]
         before = [is_ham(site, message, SITE) for message in others]
-        followed = changed = 0
+        followed, changed = 0, []
         for number, message in enumerate(reported):
             site.report(message, spam, f"user{number}")
             variants = [variant(message, vocabulary, chance) for _ in range(5)]
             followed += sum(is_ham(site, one, f"user{number}") != spam for one in variants)
         for message, was_ham in zip(others, before, strict=True):
-            changed += sum(
-                is_ham(site, message, f"user{user}") != was_ham for user in chance.sample(range(200), 10)
-            )
-    return 100 * followed / (5 * len(reported)), 100 * changed / (10 * len(others))
+            case = site.node.case(message)
+            verdicts = (case.judge(f"user{user}") for user in range(200))
+            changed += [
+                verdict.reason for verdict in verdicts if (verdict.category is Category.HAM) != was_ham
+            ]
+    copies, judged = changed.count(Reason.NEAR_COPY), 200 * len(others)
+    return 100 * followed / 1000, 100 * copies / judged, 100 * (len(changed) - copies) / judged
 
 
 def three_users() -> list[tuple[str, Mail]]:
@@ -202,7 +205,7 @@ def show_feedback() -> None:
 
 
 def show_mark_once() -> None:
-    row("Variants that follow / other mail that changes class, %", *BEST_PEER)
+    row("Variants that follow / other mail that changes as a near-copy / otherwise, %", *BEST_PEER)
     for title, trained, spam in (
         ("Spam, on an empty model", False, True),
         ("Spam, on a model that was sure of ham", True, True),
@@ -210,7 +213,10 @@ def show_mark_once() -> None:
     ):
         row(
             title,
-            *("{:.1f} / {:.2f}".format(*mark_once(name, trained=trained, spam=spam)) for name in BEST_PEER),
+            *(
+                "{:.1f} / {:.2f} / {:.2f}".format(*mark_once(name, trained=trained, spam=spam))
+                for name in BEST_PEER
+            ),
         )
 
 

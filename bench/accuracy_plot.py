@@ -6,8 +6,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from spamd.config import Settings
-from spamd.evaluation import plots
-from spamd.evaluation.replay import WARM_UP, Mail, replay
+from spamd.evaluation import WARM_UP, plots
+from spamd.evaluation.replay import Mail, replay
 from spamd.mail import sources
 from spamd.mail.message import read_message
 from tests.support import corpus

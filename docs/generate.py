@@ -17,12 +17,12 @@ MADE = "Made from the program by `make docs`."
 
 CONFIGURATION = f"""# Configuration
 
-spamd reads the TOML file named by `--config`, else by `SPAMD_CONFIG`, else `/etc/spamd/spamd.toml` if it exists.
-[config/spamd.toml](../config/spamd.toml) is a copy to start from. Nothing has to be set.
+spamd reads the TOML file named by `--config`, else by `SPAMD_CONFIG`, else `/etc/spamd/spamd.toml` if it
+exists. [config/spamd.toml](../config/spamd.toml) is a copy to start from. Nothing has to be set.
 
-Any key can also come from the environment, which wins: `thresholds.spam` is `SPAMD_THRESHOLDS__SPAM`, and a list is
-written `a,b`. A listener is `host:port`, `unix:PATH` or `off`. An action is `deliver`, `tag`, `hold` or `reject`.
-`SIGHUP` makes the daemon read the file, and the alias file, again.
+Any key can also come from the environment, which wins: `thresholds.spam` is `SPAMD_THRESHOLDS__SPAM`, and a
+list is written `a,b`. A listener is `host:port`, `unix:PATH` or `off`. An action is `deliver`, `tag`, `hold`
+or `reject`. `SIGHUP` makes the daemon read the file, and the alias file, again.
 
 {MADE}
 
@@ -64,14 +64,15 @@ def example() -> Iterator[str]:
         yield f"#{name} = {default(field)}".rstrip()
 
 
+def table_row(section: str, name: str, field: FieldInfo) -> str:
+    key, value = f"{section}.{name}".lstrip("."), default(field)
+    return f"| `{key}` | {value and f'`{value}`'} | {field.description} |\n"
+
+
 def documents() -> dict[str, str]:
-    rows = (
-        f"| `{f'{section}.{name}'.lstrip('.')}` | {default(field) and f'`{default(field)}`'} | {field.description} |\n"
-        for section, name, field in keys()
-    )
     return {
         "docs/commands.md": f"# Commands\n\n{MADE}\n\n" + "\n".join(commands(main, "spamd")),
-        "docs/configuration.md": CONFIGURATION + "".join(rows),
+        "docs/configuration.md": CONFIGURATION + "".join(table_row(*key) for key in keys()),
         "config/spamd.toml": "\n".join(example()) + "\n",
     }
 

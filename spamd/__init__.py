@@ -2,6 +2,8 @@
 
 __version__ = "0.1.0"
 
+DAY = 86400  # seconds
+
 
 class SpamdError(Exception):
     """A fault that the administrator can act on. It is shown as its message, with no traceback."""

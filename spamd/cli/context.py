@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spamd import SpamdError
+from spamd import DAY, SpamdError
 
 if TYPE_CHECKING:
     from spamd.config import Settings
@@ -74,8 +74,9 @@ def current_node() -> "Node":
 def existing_database(chosen: "Settings") -> "Database":
     """For a command that only reads, and so must not make a site where there is none."""
     from spamd.store.database import Database
+    from spamd.store.records import SQLITE_NAME
 
-    if not (chosen.database_url or (chosen.state_dir / "spamd.db").exists()):
+    if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
         raise SpamdError(f"no labels are stored yet in {chosen.state_dir}; see `spamd train`")
     database = Database(chosen)
     click.get_current_context().call_on_close(database.close)
@@ -127,7 +128,7 @@ def show_time(seconds: float) -> str:
 
 
 def show_age(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+    for unit, length in (("days", DAY), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:.0f} {unit}"
     return f"{seconds:.0f} seconds"
@@ -140,7 +141,7 @@ class Moment(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", str(value).lower()):
-            return time.time() - float(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[ago[2]]
+            return time.time() - float(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}[ago[2]]
         try:
             return datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):

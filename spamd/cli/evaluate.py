@@ -8,6 +8,7 @@ import click
 
 from spamd.cli.context import print_table, progress_bar, settings, tracked
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
+from spamd.evaluation import FEEDBACK, WARM_UP
 
 if TYPE_CHECKING:
     from spamd.evaluation.summary import Table
@@ -31,7 +32,7 @@ _OUTPUT: dict[str, Any] = {
 @click.option("--stored", is_flag=True, help="Use the feedback that this site has stored.")
 @click.option(
     "--feedback",
-    type=click.Choice(["full", "reports", "spam-only"]),
+    type=click.Choice(FEEDBACK),
     default="full",
     show_default=True,
     help="What is taught after the warm-up: every label, most mistakes, or most missed spam.",
@@ -39,7 +40,7 @@ _OUTPUT: dict[str, Any] = {
 @click.option(
     "--warm-up",
     type=click.IntRange(0),
-    default=1500,
+    default=WARM_UP,
     show_default=True,
     help="Messages that are all labelled at first, and left out of the error rates.",
 )

@@ -11,7 +11,7 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import NamedTuple
 
-from spamd import SpamdError
+from spamd import DAY, SpamdError
 from spamd.config import Address, Settings
 from spamd.filtering import status
 from spamd.filtering.model_files import MODEL_BYTES, SPARE_BYTES
@@ -20,7 +20,6 @@ from spamd.protocols import listeners, probe
 from spamd.store import checks, held, labels
 from spamd.store.database import NewerFormat, StoreError
 
-DAY = 86400
 QUIET_DAYS = 14  # without a report, after which the training hook is suspected
 OVERDUE_SECONDS = 3600
 ANSWER_SECONDS = 3

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from spamd import SpamdError
+from spamd import DAY, SpamdError
 from spamd.config import Settings
 from spamd.daemon import reserve
 from spamd.filtering import history, quarantine, settling
@@ -12,7 +12,6 @@ from spamd.filtering.node import Node
 from spamd.protocols import relay
 from spamd.store import decisions, shared, unreported
 
-DAY = 86400
 LONGEST_PAUSE = 60.0
 
 log = logging.getLogger("spamd")

@@ -16,7 +16,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from spamd import DAY
 from spamd.config import Settings
+from spamd.evaluation import WARM_UP
 from spamd.filtering import settling
 from spamd.filtering.judge import Case
 from spamd.filtering.labelling import make_label
@@ -28,8 +30,7 @@ from spamd.store import labels, unreported
 from spamd.store.database import Database
 from spamd.store.records import SITE, Label, Source
 
-FEEDBACK = ("full", "reports", "spam-only")
-WARM_UP, REPORTED, DELAY, SETTLE_AFTER = 1500, 0.7, 20, 200
+REPORTED, DELAY, SETTLE_AFTER = 0.7, 20, 200
 USER = "user"
 _SETTLE_EVERY = 10  # messages
 
@@ -103,7 +104,7 @@ def replay(
     late: deque[tuple[int, Mail]] = deque()
     with scratch_site(settings) as site:
         for number, one in enumerate(mail):
-            site.now = number * settings.learning.settle_days * settling.DAY / SETTLE_AFTER
+            site.now = number * settings.learning.settle_days * DAY / SETTLE_AFTER
             if feedback == "full" or number < warm_up:
                 yield Judged(one.spam, site.judge(one.message))
                 site.report(one.message, one.spam, SITE, Source.TRAIN)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import zstandard
 
+from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation.earlier import EarlierVerdict, earlier_verdict
 from spamd.filtering.labelling import make_label
@@ -25,7 +26,7 @@ from spamd.store.records import SITE, Label, Source
 
 _RECEIVED = FieldReader("received")
 _EARLIEST_DATE = 631152000  # 1990; before it, the clock was not set
-_CLOCK_SKEW = 86400
+_CLOCK_SKEW = DAY
 
 
 class Sample(NamedTuple):

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import Counter
-from itertools import groupby
 from typing import TypeVar
 
 from spamd import SpamdError
@@ -28,7 +27,7 @@ class Journal:
         self._node, self._counters = node, counters
         self.sample: list[Unreported] = []
         self.scan_seconds: list[float] = []
-        self._new: list[Decision] = []
+        self._new: list[tuple[float, Scan]] = []
         self._unwritten: list[Decision] = []
         self._is_failing = False
 
@@ -36,20 +35,13 @@ class Journal:
         if len(self._new) >= MAX_WAITING:
             self._counters.count_fault("decision-log")
             return
-        about = scan.sender, scan.subject, scan.message_id, printable(scan.envelope.queue_id, 60)
-        now = time.time()
-        for _, mailbox, (category, probability, reason, _), action in scan.outcomes:
-            row = Decision(
-                scan.id, now, mailbox, *about, str(category), probability, str(reason), str(action)
-            )
-            self._new.append(row)
+        self._new.append((time.time(), scan._replace(raw=b"")))
 
     def write(self) -> None:
-        new, seconds = _drain(self._new), _drain(self.scan_seconds)
+        scans, seconds = _drain(self._new), _drain(self.scan_seconds)
+        new = [row for now, scan in scans for row in _rows(now, scan)]
         if new:
-            log.info(
-                "%s", "\n".join(_log_line(list(rows)) for _, rows in groupby(new, lambda row: row.scan_id))
-            )
+            log.info("%s", "\n".join([_log_line(scan) for _, scan in scans]))
             for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
                 self._counters.count_verdicts(category, action, number)
         if seconds:
@@ -77,9 +69,20 @@ def _drain(items: list[T]) -> list[T]:
     return taken
 
 
-def _log_line(rows: list[Decision]) -> str:
-    first = rows[0]
-    verdicts = "; ".join(
-        [f"to={row.mailbox!r} {row.verdict} {row.probability:.4f} {row.reason} {row.action}" for row in rows]
+def _rows(now: float, scan: Scan) -> list[Decision]:
+    about = scan.sender, scan.subject, scan.message_id, printable(scan.envelope.queue_id, 60)
+    return [
+        Decision(scan.id, now, mailbox, *about, str(category), probability, str(reason), str(action))
+        for _, mailbox, (category, probability, reason, _), action in scan.outcomes
+    ]
+
+
+def _log_line(scan: Scan) -> str:
+    verdicts = [
+        f"to={mailbox!r} {category!s} {probability:.4f} {reason!s} {action!s}"
+        for _, mailbox, (category, probability, reason, _), action in scan.outcomes
+    ]
+    origin = (
+        f"queue={scan.envelope.queue_id[:60]!r} client={scan.envelope.client[:60]!r} from={scan.sender!r}"
     )
-    return f"id={first.scan_id} queue={first.queue_id!r} from={first.sender!r} {verdicts}"
+    return f"id={scan.id} {origin} {'; '.join(verdicts)}"

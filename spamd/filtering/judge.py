@@ -135,15 +135,22 @@ class Case:
         genuine = None
         for copy in filter(None, map(self._as_copy, sorted(self._candidates[owner], reverse=True))):
             report = copy.report
-            if not (report.authenticated or self.authenticated):
+            if self._is_covered_by(report):
                 return Ruling(bool(report.spam), Reason.NEAR_COPY, owner, copy=copy)
-            sender = name_hash(self.message.sender)
-            same_sender = self.authenticated and report.authenticated and report.sender == sender
-            if report.spam and self.authenticated and not same_sender and self._was_imitated(report, sender):
+            # If the model had caught the clone by itself, it is not the report that would junk the real one.
+            if report.spam and not report.was_caught:
                 genuine = genuine or Ruling(False, Reason.GENUINE, owner, copy=copy)
-            elif report.spam or same_sender or not report.authenticated:
-                return Ruling(bool(report.spam), Reason.NEAR_COPY, owner, copy=copy)
         return genuine
+
+    def _is_covered_by(self, report: Report) -> bool:
+        sender = name_hash(self.message.sender)
+        same_address = report.sender == sender
+        if report.spam:
+            is_anothers = self.authenticated and not (same_address and report.authenticated)
+            return not (is_anothers and self._was_imitated(report, sender))
+        if report.authenticated:
+            return same_address and self.authenticated
+        return same_address or not report.bulk  # else every trained notice would admit its clones
 
     def _was_imitated(self, report: Report, sender: int) -> bool:
         """The reported message forged this sender's address, or copied a sender that is known to be good."""

@@ -35,7 +35,7 @@ CREATE TABLE profile (
 );
 CREATE TABLE report (
     id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
-    sender INTEGER, authenticated INTEGER, wording BLOB
+    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB
 );
 CREATE INDEX report_by_sender ON report (sender) WHERE authenticated AND NOT spam;
 """
@@ -54,6 +54,7 @@ class Report(NamedTuple):
     bulk: bool
     sender: int  # a hash
     authenticated: bool
+    was_caught: bool  # the site's model called it spam before it had this label
     wording: bytes
 
 
@@ -85,7 +86,9 @@ class Profile(NamedTuple):
     def likely_copies(self, vector: Vector) -> list[Candidate]:
         """The likeliest reports, and the newest that are likely at all, since the newest label wins."""
         equal = neighbours.equal_bytes(self.signatures, vector.signature)
-        likely = (equal >= self.least_equal).nonzero()[0]
+        # A short text's signature repeats its few features, and so says less.
+        least = self.least_equal if len(vector.wording) > SIGNATURE_BYTES else self.least_equal // 4
+        likely = (equal >= least).nonzero()[0]
         if len(likely) > 2 * _CANDIDATES:
             likely = np.array([*{*neighbours.likeliest(equal, _CANDIDATES), *likely[-_CANDIDATES:].tolist()}])
         return [Candidate(*entry[:3]) for entry in self.reports[likely].tolist()] if len(likely) else []
@@ -102,10 +105,11 @@ class Draft:
     entries: NDArray[Any]
     new_reports: list[tuple[Report, Signature]] = field(default_factory=list)
 
-    def add_report(self, label: Label, vector: Vector) -> None:
-        bulk, sender = label.source == Source.TRAIN, name_hash(label.sender)
-        wording = vector.wording.tobytes()
-        report = Report(label.id, label.identity, label.spam, bulk, sender, label.authenticated, wording)
+    def add_report(self, label: Label, vector: Vector, *, was_caught: bool) -> None:
+        about = label.id, label.identity, label.spam, label.source == Source.TRAIN
+        report = Report(
+            *about, name_hash(label.sender), label.authenticated, was_caught, vector.wording.tobytes()
+        )
         self.new_reports.append((report, vector.signature))
 
 
@@ -194,7 +198,7 @@ class Profiles:
 
     def _save(self, mailbox: str, draft: Draft) -> None:
         reports = [report for report, _ in draft.new_reports]
-        self._sql.executemany("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?)", reports)
+        self._sql.executemany("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?, ?)", reports)
         new = np.array(
             [(report.id, report.spam, report.bulk, signature) for report, signature in draft.new_reports],
             _ENTRY,

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 
-from spamd import SpamdError
+from spamd import DAY, SpamdError
 from spamd.filtering import campaigns, feedback
 from spamd.filtering.node import Node
 from spamd.filtering.scan import Outcome, Scan, make_stamp
@@ -88,7 +88,7 @@ def delete(node: Node, held_id: int, mailbox: str | None = None) -> None:
 
 def expire(node: Node, deliver: Deliver, now: float) -> None:
     """Delivers, tagged, what nobody acted on. What the next hop refuses stays held, and is tried again."""
-    for held_id in held.expired(node.database, now - node.settings.quarantine.days * 86400):
+    for held_id in held.expired(node.database, now - node.settings.quarantine.days * DAY):
         if found := held.get(node.database, held_id):
             claim, raw = found
             verdict = Verdict(Category(claim.verdict), claim.probability, Reason(claim.reason), claim.points)

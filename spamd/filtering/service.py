@@ -14,7 +14,6 @@ from functools import partial
 from typing import TypeVar
 
 from spamd import SpamdError
-from spamd.config import Settings
 from spamd.filtering import feedback, quarantine
 from spamd.filtering.counters import Counters
 from spamd.filtering.journal import Journal
@@ -36,21 +35,20 @@ T = TypeVar("T")
 log = logging.getLogger("spamd")
 
 
-def actions_for(settings: Settings) -> dict[Category, Action]:
-    # Holding is the default only where the recipient will hear of it.
-    for_quarantine = settings.actions.quarantine or ("hold" if settings.digest.sender else "tag")
-    return {
-        Category.HAM: Action.DELIVER,
-        Category.QUARANTINE: Action(for_quarantine),
-        Category.SPAM: Action(settings.actions.spam),
-    }
+def action_for(category: Category, mailbox: str, node: Node) -> Action:
+    if category is Category.HAM:
+        return Action.DELIVER
+    settings = node.settings
+    if chosen := (settings.actions.spam if category is Category.SPAM else settings.actions.quarantine):
+        return Action(chosen)
+    # Holding is the default only where a digest will tell the recipient.
+    return Action.HOLD if settings.digest.sender and node.mailboxes.is_local(mailbox) else Action.TAG
 
 
 class Service:
     def __init__(self, node: Node, counters: Counters | None = None) -> None:
         self.settings = node.settings
         self._node, self._counters = node, counters or Counters()
-        self._actions = actions_for(node.settings)
         self._alongside = node.settings.headers.mode == "alongside"
         self._journal, self._sampler = Journal(node, self._counters), Sampler()
         self._holding = ThreadPoolExecutor(2, "hold")
@@ -64,6 +62,7 @@ class Service:
         scan_id = f"{random.getrandbits(64):016x}"
         recipients = envelope.recipients or _NOBODY
         mailboxes = [self._node.mailboxes.name(recipient.address) for recipient in recipients]
+        message = None
         try:
             message = read_message(raw)
             about = message.sender, message.subject, message.message_id
@@ -76,10 +75,12 @@ class Service:
                         self._journal.sample.append(sampled)
                         break
         except Exception:
-            self._note_failed_scan(scan_id)
+            self._note_failed_scan(scan_id, in_model=message is not None)
             about, verdicts = ("", "", ""), [UNFILTERED] * len(recipients)
 
-        actions = [self._actions[verdict.category] for verdict in verdicts]
+        actions = [
+            action_for(one.category, name, self._node) for one, name in zip(verdicts, mailboxes, strict=True)
+        ]
         if Action.REJECT in actions and not (can_reject and set(actions) == {Action.REJECT}):
             actions = _tag_instead(Action.REJECT, actions)
         if Action.HOLD in actions and not (can_hold and SITE not in mailboxes):
@@ -145,13 +146,14 @@ class Service:
         self._counters.count_fault("hold")
         log.error("tagging mail instead of holding it: %s", problem)
 
-    def _note_failed_scan(self, scan_id: str) -> None:
+    def _note_failed_scan(self, scan_id: str, *, in_model: bool) -> None:
         self._counters.count_fault("scan")
         if time.monotonic() >= self._complain_again_at:
             self._complain_again_at = time.monotonic() + 1
             log.exception("id=%s could not be judged, and passes unfiltered", scan_id)
-            with suppress(SpamdError):
-                self._node.model.complain()
+            if in_model:
+                with suppress(SpamdError):
+                    self._node.model.complain()
 
 
 def _tag_instead(unwanted: Action, actions: list[Action]) -> list[Action]:

@@ -7,6 +7,7 @@ If it draws no report for some days, and still looks like ham, it is learned wea
 
 from collections import Counter
 
+from spamd import DAY
 from spamd.filtering.judge import Case
 from spamd.filtering.node import Node
 from spamd.filtering.profiles import name_hash
@@ -16,7 +17,6 @@ from spamd.model.tokens import Vector
 from spamd.store import unreported
 from spamd.store.records import SITE, Label, Source, Unreported
 
-DAY = 86400
 SAMPLE_PER_HOUR = 100  # in each worker
 SAMPLE_PER_MAILBOX_AND_HOUR = 30
 PER_SENDER_AND_WEEK = 20

@@ -6,6 +6,7 @@ the site too unless that would let one user spoil it for the others. Settled mai
 
 from collections.abc import Sequence
 
+from spamd import DAY
 from spamd.config import ModelChoice
 from spamd.filtering.model_files import WRITING, Model
 from spamd.filtering.profiles import Draft, name_hash
@@ -23,7 +24,6 @@ CONFIDENT = 2.5  # log-odds: a label against this much of the site's certainty n
 CERTAIN = 4.5
 DAILY_INFLUENCE = 30.0  # in corrected mistakes
 LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
-_DAY = 86400
 _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
 
@@ -41,9 +41,9 @@ def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None
                 continue
             reading, draft = model.classifier.read(vector), model.profiles.draft(label.mailbox)
             weight = SETTLED_WEIGHT if label.source == Source.SETTLED else 1.0
-            if label.source != Source.SETTLED:
-                draft.add_report(label, vector)
             is_ready = not any(model.missing(_DEFAULTS))
+            if label.source != Source.SETTLED:
+                draft.add_report(label, vector, was_caught=is_ready and reading.log_odds > CONFIDENT)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             if (
@@ -65,7 +65,7 @@ def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:
 
 
 def _may_teach_site(model: Model, label: Label, reading: Reading, user: Draft, is_ready: bool) -> bool:
-    if (day := int(label.created // _DAY)) != user.day:
+    if (day := int(label.created // DAY)) != user.day:
         user.day, user.influence = day, 0.0
     if label.source != Source.TRAIN:  # bulk training takes the administrator's shell, and has no cap
         if user.influence >= DAILY_INFLUENCE:

@@ -50,12 +50,15 @@ def maildir_folders(root: Path) -> list[Folder]:
     """Both layouts: `.Archive.2024` beside `cur`, and `Archive/2024`."""
     if not sources.is_maildir(root) and sources.is_maildir(root / "Maildir"):
         root /= "Maildir"
-    folders = []
+    # The root is the Inbox, unless it is itself a folder of a larger tree.
+    own_name = root.resolve().name.lstrip(".").split(".")
+    is_subfolder = sources.is_maildir(root.resolve().parent) or label_of(own_name)
+    own_name, folders = own_name if is_subfolder else ["Inbox"], []
     for path in sorted(_maildirs(root)) if root.is_dir() else ():
         relative = path.relative_to(root).as_posix()
         with suppress(UnicodeError):  # Dovecot writes names in IMAP's own encoding unless told otherwise
             relative = imap_utf7.decode(relative.encode("ascii"))
-        names = [name for name in re.split(r"[./]", relative) if name] or ["Inbox"]
+        names = [name for name in re.split(r"[./]", relative) if name] or own_name
         folders.append(Folder("/".join(names), label_of(names), sources.find(str(path))))
     if not folders:
         raise SpamdError(f"{root} is not a Maildir. For other mail, say what it is with --spam or --ham.")

@@ -10,23 +10,31 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _COMMENT = r"!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*(?:--!?>)?)"
-_UNTIL_CLOSED = r"{0}(?=[\s>])[^<]*+(?:<(?!/{0})[^<]*+)*"
-_STYLE, _SCRIPT = (_UNTIL_CLOSED.format(name) for name in ("[sS](?i:tyle)", "[sS](?i:cript)"))
-_ONE = rf"<(?:{_COMMENT}|{_STYLE}|{_SCRIPT}|[a-zA-Z/!?][^>]*+>?)"
+_NOT_SHOWN = "|".join(  # and no tag counts inside them
+    rf"[{name[0]}{name[0].upper()}](?i:{name[1:]})(?=[\s>])[^<]*+(?:<(?!/(?i:{name}))[^<]*+)*"
+    for name in ("style", "script", "title", "iframe", "noembed", "noframes")
+)
+_TAG = r"""[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)[^>=]*+)*>?|[/!?][^>]*+>?"""
+_ONE = rf"<(?:{_COMMENT}|{_NOT_SHOWN}|{_TAG})"
 _MARKUP = re.compile(rf"({_ONE}(?:\s*+{_ONE})*)", re.ASCII)
+_COMMENTS = re.compile(f"<{_COMMENT}")
 _BREAKS_WORDS = re.compile(
     r"<(?:(?<=\s<)|/?(?i:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b)"
 )
 _HIDES = re.compile(  # starts at the colon, since a plain first character is found fastest
-    r":(?= ?[0nhNH])(?i:(?<=display:) ?none|(?<=visibility:) ?hidden"
+    r""":(?= ?[0nhNH])(?i:(?<=[\s;"']display:) ?(none)|(?<=[\s;"']visibility:) ?hidden"""
     r"""|(?:(?<=font-size:)|(?<=opacity:)) ?0(?:px|pt)?[;"' ])"""
 )
+_STYLED = re.compile(
+    r"""<(?!(?:img|br|hr|input|meta|link)\b)(\w++)[^<>]*\sstyle\s*+=[^=<>]*+""", re.IGNORECASE
+)
+_TAG_NAMES = re.compile(r"<(/?\w++)")
 _ENTITY = re.compile(r"(&#?\w{1,31};?)")
 
 
 class Page(NamedTuple):
     text: str
-    hidden: str  # text that its own tag's style hides
+    hidden: str  # text that a style attribute hides; a guess, for no style sheet is read
     markup: str
 
 
@@ -34,11 +42,41 @@ def read_html(source: str) -> Page:
     first, *pieces = _MARKUP.split(source)
     runs, shown = pieces[::2], [first]
     hidden: list[str] = []
+    hider, depth = "", 0  # the element that hides all inside it, and how many of its kind are open
     for run, text in zip(runs, pieces[1::2], strict=True):
+        if "<!--" in run:
+            run = _COMMENTS.sub("", run)
         if ">\n" in run or _BREAKS_WORDS.search(run):
             shown.append(" ")
-        (hidden if _HIDES.search(run, run.rfind("<")) else shown).append(text)
+        depth = _still_open(hider, depth, run) if depth else 0
+        is_hidden = depth > 0
+        if not is_hidden and _HIDES.search(run):
+            hider, depth, is_hidden = _hiding(run)
+        (hidden if is_hidden else shown).append(text)
     return Page(_unescape("".join(shown)), _unescape(" ".join(hidden)), "".join(runs))
+
+
+def _hiding(run: str) -> tuple[str, int, bool]:
+    """The element that the run's last hiding style is on, how many are left open, and whether text is hidden.
+
+    Only `display: none` lasts. A child can undo the others, and layouts depend on that.
+    """
+    *_, style = _HIDES.finditer(run)
+    tag = _STYLED.fullmatch(
+        run, max(run.rfind("<", 0, style.start()), style.start() - 1000, 0), style.start()
+    )
+    if tag and style[1]:
+        depth = _still_open(tag[1].lower(), 1, run[style.end() :])
+        return tag[1].lower(), depth, depth > 0
+    return "", 0, bool(tag) and run.find("<", style.end()) < 0
+
+
+def _still_open(name: str, depth: int, run: str) -> int:
+    for found in _TAG_NAMES.findall(run.lower()):
+        depth += (found == name) - (found == f"/{name}")
+        if not depth:
+            break
+    return depth
 
 
 def _unescape(text: str) -> str:

@@ -11,15 +11,18 @@ from typing import NamedTuple, Self
 import zstandard
 
 from spamd.mail import mime
+from spamd.mail.decoding import decode_words, to_text
 from spamd.mail.headers import PREAMBLE, to_lf
 from spamd.mail.html import read_html
 from spamd.mail.text import printable, visible
 
 TEXT_CHARS = 6000
+RAW_FIELD_CHARS = 2000
 FIELD_CHARS = 160
 MARKUP_CHARS = 1000
 PART_BYTES = 2**20  # read from one text part
 TEXT_BYTES = 4 * 2**20  # read from all of them
+MAX_TEXTS = 8  # parts whose text is judged
 MAX_LISTED = 10  # links, and parts
 MAX_ENCODED_DEPTH = 3  # messages attached in base64, one inside the other
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
@@ -27,7 +30,7 @@ GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 # Only headers that the sender's side writes. Any other may have been added by a hop, a mailbox or
 # a filter, and then the model would learn that `Delivered-To` means spam.
 _SENDERS_FIELDS = """
-    from to cc reply-to sender date message-id in-reply-to references organization mime-version
+    from to cc reply-to sender date message-id in-reply-to references organization
     x-mailer user-agent x-mimeole x-priority x-msmail-priority importance thread-index content-language
     list-id list-unsubscribe mailing-list precedence errors-to feedback-id auto-submitted
 """.split()  # noqa: SIM905
@@ -74,7 +77,7 @@ class Message(NamedTuple):
     @property
     def sender(self) -> str:
         """The address in From, in lower case; empty if there is none."""
-        value = self.fields.get("from", "")
+        value = self.fields.get("from", "")[-RAW_FIELD_CHARS:]
         if '"' in value or "(" in value:
             value = _DISPLAY_TEXT.sub(" ", value)
         address = _ADDRESS.search(value, max(value.rfind("<"), 0))
@@ -102,9 +105,9 @@ def read_message(raw: bytes) -> Message:
     lines += [f"link {link[:FIELD_CHARS]}" for link in list(dict.fromkeys(content.links))[:MAX_LISTED]]
     lines += [f"hidden {content.hidden}"] if content.hidden else []
     excerpt = Excerpt(
-        visible(mime.decode_words(fields.get("subject", "")), 2 * FIELD_CHARS),
+        visible(decode_words(fields.get("subject", "")[:RAW_FIELD_CHARS]), 2 * FIELD_CHARS),
         content.text(),
-        mime.decode_words("\0".join(lines)).replace("\n", " ").replace("\0", "\n"),
+        decode_words("\0".join(lines)).replace("\n", " ").replace("\0", "\n"),
         content.markup.replace("\0", ""),
     )
     return Message(excerpt, fields, head, memoryview(raw)[body_start:], content.is_gtube)
@@ -114,12 +117,11 @@ class _Content:
     """What the parts of one message hold."""
 
     def __init__(self) -> None:
-        self.texts: list[str] = []
+        self._texts: list[tuple[bool, bool, str]] = []  # whether it is an attachment, and whether plain
         self.links: list[str] = []
         self.parts: list[str] = []
         self.hidden = self.markup = ""
         self.is_gtube = False
-        self._pages = 0
         self._bytes_left = TEXT_BYTES
 
     def read(self, raw: bytes, fields: dict[str, str], start: int, depth: int = 0) -> None:
@@ -136,32 +138,39 @@ class _Content:
                 head, body_start = mime.split_headers(data)
                 self.read(data, _READER.first(head), body_start, depth + 1)
             else:
-                self._read_text(mime.to_text(data, part.charset), part.media_type == "text/html")
+                self._read_text(to_text(data, part.charset), part)
 
-    def _read_text(self, text: str, is_html: bool) -> None:
+    def _read_text(self, text: str, part: mime.Part) -> None:
         self.is_gtube |= GTUBE in text
-        if is_html:
+        if is_html := part.media_type == "text/html":
             page = read_html(text)
             self.links += _LINK.split(page.markup, MAX_LISTED)[1::2]
             self.markup = self.markup or page.markup[:MARKUP_CHARS]
-            self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
-            text = page.text if page.text.strip() else page.hidden
+            text = visible(page.text, 2 * TEXT_CHARS)
+            if hidden := visible(page.hidden, TEXT_CHARS):
+                # Some of it follows the text, in case it is shown after all; too little to pad it out.
+                text += " " + hidden[: max(len(text) // 3, 400 - len(text))]
+                self.hidden = self.hidden or hidden[:FIELD_CHARS]
         if "://" in text:
             # Links change from one copy of a campaign to the next, so they are kept apart from its words.
             pieces = _LINK.split(text, 200)
             self.links += pieces[1::2]
             text = " ".join(pieces[::2])
-        if text := visible(text, TEXT_CHARS, keep_layout=not is_html):
-            # The reader is shown the HTML; a plain alternative may say anything.
-            self.texts.insert(self._pages if is_html else len(self.texts), text)
-            self._pages += is_html
+        if text := visible(text, TEXT_CHARS, keep_layout=True):
+            self._texts.append((part.is_attachment, not is_html, text))
 
     def text(self) -> str:
-        """The parts' texts, sharing the room so that none can crowd out the others."""
+        """Inline parts before attachments, and HTML, which the reader is shown, before a plain alternative.
+
+        The parts share the room. Of very many the first and last are taken: the last alternative is shown.
+        """
+        if len(self._texts) < 2:
+            return self._texts[0][2] if self._texts else ""
+        inline = [part for part in self._texts if not part[0]]
+        inline[MAX_TEXTS // 2 : -MAX_TEXTS // 2] = []
+        parts = sorted(inline, key=lambda part: part[1]) + [part for part in self._texts if part[0]]
         kept, room = [], TEXT_CHARS
-        for place, text in enumerate(self.texts):
-            kept.append(text[: room // min(len(self.texts) - place, 4)])
+        for left, (*_, text) in zip(range(min(len(parts), MAX_TEXTS), 0, -1), parts, strict=False):
+            kept.append(text[: room // left])
             room -= len(kept[-1]) + 1
-            if room <= 0:
-                break
         return " ".join(kept)

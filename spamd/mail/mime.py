@@ -1,12 +1,10 @@
-"""Finds the parts of a message, in one pass that never fails.
+"""Finds the headers and parts of a message, in one pass that never fails.
 
 General MIME parsers raise, go quadratic or silently give no text on what spammers send on purpose:
 damaged base64, a boundary that never comes, deep nesting, endless headers. Here whatever cannot be
 understood is read as text. Line ends must already be LF.
 """
 
-import binascii
-import encodings.aliases
 import re
 from collections.abc import Iterator
 from itertools import groupby
@@ -14,27 +12,22 @@ from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import unquote
 
-MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth; what follows is read as plain text
-MAX_HEADER_BYTES = 2 * 2**20
-MAX_FIELD_CHARS = 2000
+from spamd.mail.decoding import decode_words, undo_transfer
+
+# Past either of the first two, the rest of the message is read as plain text.
+MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth
+MAX_HEADER_BYTES = 2 * 2**20  # of the message; and of all its parts together
+MAX_NAME_CHARS = 2000  # of a boundary or a file name
+
+EMBEDDED = ("message/rfc822", "message/global")
+CONTENT_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
 
 _HEADER_LINE = re.compile(rb"[!-9;-~]++[ \t]*+:|[ \t]")
-# Mail servers end the headers at the first line that is not one; within a part, readers wait for a blank.
+# Mail servers end a message's headers at the first line that is not one. In a part, readers wait for a blank.
 _MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:)")
 _PART_HEADERS_END = re.compile(rb"\n(?=\n|--)")
-_LONGEST_LINE = 998
-_BROKEN_LINE = re.compile(rb"\n (?<=[^\n]{%d}\n )" % _LONGEST_LINE)
+_MEDIA_TYPE = re.compile(r"(?:\([^)]*+\)\s*+)*([\w.+-]++/[\w.+-]++)")
 _PARAMETER = re.compile(r';\s*+([\w-]++)([*\d]*+)\s*+=\s*+(?:"([^"]*+)|([^;\s]*+))')
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
-_ENCODED_WORD = re.compile(r"=\?([\w.:-]+)[^?\s]*+\?([bq])\?([^?]*+)\?=(?:\s++(?==\?))?", re.IGNORECASE)
-_NOT_BASE64 = bytes(byte for byte in range(256) if not re.match(rb"[A-Za-z0-9+/=]", bytes([byte])))
-
-# Only known names reach Python's codec registry, which remembers every name it is ever asked for.
-_CODECS = {codec: codec for codec in (*encodings.aliases.aliases.values(), "koi8_u")}
-_CODECS |= encodings.aliases.aliases | {"windows_874": "cp874"}
-_CODECS = {name: codec for name, codec in _CODECS.items() if not re.search("_codec|rot_13|mbcs", codec)}
-# Senders name the smaller character set and use the larger.
-_SUPERSETS = {"ascii": "utf_8", "latin_1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
 
 
 class FieldReader:
@@ -54,13 +47,11 @@ class FieldReader:
 
     def first(self, head: str) -> dict[str, str]:
         """The first field of each name, by its lower-case name."""
-        return {name.lower(): value[:MAX_FIELD_CHARS].strip() for name, value in reversed(self.all(head))}
+        return {name.lower(): value.strip() for name, value in reversed(self.all(head))}
 
 
-EMBEDDED = ("message/rfc822", "message/global")
-_ENCODINGS = ("base64", "quoted-printable")
-CONTENT_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
 _CONTENT = FieldReader(*CONTENT_FIELDS)
+_EPILOGUE = {"content-type": "multipart/epilogue"}  # what follows a closing delimiter
 
 
 class Part(NamedTuple):
@@ -68,91 +59,113 @@ class Part(NamedTuple):
     charset: str
     encoding: str
     filename: str
+    is_attachment: bool
     body: memoryview
 
     def content(self, limit: int) -> bytes:
         """The first `limit` bytes of the body, with the transfer encoding undone."""
-        data = bytes(self.body[:limit])
-        if self.encoding.startswith("base64"):
-            return _from_base64(data)
-        data = _mend_long_lines(data)
-        return binascii.a2b_qp(data) if self.encoding.startswith("quoted-printable") else data
+        return undo_transfer(bytes(self.body[:limit]), self.encoding)
 
 
-def split_headers(raw: bytes, start: int = 0, *, in_part: bool = False) -> tuple[str, int]:
-    """The headers that begin at `start`, and the offset of the body."""
+def split_headers(raw: bytes, start: int = 0) -> tuple[str, int]:
+    """The headers of the message that begins at `start`, and the offset of its body."""
     end = start
     if _HEADER_LINE.match(raw, start):
-        found = (_PART_HEADERS_END if in_part else _MESSAGE_HEADERS_END).search(raw, start)
-        end = found.end() if found else len(raw)
-    head = raw[start : min(end, start + MAX_HEADER_BYTES)].decode("utf-8", "replace")
-    return head, end + raw.startswith(b"\n", end)
+        end = found.end() if (found := _MESSAGE_HEADERS_END.search(raw, start)) else len(raw)
+    return _head_and_body(raw, start, end)
 
 
 def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
     """Every part of the message with these header fields and its body at `start`, containers too."""
-    view = memoryview(raw)
-    boundaries: set[bytes] = set()
-    delimiter = b""  # how every delimiter line starts: the longer, the faster it is found
-    lines_left = MAX_DELIMITER_LINES
+    view, nesting = memoryview(raw), _Nesting(raw)
     while True:
-        content_type = fields.get("content-type", "")
-        named = _MEDIA_TYPE.match(content_type)
-        media_type = named.group().lower() if named else "text/plain"
-        parameters = _parameters(f"{content_type};{fields.get('content-disposition', '')}")
+        content_type, disposition = fields.get("content-type", ""), fields.get("content-disposition", "")
+        media_type = named[1].lower() if (named := _MEDIA_TYPE.match(content_type)) else "text/plain"
         encoding = fields.get("content-transfer-encoding", "").lower()
-        is_multipart = media_type.startswith("multipart/")
-        if is_multipart and (boundary := parameters.get("boundary", "").rstrip()):
-            line_start = b"\n--" + boundary.encode()
-            delimiter = commonprefix([delimiter or line_start, line_start]) or b""  # noqa: RUF071
-            boundaries.add(line_start[3:])
-
-        is_embedded = media_type in EMBEDDED and not encoding.startswith(_ENCODINGS)
-        if is_embedded and lines_left > 0:
-            lines_left -= 1
-            head, start = split_headers(raw, start)
-            fields = _CONTENT.first(head)
+        is_encoded = "base64" in encoding or "quoted-printable" in encoding
+        if media_type in EMBEDDED and not is_encoded and nesting.may_go_on():
+            fields, start = nesting.read_headers(*split_headers(raw, start))
             continue
 
-        end, line, closed = start - 2, b"", False
-        while boundaries and lines_left > 0 and (end := raw.find(delimiter, max(end + 1, 0))) >= 0:
-            lines_left -= 1
-            line = raw[end + 3 : end + 3 + MAX_FIELD_CHARS].partition(b"\n")[0]
-            name = line.rstrip()
-            closed = name not in boundaries
-            if not closed or (name.endswith(b"--") and name[:-2] in boundaries):
-                break
-        else:
-            end = len(raw)
-
-        if lines_left <= 0 or (is_multipart and (closed or end == len(raw))):
+        parameters = _parameters(content_type)
+        is_multipart = media_type.startswith("multipart/")
+        if is_multipart and (boundary := parameters.get("boundary", "").rstrip()):
+            nesting.enter(boundary.encode()[:MAX_NAME_CHARS])
+        end, next_start, closes = nesting.next_delimiter(start)
+        if nesting.is_spent or (is_multipart and (closes or end == len(raw))):
             media_type = "text/plain"  # no further part will be found, so its body is all there is to read
-        filename = decode_words(parameters.get("filename") or parameters.get("name", ""))
-        yield Part(media_type, parameters.get("charset", ""), encoding, filename, view[start:end])
+        filename = _parameters(disposition).get("filename") or parameters.get("name", "")
+        is_attachment = disposition[:10].lower() == "attachment"
+        charset, filename = parameters.get("charset", ""), decode_words(filename[:MAX_NAME_CHARS])
+        yield Part(media_type, charset, encoding, filename, is_attachment, view[start:end])
         if end == len(raw):
             return
-        start = min(end + 4 + len(line), len(raw))
-        if closed:
-            fields = {"content-type": "multipart/epilogue"}
-        else:
-            head, start = split_headers(raw, start, in_part=True)
-            fields = _CONTENT.first(head)
+        fields, start = (_EPILOGUE, next_start) if closes else nesting.read_part_headers(next_start)
 
 
-def to_text(data: bytes, charset: str) -> str:
-    codec = _CODECS.get(charset.strip("' ").lower().replace("-", "_"), "utf_8")
-    return data.decode(_SUPERSETS.get(codec, codec), "replace")
+class _Nesting:
+    """The boundaries that are open, and what is left of the limits."""
+
+    def __init__(self, raw: bytes) -> None:
+        self._raw = raw
+        self._open: list[bytes] = []
+        self._counts: dict[bytes, int] = {}
+        self._start = b""  # how every delimiter line starts: the longer, the faster it is found
+        self._lines_left, self._header_bytes_left = MAX_DELIMITER_LINES, MAX_HEADER_BYTES
+
+    @property
+    def is_spent(self) -> bool:
+        return self._lines_left < 0 or self._header_bytes_left < 0
+
+    def may_go_on(self) -> bool:
+        self._lines_left -= 1
+        return not self.is_spent
+
+    def enter(self, boundary: bytes) -> None:
+        line = b"\n--" + boundary
+        self._start = commonprefix([self._start or line, line]) or b""  # noqa: RUF071
+        self._open.append(boundary)
+        self._counts[boundary] = self._counts.get(boundary, 0) + 1
+
+    def next_delimiter(self, start: int) -> tuple[int, int, bool]:
+        """Where the body at `start` ends, where what follows starts, and whether a multipart closes."""
+        end = max(start - 1, 0)
+        while self._open and (end := self._raw.find(self._start, end)) >= 0 and self.may_go_on():
+            if found := self._delimiter_at(end + 1):
+                boundary, closes, next_start = found
+                while self._open[-1] != boundary:  # those inside it were never closed
+                    self._counts[self._open.pop()] -= 1
+                if closes:
+                    self._counts[self._open.pop()] -= 1
+                return end, next_start, closes
+            end += 1
+        return len(self._raw), len(self._raw), False
+
+    def read_part_headers(self, start: int) -> tuple[dict[str, str], int]:
+        raw, end = self._raw, start
+        if _HEADER_LINE.match(raw, start):
+            ends = (found.end() for found in _PART_HEADERS_END.finditer(raw, start))
+            end = next(
+                (at for at in ends if raw[at] == 10 or self._delimiter_at(at) or not self.may_go_on()),
+                len(raw),
+            )
+        return self.read_headers(*_head_and_body(raw, start, end))
+
+    def read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
+        self._header_bytes_left -= len(head)
+        return _CONTENT.first(head), body_start
+
+    def _delimiter_at(self, start: int) -> tuple[bytes, bool, int] | None:
+        line = self._raw[start + 2 : start + 4 + MAX_NAME_CHARS].partition(b"\n")[0]
+        name, next_start = line.rstrip(), min(start + 3 + len(line), len(self._raw))
+        if self._counts.get(name):
+            return name, False, next_start
+        return (name[:-2], True, next_start) if name.endswith(b"--") and self._counts.get(name[:-2]) else None
 
 
-def decode_words(value: str) -> str:
-    """Undoes RFC 2047's encoded words in a header's value."""
-    return _ENCODED_WORD.sub(_decode_word, value) if "=?" in value else value
-
-
-def _decode_word(word: re.Match[str]) -> str:
-    charset, encoding, text = word.groups()
-    data = text.encode()
-    return to_text(_from_base64(data) if encoding in "bB" else binascii.a2b_qp(data, header=True), charset)
+def _head_and_body(raw: bytes, start: int, end: int) -> tuple[str, int]:
+    head = raw[start : min(end, start + MAX_HEADER_BYTES)].decode("utf-8", "replace")
+    return head, end + raw.startswith(b"\n", end)
 
 
 def _parameters(value: str) -> dict[str, str]:
@@ -161,20 +174,6 @@ def _parameters(value: str) -> dict[str, str]:
         name, text = name.lower(), quoted or bare
         if section.endswith("*"):  # RFC 2231
             text = unquote(text.rpartition("'")[2])
-        found[name] = found.get(name, "") + text if section.strip("*0") else found.get(name, text)
+        is_continued = section.strip("*0")
+        found[name] = found.get(name, "")[:MAX_NAME_CHARS] + text if is_continued else found.get(name, text)
     return found
-
-
-def _mend_long_lines(data: bytes) -> bytes:
-    """Postfix breaks a line after 998 bytes on delivery, and goes on after a space."""
-    line_end = 0
-    while len(data) - line_end > _LONGEST_LINE:
-        if (line_end := data.rfind(b"\n", line_end, line_end + _LONGEST_LINE) + 1) == 0:
-            return _BROKEN_LINE.sub(b"", data)
-    return data
-
-
-def _from_base64(data: bytes) -> bytes:
-    """Reads on past stray characters and early padding, as mail readers do."""
-    runs = data.translate(None, _NOT_BASE64).split(b"=", 10_000)[:10_000]
-    return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)

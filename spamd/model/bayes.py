@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 
+TELLING_WORDS = 15  # with all of them, a long text's many faint words drown the few that matter
 SMOOTHING = 0.15  # in messages: pulls a rare word towards a spamminess of one half
 
 
@@ -27,8 +28,8 @@ def spamminess(log_odds: Floats) -> Floats:
 
 
 def join(log_odds: Floats) -> float:
-    """Naive Bayes multiplies the words' odds, which adds their logarithms."""
-    return float(log_odds.sum())
+    """Naive Bayes multiplies the odds of the most telling words, which adds their logarithms."""
+    return float(log_odds[np.abs(log_odds).argsort()[-TELLING_WORDS:]].sum())
 
 
 def to_probability(log_odds: float) -> float:

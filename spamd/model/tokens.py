@@ -146,7 +146,7 @@ def locate_words(text: str) -> list[tuple[int, str, int]]:
 
 
 def _hash_words(text: str) -> tuple[Ids, NDArray[np.intp], Ids]:
-    """The prefix sums, and each word's offset less one and its hash. The text starts and ends with a space."""
+    """The prefix sums, and each word's offset less one and its hash. The text is between spaces."""
     values = _values(text[:MAX_CHARS])
     kinds = (values & _KIND_BITS).astype(np.uint8)
     ends_gap = kinds[1:] > (kinds[:-1] & _LETTER_BIT)  # the next character starts a word

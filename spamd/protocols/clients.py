@@ -63,6 +63,7 @@ class Client:
     """One connection to a listener."""
 
     heard_at = 0.0
+    patience = 1  # how many times limits.idle_seconds it may be silent
     waiting = False  # for us, so that its silence is not idleness
 
     @property
@@ -137,5 +138,7 @@ class Clients:
         for client in list(self.open):
             if client.waiting:
                 client.heard_at = now
-            elif now - client.heard_at > seconds and (mid_message_too or not client.mid_message):
-                client.hang_up()
+            elif mid_message_too or not client.mid_message:
+                limit = seconds * client.patience if mid_message_too and client.mid_message else seconds
+                if now - client.heard_at > limit:
+                    client.hang_up()

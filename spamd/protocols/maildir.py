@@ -5,14 +5,16 @@ import secrets
 import time
 from pathlib import Path
 
+from spamd.files import sync
+
 
 def deliver(folder: Path, raw: bytes) -> None:
     if not all((folder / part).is_dir() for part in ("tmp", "new", "cur")):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for part in ("tmp", "new", "cur"):
             (folder / part).mkdir(mode=0o700, exist_ok=True)
-        _sync(folder)
-        _sync(folder.parent)
+        sync(folder)
+        sync(folder.parent)
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     name = f"{seconds}.M{nanoseconds // 1000:06}R{secrets.token_hex(8)}.spamd"
     draft = folder / "tmp" / name
@@ -25,12 +27,4 @@ def deliver(folder: Path, raw: bytes) -> None:
     except OSError:
         draft.unlink(missing_ok=True)
         raise
-    _sync(folder / "new")
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync(folder / "new")

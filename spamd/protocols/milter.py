@@ -21,6 +21,7 @@ log = logging.getLogger("spamd")
 
 
 class Milter(asyncio.Protocol, Client):
+    patience = 12  # Postfix says nothing while its own client trickles, and a dropped milter fails open
     _transport: asyncio.Transport
     _tcp: socket.socket | None = None
 

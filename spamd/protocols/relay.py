@@ -34,9 +34,7 @@ log = logging.getLogger("spamd")
 
 
 class RelayError(SpamdError):
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
-        super().__init__(message)
-        self.permanent = permanent
+    """The next hop did not take the message."""
 
 
 class Delivery:
@@ -241,7 +239,7 @@ async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
     """Returns once the next hop has taken the message for every recipient, else raises `RelayError`."""
     words = [envelope.sender, envelope.parameters, *(part for each in envelope.recipients for part in each)]
     if not envelope.recipients or not all(map(is_one_line, words)):
-        raise RelayError("the message has no recipient, or an address that SMTP cannot carry", permanent=True)
+        raise RelayError("the message has no recipient, or an address that SMTP cannot carry")
     relay = Relay(settings)
     delivery = relay.delivery(envelope, {})
     try:
@@ -250,7 +248,7 @@ async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
         delivery.close()
         relay.close_idle(0)
     if not reply.ok:
-        raise RelayError(f"{relay.hop} did not take the message: {reply}", permanent=reply.permanent)
+        raise RelayError(f"{relay.hop} did not take the message: {reply}")
 
 
 def sender(settings: Settings) -> Callable[[Envelope, bytes], None]:

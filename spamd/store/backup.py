@@ -19,6 +19,7 @@ from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, sel
 
 from spamd import SpamdError
 from spamd.config import Settings
+from spamd.files import sync
 from spamd.store import tables
 from spamd.store.database import Database, NewerFormat, StoreError
 from spamd.store.records import SQLITE_NAME
@@ -41,11 +42,11 @@ def write(database: Database, path: Path) -> Counts:
         packed.touch(mode=0o600)
         with (folder / SQLITE_NAME).open("rb") as plain, gzip.open(packed, "wb", compresslevel=1) as file:
             shutil.copyfileobj(plain, file)
-        _sync(packed)
+        sync(packed)
         with Path(os.devnull).open("wb") as nowhere:
             _unpack(packed, nowhere)
         packed.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
     return counts
 
 
@@ -168,11 +169,3 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 
 def _database_in(folder: Path) -> Database:
     return Database(Settings(state_dir=folder), durable=False)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

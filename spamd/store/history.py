@@ -20,12 +20,12 @@ from sqlalchemy import (
     union_all,
 )
 
+from spamd import DAY
 from spamd.store.database import Database
 from spamd.store.records import Decision, Label, Source
 from spamd.store.tables import decision_slices, decision_tallies, decisions, feedback
 
 SEGMENT = 8000  # four slices then fill a page of SQLite's
-DAY = 86400
 BAND_EDGES = (1e-4, 1e-3, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999, 0.9999)
 
 _TEXT: ColumnElement[str] = literal_column(

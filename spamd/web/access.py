@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-from spamd import SpamdError
+from spamd import DAY, SpamdError
 from spamd.config import Settings
 from spamd.filtering.node import Node
 from spamd.protocols.probe import reachable
@@ -93,7 +93,7 @@ class Keys:
     def by_link(self, secret: str) -> Visitor | None:
         signer = self._signer or _signer(self._node)
         try:
-            claim = signer.loads(secret, max_age=self._node.settings.web.link_days * 86400)  # type: ignore[arg-type]
+            claim = signer.loads(secret, max_age=self._node.settings.web.link_days * DAY)  # type: ignore[arg-type]
             if claim == {"admin": True}:
                 return ADMIN
             mailbox = claim["mailbox"]

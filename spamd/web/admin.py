@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
+from spamd import DAY
 from spamd.filtering import quarantine
 from spamd.filtering.explanation import Explanation, Word
 from spamd.filtering.node import Node
@@ -24,7 +25,7 @@ router = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[ADMIN_O
 
 @router.get("/overview")
 def overview(node: TheNode, show: Page) -> Response:
-    today = int(time.time() // history.DAY)
+    today = int(time.time() // DAY)
     days = range(today - CHART_DAYS + 1, today + 1)
     tallies = history.tallies(node.database, days.start)
     return show(

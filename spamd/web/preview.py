@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from spamd.mail import mime
+from spamd.mail.decoding import decode_words, to_text
 from spamd.mail.headers import to_lf
-from spamd.mail.message import Message, read_message
+from spamd.mail.message import RAW_FIELD_CHARS, Message, read_message
 from spamd.mail.text import printable
 
 TEXT_CHARS = 20_000
@@ -24,7 +25,7 @@ def preview(raw: bytes) -> Preview:
     parts = list(mime.walk(bytes(message.body), message.fields, 0))
     names = [printable(part.filename) for part in parts if part.filename][:MAX_ATTACHMENTS]
     links = [printable(link) for link in re.findall("(?m)^link (.+)", message.excerpt.fields)]
-    author = printable(mime.decode_words(message.fields.get("from", "")))
+    author = printable(decode_words(message.fields.get("from", "")[:RAW_FIELD_CHARS]))
     return Preview(author, _text(message, parts), names, links)
 
 
@@ -33,5 +34,5 @@ def _text(message: Message, parts: list[mime.Part]) -> str:
     texts = [part for part in parts if part.media_type.startswith("text/") and not part.filename]
     text = message.excerpt.text
     if texts and all(part.media_type == "text/plain" for part in texts):
-        text = mime.to_text(to_lf(texts[0].content(4 * TEXT_CHARS)), texts[0].charset).strip() or text
+        text = to_text(to_lf(texts[0].content(4 * TEXT_CHARS)), texts[0].charset).strip() or text
     return "\n".join(printable(line, TEXT_CHARS) for line in text[:TEXT_CHARS].splitlines())

@@ -38,9 +38,9 @@ def test_spam_reports_alone_make_a_working_filter_from_nothing(name):
 
 @pytest.mark.parametrize(("trained", "spam"), [(False, True), (True, True), (True, False)])
 def test_mark_once(trained, spam):
-    followed, changed = accuracy.mark_once("spamassassin", trained=trained, spam=spam)
+    followed, near_copies, others = accuracy.mark_once("spamassassin", trained=trained, spam=spam)
     assert followed >= 98
-    assert changed <= 0.1
+    assert others + (near_copies if spam else 0) <= 0.1
 
 
 def test_personal_learning_beats_one_shared_model():

@@ -1,8 +1,9 @@
 import pytest
 
-from spamd.filtering import feedback, preferences
+from spamd.filtering import feedback, preferences, training
 from spamd.filtering.explanation import explain
 from spamd.mail.message import GTUBE, read_message
+from spamd.mail.sources import Stored
 from tests.support import letter, made_up, mail, near_copy
 
 BOB = "bob@example.com"
@@ -156,3 +157,26 @@ def test_another_users_report_shows_only_as_a_label_and_a_similarity(desk):
     desk.mark("spam", mail(letter(1), subject="Private"), "carol")
     assert [near.subject for near in explain(desk.node, mail(letter(1)), BOB).neighbours] == [None]
     assert explain(desk.node, mail(letter(1)), "carol@example.com").neighbours[0].subject == "Private"
+
+
+def test_reporting_spam_never_admits_its_senders_signed_copy(desk):
+    desk.train()
+    text = text_of(made_up(True, 999))
+    desk.mark("spam", mail(text, sender="x@spammer.example"), "bob")
+    assert desk.verdict(signed(near_copy(text), "x@spammer.example"), "bob").category == "spam"
+
+
+def test_a_trained_notice_does_not_admit_its_clone_from_another_address(desk):
+    desk.mark("spam", mail(letter(1), sender="alerts@bank-secure.example"))
+    real = desk.node.settings.state_dir / "real.eml"
+    real.write_bytes(mail(letter(1), sender="alerts@bank.example"))
+    training.train(desk.node, [(False, Stored(str(real)))], BOB, lambda _: None)
+    assert desk.verdict(real.read_bytes(), "bob").category == "ham"
+    assert desk.verdict(mail(letter(1), sender="alerts@bank-login.example"), "bob").category == "spam"
+
+
+def test_a_short_near_copy_is_never_missed(desk):
+    for seed in range(100):
+        desk.mark("spam", mail(letter(seed, 8), subject=""), "bob")
+    copies = (mail(f"{letter(seed, 8).rpartition(' ')[0]} new words", subject="") for seed in range(100))
+    assert {desk.says(copy, "bob") for copy in copies} == {("spam", "near-copy")}

@@ -118,3 +118,13 @@ def test_one_user_cannot_reach_anothers_held_mail(holding):
     _, node, held_id = holding
     with pytest.raises(quarantine.NotHeld):
         quarantine.delete(node, held_id, "carol")
+
+
+def test_by_default_mail_is_held_only_for_those_who_get_digests(make_desk):
+    desk = make_desk(
+        digest__sender="postmaster@example.com", users__domains="example.com", thresholds__quarantine=0.001
+    )
+    scan = Service(desk.train().node).scan(
+        SPAM, to("bob@example.com", "eve@elsewhere.example"), can_hold=True
+    )
+    assert actions(scan) == ["hold", "tag"]

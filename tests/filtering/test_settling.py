@@ -1,5 +1,6 @@
 import pytest
 
+from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation.replay import scratch_site
 from spamd.filtering import settling
@@ -17,7 +18,7 @@ def scratch():
 
 
 def settled_after(site, days):
-    site.now += days * settling.DAY
+    site.now += days * DAY
     site.settle()
     return labels.newest(site.node.database, Selection(source="settled"), 1000, settled=True)
 

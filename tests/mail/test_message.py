@@ -1,11 +1,13 @@
 import base64
 import json
 import quopri
+import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spamd.mail import decoding
 from spamd.mail import message as reading
 from spamd.mail.html import read_html
 from spamd.mail.message import GTUBE, Excerpt, read_message
@@ -48,7 +50,7 @@ def html(source):
         encoded().replace(
             b"Content-Type: text/plain; charset=utf-8", b'CONTENT-TYPE: TEXT/PLAIN;\n\tCHARSET="UTF-8"'
         ),
-        HEAD + b"\n" + TEXT.encode(),
+        HEAD.replace(b"MIME-Version: 1.0", b"") + TEXT.encode(),
     ],
 )
 def test_one_text_gives_one_excerpt_however_it_is_encoded(raw):
@@ -110,6 +112,21 @@ PRIZE = base64.b64encode(b"claim your prize")
         b"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
         + base64.b64encode(b"Content-Transfer-Encoding: base64\r\n\r\n" + PRIZE),
         b"Content-Type: multipart/mixed\n\nclaim your prize",
+        b"Content-Disposition: inline; charset=utf-16\n\nclaim your prize",
+        b"Content-Type: text/plain; charset=cp037\n\nclaim your prize",
+        b"Content-Transfer-Encoding: (x) base64\n\n" + PRIZE,
+        b"Content-Type: text/plain; charset=iso-2022-jp-2\n\n\x1b.J\x1bNa claim your prize",
+        b"Content-Type: text/plain; charset=utf-7\n\nhttp://=?a?q?+2AA-?= claim your prize",
+        MULTIPART + b"--b\nX: y\n--x: y\nContent-Transfer-Encoding: base64\n\n" + PRIZE + b"\n--b--\n",
+        MULTIPART.replace(b";", b"; a=b;" * 1000) + b"--b\nContent-Transfer-Encoding: base64\n\n" + PRIZE,
+        MULTIPART
+        + b"--b\nContent-Type: multipart/mixed; boundary=i\n\n--i\n\nhi\n--i--\n"
+        + b"--b\nContent-Type: text/html\n\n<!--\n--i\nContent-Type: image/png\n\n-->claim your prize",
+        MULTIPART
+        + (b"--b\nContent-Type: text/html\nContent-Disposition: attachment\n\n" + b"decoy " * 300 + b"\n")
+        * 25
+        + b"--b\n\nclaim your prize",
+        MULTIPART + (b"--b\n\n" + b"decoy " * 300 + b"\n") * 25 + b"--b\n\nclaim your prize",
         b"Content-Type: text\n\nclaim your prize",
         b"Content-Type: text/plain; charset=no-such\n\nclaim your prize",
         b"Content-Type: text/plain; charset=zlib\n\nclaim your prize",
@@ -148,12 +165,32 @@ def test_html_reads_as_it_is_shown():
     assert page.text == "Free cash today"
 
 
-def test_hidden_text_is_kept_apart_from_what_is_shown():
+@pytest.mark.parametrize(
+    "source",
+    [
+        '<a title="><!--">Viagra',
+        "<title><!--</title>Viagra",
+        "<a b='>'c=d\">Viagra<a e\">",
+        '<p title="display:none">Viagra',
+        '<p style="backface-visibility:hidden">Viagra',
+        '<img style="display:none">Viagra',
+        '<div style="font-size:0"><p style="font-size:9px">Viagra',
+        '<!-- <div style="display:none"> -->Viagra</div>',
+        '<div style="display: none"><b>decoy</b><DIV>decoy</DIV>decoy</div>Viagra',
+        "Vi<!-- <p>\n -->agra",
+    ],
+)
+def test_tricks_of_markup_do_not_change_what_is_shown(source):
+    assert read_html(source).text.strip() == "Viagra"
+
+
+def test_hidden_text_comes_after_what_is_shown_and_cannot_pad_it_out():
     page = html(
-        '<p>Buy<span style="FONT-SIZE: 0px;">meeting agenda</span> now</p><a href="http://x.example/a">.</a>'
+        f'<p>Buy<span style="FONT-SIZE: 0px;">{"agenda " * 2000}</span> now</p><a href="http://x.example/a">'
     )
-    assert page.text == "Buy now ."
-    assert "hidden meeting agenda" in page.fields
+    assert page.text.startswith("Buy now agenda")
+    assert len(page.text) < 500
+    assert "hidden agenda" in page.fields
     assert "link x.example/a" in page.fields
 
 
@@ -191,6 +228,28 @@ def test_control_characters_do_not_reach_logs_or_terminals():
 def test_gtube_is_found_in_an_encoded_part():
     assert read_message(encoded(encoding="base64", text=f"x {GTUBE}")).is_gtube
     assert not read_message(encoded()).is_gtube
+
+
+def test_no_character_set_can_make_reading_fail():
+    chance = random.Random(0)
+    pieces = [
+        b"\x1b",
+        b"\x1b$",
+        b"\x1b(",
+        b"\x1b.",
+        b"\x1bN",
+        b"\x0e",
+        b"+",
+        b"~{",
+        b"2AA",
+        b"\xd8",
+        b"\xff",
+        b"\0",
+    ]
+    pieces += [bytes([letter]) for letter in b"ABCDFIJOPQa-\x8e\x81"]
+    for charset in sorted(set(decoding._CODECS.values())):
+        for _ in range(300):
+            assert decoding.to_text(b"x" + b"".join(chance.choices(pieces, k=8)), charset).encode()
 
 
 PIECES = st.sampled_from(

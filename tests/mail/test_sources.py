@@ -87,3 +87,11 @@ def test_a_file_that_is_not_a_message_is_named_as_what_it_is(tmp_path, content, 
 )
 def test_a_folder_teaches_only_what_its_name_makes_certain(folder, spam):
     assert accounts.label_of(folder.split("/")) is spam
+
+
+def test_a_junk_folder_that_is_given_as_the_account_is_not_taken_for_the_inbox(tmp_path):
+    inbox = mailbox.Maildir(tmp_path / ".maildir")
+    for name in ("Junk", "Trash"):
+        inbox.add_folder(name)
+    roots = (tmp_path / ".maildir" / name for name in ("", ".Junk", ".Trash"))
+    assert [accounts.maildir_folders(root)[0].spam for root in roots] == [False, True, None]

@@ -28,21 +28,20 @@ async def test_a_server_without_extensions_gets_none(hop):
 
 
 @pytest.mark.parametrize(
-    ("script", "said", "permanent"),
+    ("script", "said"),
     [
-        ({"MAIL": "553 bad sender"}, "553 bad sender", True),
-        ({"RCPT": "550 unknown"}, "550 unknown", True),
-        ({"RCPT TO:<b": "550 unknown"}, "unknown", False),
-        ({".": "452 full"}, "452 full", False),
-        ({".": DIE}, "closed the connection", False),
-        ({"greeting": "554 go away"}, "554 go away", False),
+        ({"MAIL": "553 bad sender"}, "553 bad sender"),
+        ({"RCPT": "550 unknown"}, "550 unknown"),
+        ({"RCPT TO:<b": "550 unknown"}, "unknown"),
+        ({".": "452 full"}, "452 full"),
+        ({".": DIE}, "closed the connection"),
+        ({"greeting": "554 go away"}, "554 go away"),
     ],
 )
-async def test_a_failure_says_what_the_next_hop_said(hop, script, said, permanent):
+async def test_a_failure_says_what_the_next_hop_said(hop, script, said):
     hop.script = script
-    with pytest.raises(RelayError, match=said) as failure:
+    with pytest.raises(RelayError, match=said):
         await send(to(hop.url), ENVELOPE, MAIL)
-    assert failure.value.permanent == permanent
     assert hop.received == []
 
 
@@ -80,8 +79,7 @@ async def test_a_maildir_gets_the_exact_bytes_for_its_owner_only(tmp_path):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
-async def test_a_maildir_that_cannot_be_written_is_a_temporary_failure(tmp_path):
+async def test_a_maildir_that_cannot_be_written_is_a_failure(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(RelayError, match="Cannot write to the Maildir") as failure:
+    with pytest.raises(RelayError, match="Cannot write to the Maildir"):
         await send(to(f"maildir:{tmp_path}/file"), ENVELOPE, MAIL)
-    assert not failure.value.permanent
