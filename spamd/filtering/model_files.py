@@ -19,7 +19,7 @@ import numpy as np
 
 from spamd.config import ModelChoice
 from spamd.files import make_private_dir, open_private
-from spamd.filtering.profiles import VERSION_SLOTS, Profiles
+from spamd.filtering.profiles import SCHEMA, VERSION_SLOTS, Profiles
 from spamd.model import classifier, tokens
 from spamd.store.records import Progress
 
@@ -38,7 +38,7 @@ _LAYOUT = np.dtype(
     ],
     align=True,
 )
-_FORMAT = zlib.crc32(f"{RECIPE} {tokens.VERSION} {_LAYOUT}".encode())
+_FORMAT = zlib.crc32(f"{RECIPE} {tokens.VERSION} {_LAYOUT} {SCHEMA}".encode())
 
 # A writer that dies leaves OPEN or WRITING behind; after WRITING the sums may not add up.
 CLOSED, OPEN, WRITING = range(3)

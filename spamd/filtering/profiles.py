@@ -28,7 +28,7 @@ REPORTS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
 CACHE_BYTES = 16 * 2**20
 VERSION_SLOTS = 2**20
 
-_SCHEMA = """
+SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE profile (
     mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, corrections BLOB, reports BLOB
@@ -119,7 +119,7 @@ _BLANK = Profile()
 class Profiles:
     def __init__(self, path: Path, versions: NDArray[np.uint32], *, create: bool = False) -> None:
         self._sql = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
-        self._sql.executescript("PRAGMA synchronous = OFF;" + (_SCHEMA if create else ""))
+        self._sql.executescript("PRAGMA synchronous = OFF;" + (SCHEMA if create else ""))
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0

@@ -15,7 +15,7 @@ def visible(text: str, limit: int, *, keep_layout: bool = False) -> str:
     `keep_layout` leaves the white space alone where the text fits anyway, which is much faster.
     """
     if not (keep_layout and len(text) <= limit):
-        text = " ".join(text.split())
+        text = " ".join(text.split(None, limit // 4))  # as many words as will fit, or nearly
     if (not text.isascii() or "\0" in text) and _INVISIBLE.search(text, 0, limit):
         return visible(_INVISIBLE.sub("", text), limit, keep_layout=keep_layout)
     return text[:limit].strip()

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamd import DAY
 from spamd.filtering.verdict import Category
-from spamd.store.history import BAND_EDGES, DAY, Tally
+from spamd.store.history import BAND_EDGES, Tally
 from spamd.web.rendering import utc
 
 _EDGES = (0.0, *BAND_EDGES, 1.0)
