@@ -44,6 +44,7 @@ class Learner:
             found, self._in_doubt = None, False
         self.model = found or self._start_afresh()
         self.model.state = OPEN if self.model.state == CLOSED else self.model.state
+        self._inspected = self.model.changed_at(), self.model.progress
 
     @classmethod
     def acquire(cls, settings: Settings, database: Database) -> Self | None:
@@ -109,6 +110,11 @@ class Learner:
 
     def inspect(self, *, thoroughly: bool) -> None:
         """Notices model files that were deleted or damaged while in use."""
+        (changed_at, progress), self._inspected = (
+            self._inspected,
+            (self.model.changed_at(), self.model.progress),
+        )
+        thoroughly |= changed_at != self._inspected[0] and progress == self.model.progress  # and not by us
         if not self.model.is_whole() or (
             thoroughly and not self._in_doubt and not self.model.classifier.is_sound()
         ):

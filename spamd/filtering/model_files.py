@@ -105,6 +105,11 @@ class Model:
         """False if the file was overwritten, or cut short, when touching its map would kill the process."""
         return self._map.size() == MODEL_BYTES and self._memory["format"] == _FORMAT
 
+    def changed_at(self) -> int:
+        with suppress(OSError):
+            return (self.folder / "numbers").stat().st_mtime_ns
+        return 0
+
     def was_left_in_order(self) -> bool:
         return self.state == CLOSED and self._memory["boot"] == _this_boot()
 

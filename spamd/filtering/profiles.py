@@ -25,14 +25,14 @@ from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
 from spamd.store.records import Label, Preferences, Source
 
 REPORTS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
-CACHE_BYTES = 16 * 2**20
-VERSION_SLOTS = 2**20
+CACHE_BYTES = 10 * 2**20
+VERSION_SLOTS = 2**18
 
 SCHEMA = """
+PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
-CREATE TABLE profile (
-    mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, corrections BLOB, reports BLOB
-);
+CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, reports BLOB);
+CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE report (
     id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
     sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB
@@ -103,6 +103,7 @@ class Draft:
     preferences: str  # JSON, or empty
     corrections: Corrections
     entries: NDArray[Any]
+    stored_corrections: Corrections  # they are large and seldom change, so they are written only then
     new_reports: list[tuple[Report, Signature]] = field(default_factory=list)
 
     def add_report(self, label: Label, vector: Vector, *, was_caught: bool) -> None:
@@ -119,7 +120,9 @@ _BLANK = Profile()
 class Profiles:
     def __init__(self, path: Path, versions: NDArray[np.uint32], *, create: bool = False) -> None:
         self._sql = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
-        self._sql.executescript("PRAGMA synchronous = OFF;" + (SCHEMA if create else ""))
+        self._sql.executescript(
+            "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;" + (SCHEMA if create else "")
+        )
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0
@@ -190,11 +193,11 @@ class Profiles:
             self.draft(mailbox).preferences = new.get(mailbox, "")
 
     def _load(self, mailbox: str) -> Draft:
-        row = self._sql.execute("SELECT * FROM profile WHERE mailbox = ?", (mailbox,)).fetchone()
-        _, day, influence, preferences, corrections, entries = row or (mailbox, 0, 0.0, "", b"", b"")
-        return Draft(
-            day, influence, preferences, Corrections.unpack(corrections), np.frombuffer(entries, _ENTRY)
-        )
+        query = "SELECT * FROM profile LEFT JOIN corrections USING (mailbox) WHERE mailbox = ?"
+        row = self._sql.execute(query, (mailbox,)).fetchone()
+        _, day, influence, preferences, entries, packed = row or (mailbox, 0, 0.0, "", b"", None)
+        corrections = Corrections.unpack(packed) if packed else _BLANK.corrections
+        return Draft(day, influence, preferences, corrections, np.frombuffer(entries, _ENTRY), corrections)
 
     def _save(self, mailbox: str, draft: Draft) -> None:
         reports = [report for report, _ in draft.new_reports]
@@ -206,8 +209,10 @@ class Profiles:
         draft.entries = np.frombuffer(draft.entries.tobytes() + new.tobytes(), _ENTRY)
         if (excess := len(draft.entries) - REPORTS_PER_MAILBOX) > 0:
             self._drop(draft, (~draft.entries["bulk"]).argsort(kind="stable")[:excess])
-        row = mailbox, draft.day, draft.influence, draft.preferences, draft.corrections.pack()
-        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?)", (*row, draft.entries.tobytes()))
+        row = mailbox, draft.day, draft.influence, draft.preferences, draft.entries.tobytes()
+        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?)", row)
+        if draft.corrections is not draft.stored_corrections:
+            self._sql.execute("REPLACE INTO corrections VALUES (?, ?)", (mailbox, draft.corrections.pack()))
 
     def _drop(self, draft: Draft, places: NDArray[np.intp]) -> None:
         self._sql.executemany("DELETE FROM report WHERE id = ?", zip(draft.entries["id"][places].tolist()))

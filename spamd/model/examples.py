@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spamd.model import neighbours
 from spamd.model.tokens import SIGNATURE_BYTES, Ids, Vector
 
-RING_SLOTS = 2048
+RING_SLOTS = 1536
 _SLOTS = 2 * RING_SLOTS + 256
 _WIDTH = 2048  # features; the rare longer vector loses its last families
 

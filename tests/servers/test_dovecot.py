@@ -68,3 +68,21 @@ def test_moving_works_while_spamd_is_down(lab):
     dovecot.append(BOB, "INBOX", mail("Hello"))
     dovecot.move_newest(BOB, "INBOX", "Junk")
     assert dovecot.counts(BOB) == (0, 1)
+
+
+def test_train_reads_a_whole_imap_account_and_can_be_run_again(lab, site):
+    site.start()
+    dovecot = lab.dovecot()
+    with dovecot.imap(BOB) as client:
+        client.create("Sent")
+    for seed, folder in enumerate(["INBOX"] * 25 + ["Sent", "Trash", "Junk", "Junk"]):
+        dovecot.append(BOB, folder, mail(letter(seed)))
+    account = f"imap://{BOB}@127.0.0.1:{dovecot.port}"
+
+    site.env["IMAP_PASSWORD"] = "wrong"
+    assert "IMAP at 127.0.0.1 failed" in site.attempt("train", account, "--yes").stderr
+    site.env["IMAP_PASSWORD"] = "secret"
+    assert "Learned 26 ham and 2 spam" in site.run("train", account, "--yes")
+    assert "28 were known already" in site.run("train", account, "--yes")
+    with dovecot.imap(BOB) as client:
+        assert client.search(None, "SEEN")[1] == [b""]
