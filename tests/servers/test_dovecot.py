@@ -74,7 +74,7 @@ def test_train_reads_a_whole_imap_account_and_can_be_run_again(lab, site):
     site.start()
     dovecot = lab.dovecot()
     with dovecot.imap(BOB) as client:
-        client.create("Sent")
+        client.create("Sent"), client.create("Trash")
     for seed, folder in enumerate(["INBOX"] * 25 + ["Sent", "Trash", "Junk", "Junk"]):
         dovecot.append(BOB, folder, mail(letter(seed)))
     account = f"imap://{BOB}@127.0.0.1:{dovecot.port}"
