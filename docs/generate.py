@@ -23,6 +23,7 @@ exists. [config/spamd.toml](../config/spamd.toml) is a copy to start from. Nothi
 Any key can also come from the environment, which wins: `thresholds.spam` is `SPAMD_THRESHOLDS__SPAM`, and a
 list is written `a,b`. A listener is `host:port`, `unix:PATH` or `off`. An action is `deliver`, `tag`, `hold`
 or `reject`. `SIGHUP` makes the daemon read the file, and the alias file, again.
+A relative path starts at the working directory.
 
 {MADE}
 

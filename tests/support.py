@@ -145,10 +145,10 @@ class Site:
         self.run("train", "--index", write_corpus(self.folder / "corpus"))
 
     def mark(self, label, raw, user=""):
-        return self.run("mark", label, "--user", user, "-", stdin=raw)
+        return self.run("mark", label, *(["--user", user] if user else []), "-", stdin=raw)
 
     def check(self, raw, user=""):
-        return json.loads(self.run("check", "--json", "--user", user, "-", stdin=raw))
+        return json.loads(self.run("check", "--json", *(["--user", user] if user else []), "-", stdin=raw))
 
     def held(self):
         return json.loads(self.run("quarantine", "list", "--json"))

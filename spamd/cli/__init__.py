@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -50,8 +52,11 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"spamd.cli.{_MODULES[cmd_name]}"), cmd_name)
         for each in (command, *getattr(command, "commands", {}).values()):
-            if not any(parameter.name == "config" for parameter in each.params):
+            names = {parameter.name for parameter in each.params}
+            if "config" not in names:
                 config_option(hidden=True)(each)
+            if "yes" not in names:  # so that a script need not know which commands ask
+                click.option("--yes", is_flag=True, hidden=True, expose_value=False)(each)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -62,7 +67,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it
         except OSError as error:
-            raise click.ClickException(f"{error.filename or 'system'}: {error.strerror or error}") from None
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            ) from None
 
 
 @click.group(
@@ -75,4 +82,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start, and we fork instead
     gc.set_threshold(50_000)  # imports and batches make many objects and few cycles
     atexit.register(gc.freeze)  # nothing needs collecting on the way out
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # it may be closed
     logging.basicConfig(format="%(message)s")

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     """Judge messages, and learn nothing.
 
-    PATHS are files, folders, mboxes or Maildirs; - is standard input. Prints a line for each message:
-    verdict, probability, reason and path. Exits with 1 if any could not be read.
+    PATHS are files, folders, mboxes or Maildirs (without their subfolders); - is standard input.
+    Prints a line for each message: verdict, probability, reason and path.
+    Exits with 1 if any could not be read.
     """
     from spamd.filtering import parallel
     from spamd.mail import sources

@@ -5,13 +5,14 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from spamd import DAY, SpamdError
+from spamd.store.records import SQLITE_NAME
 
 if TYPE_CHECKING:
     from spamd.config import Settings
@@ -21,7 +22,19 @@ if TYPE_CHECKING:
 Decorator = Callable[[Any], Any]
 Item = TypeVar("Item")
 
-user_option = click.option("--user", "-u", default="", help="A mailbox. Without it, the whole site.")
+
+def _one_mailbox(context: click.Context, _: click.Parameter, user: str | None) -> str:
+    """An empty one, as from a script's unset variable, must not come to mean everybody."""
+    if user is not None and not re.fullmatch(r"<?[^\s<>,]+>?", user):
+        raise click.BadParameter(
+            f"expected one address or login, not {user!r}; leave it out for the whole site"
+        )
+    return user or ""
+
+
+user_option = click.option(
+    "--user", "-u", callback=_one_mailbox, help="A mailbox. Without it, the whole site."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 
@@ -50,7 +63,11 @@ def settings() -> "Settings":
 def open_node() -> "Node":
     from spamd.filtering.node import Node
 
-    node = Node(settings())
+    chosen = settings()
+    if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
+        # Said aloud, because with the wrong configuration a command would teach a site that nobody runs.
+        click.echo(f"Starting a new site in {chosen.state_dir.absolute()}.", err=True)
+    node = Node(chosen)
     click.get_current_context().call_on_close(node.close)
     return node
 
@@ -74,7 +91,6 @@ def current_node() -> "Node":
 def existing_database(chosen: "Settings") -> "Database":
     """For a command that only reads, and so must not make a site where there is none."""
     from spamd.store.database import Database
-    from spamd.store.records import SQLITE_NAME
 
     if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
         raise SpamdError(f"no labels are stored yet in {chosen.state_dir}; see `spamd train`")
@@ -123,7 +139,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def show_time(seconds: float) -> str:
+def show_time(seconds: float, as_json: bool = False) -> str:
+    """Local time for people, and UTC for programs."""
+    if as_json:
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M:%S")
 
 
@@ -131,7 +150,7 @@ def show_age(seconds: float) -> str:
     for unit, length in (("days", DAY), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:.0f} {unit}"
-    return f"{seconds:.0f} seconds"
+    return f"{seconds:.0f} s"
 
 
 class Moment(click.ParamType):  # type: ignore[type-arg]

@@ -89,6 +89,8 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     if not (paths or ids) and all(value is None for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
     identities = [read_message(stored.read()).identity for path in paths for stored in sources.find(path)]
+    if paths and not identities:
+        raise SpamdError(f"found no messages in {', '.join(paths)}")
     node = open_node()
     selection = _selection(node, identities=identities if paths else None, ids=ids or None, **options)
     if not (paths or ids) and (number := labels.count(node.database, selection)):
@@ -116,7 +118,7 @@ def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
     rows = [
         {
             "id": label.id,
-            "time": show_time(label.created),
+            "time": show_time(label.created, as_json),
             "user": label.mailbox,
             "label": "spam" if label.spam else "ham",
             "source": label.source,

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from spamd import SpamdError
 from spamd.cli.context import open_node, print_table, user_option, warn
 
 
@@ -41,13 +42,23 @@ def unlist(**arguments: Any) -> None:
 
 def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
     from spamd.files import read_lines
-    from spamd.filtering.preferences import set_listed
+    from spamd.filtering.preferences import clean_pattern, set_listed
+    from spamd.store.preferences import of
 
-    patterns = [*senders, *(line for _, line in (read_lines(file) if file else ()))]
-    if not patterns:
+    if not (senders or file):
         raise click.UsageError("name a sender, or a --file of them")
+    patterns = [clean_pattern(sender) for sender in senders]
+    patterns += (
+        [clean_pattern(line, f"{file}, line {number}: ") for number, line in read_lines(file)] if file else []
+    )
+    if not patterns:
+        raise SpamdError(f"{file} lists no senders")
     node = open_node()
     mailbox = node.mailboxes.name(user)
+    if allowed is None and (missing := set(patterns) - of(node.database, mailbox).lists.keys()):
+        raise SpamdError(
+            f"{min(missing)} is not listed for {mailbox or 'the whole site'}; see `spamd preferences`"
+        )
     set_listed(node, mailbox, patterns, allowed)
     which = patterns[0] if len(patterns) == 1 else f"{len(patterns)} senders"
     click.echo(f"{verb} {which} for {mailbox or 'the whole site'}.")

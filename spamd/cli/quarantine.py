@@ -26,7 +26,7 @@ def list_held(user: str | None, as_json: bool) -> None:
     rows = [
         {
             "id": claim.id,
-            "time": show_time(claim.created),
+            "time": show_time(claim.created, as_json),
             "user": claim.mailbox,
             "verdict": claim.verdict,
             "probability": claim.probability if as_json else f"{claim.probability:.4f}",
@@ -65,7 +65,6 @@ def show(held_id: int) -> None:
 
 @quarantine.command()
 @ids_argument
-@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 def release(ids: tuple[int, ...]) -> None:
     """Deliver held mail through the relay, and learn it as its recipient's ham."""
     from spamd.filtering import quarantine as held_mail

@@ -41,5 +41,5 @@ def status(as_json: bool) -> None:
         f"Held:         {now.held:,}\n"
         f"Model:        {node.settings.model.kind}, {learner}\n"
         f"Database:     {node.database.name}\n"
-        f"State:        {node.settings.state_dir}"
+        f"State:        {node.settings.state_dir.absolute()}"
     )

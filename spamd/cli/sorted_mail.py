@@ -28,6 +28,9 @@ class LikeSaLearn(click.Command):
         options = (one for one in self.params if isinstance(one, click.Option) and not one.is_flag)
         take_a_value = {name for option in options for name in option.opts} - set(_LABELS)
         spelt_out, label, waiting = [], "", False
+        args = [
+            part for word in args for part in (word.split("=", 1) if word.startswith(_LABELS) else [word])
+        ]
         for before, word in zip(["", *args], args, strict=False):
             if word in _LABELS:
                 if waiting:
@@ -113,6 +116,8 @@ def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Lesson"]:
 
     lessons = []
     for path in paths:
+        if is_spam and sources.is_maildir(Path(path) / ".Junk"):
+            raise SpamdError(f"{path} is a whole account, whose Inbox is hardly spam; name it before --spam")
         if not (found := sources.find(path)):
             warn(f"found no messages in {path}")
         lessons += [(is_spam, stored) for stored in found]

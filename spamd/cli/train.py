@@ -47,5 +47,7 @@ def train(user: str, yes: bool, **named: Any) -> None:
     click.echo(
         f"Learned {trained.ham:,} ham and {trained.spam:,} spam; {trained.known:,} were known already."
     )
+    if trained.replaced:
+        click.echo(f"{trained.replaced:,} of them took the place of an earlier label.")
     click.echo(readiness(node))
     click.get_current_context().exit(int(bool(trained.problems)))

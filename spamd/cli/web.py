@@ -20,7 +20,7 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
 
     \b
       spamd history bob@example.com invoice
-      spamd history --user bob acme.example
+      spamd history --user bob@example.com acme.example
       spamd history '<20270102.4711@acme.example>'
       spamd history 4Xk2Lp0QzWz9s
       spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
@@ -34,7 +34,7 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
         rows = [
             {
                 "id": decision.scan_id,
-                "time": show_time(decision.created),
+                "time": show_time(decision.created, as_json),
                 "user": decision.mailbox,
                 **{name: getattr(decision, name) for name in decision._fields[3:]},
                 "held_id": held_id,

@@ -1,5 +1,6 @@
 """One name for a mailbox, whichever address or login it is reached by."""
 
+import logging
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,9 +40,11 @@ class Mailboxes:
     def _read_aliases(self, path: Path) -> None:
         targets = {}
         for number, line in read_lines(path):
-            words = line.partition(" #")[0].replace(":", " ").replace(",", " ").split()
+            words = line.partition(" #")[0].replace(":", " ").replace(",", " ").replace(" = ", " ").split()
             if len(words) < 2:
                 raise SpamdError(f"{path}, line {number}: expected an alias and its mailbox, not {line!r}")
+            if words[0].startswith("@"):
+                logging.getLogger("spamd").warning("%s, line %d: a catch-all is not applied", path, number)
             # An alias of several people is nobody's mailbox.
             targets[self._plain(words[0])] = self._plain(words[1] if len(words) == 2 else words[0])
         for alias, target in targets.items():

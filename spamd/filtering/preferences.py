@@ -13,11 +13,11 @@ MAX_ENTRIES = 10_000  # on one mailbox's lists
 _PATTERN = re.compile(r"(?:[^\s@<>*]+@)?[\w-]+(?:\.[\w-]+)*")
 
 
-def clean_pattern(text: str) -> str:
+def clean_pattern(text: str, place: str = "") -> str:
     """An address, or a domain with those below it. `@example.org` and `*@example.org` name the domain."""
     pattern = re.sub(r"^\*?[@.]", "", text.strip().strip("<>").lower()).rstrip(".")
     if not (_PATTERN.fullmatch(pattern) and pattern.isprintable() and len(pattern) <= 250):
-        raise SpamdError(f"expected an address or a domain, not {text[:100]!r}")
+        raise SpamdError(f"{place}expected an address or a domain, not {text[:100]!r}")
     return pattern
 
 

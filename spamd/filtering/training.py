@@ -22,6 +22,7 @@ class Trained:
     ham: int = 0
     spam: int = 0
     known: int = 0
+    replaced: int = 0
     problems: list[str] = field(default_factory=list)
 
 
@@ -52,6 +53,8 @@ def train(node: Node, lessons: Sequence[Lesson], mailbox: str, advance: Callable
         from spamd.filtering.learner import Learner
         from spamd.store import labels
 
+        own = labels.Selection(mailbox)
+        labels_before = labels.count(node.database, own)
         with Learner.acquire(node.settings, node.database) or nullcontext() as learner:
             for prepared, problems in chunks:
                 added = labels.add(node.database, [label for label, _ in prepared])
@@ -67,6 +70,7 @@ def train(node: Node, lessons: Sequence[Lesson], mailbox: str, advance: Callable
                 advance(len(prepared) + len(problems))
             if learner:
                 learner.finish()
+    trained.replaced = max(labels_before + trained.ham + trained.spam - labels.count(node.database, own), 0)
     if not learner:
         node.catch_up(patience=None)
     return trained

@@ -64,6 +64,8 @@ class Stored(NamedTuple):
         if raw.startswith(_SIGNATURES):
             kind = next(kind for signature, kind in _NOT_MAIL.items() if raw.startswith(signature))
             raise SpamdError(f"{self.name} is {kind}")
+        if b"\0" in raw[:16]:
+            raise SpamdError(f"{self.name} is not a mail message")
         if not raw or raw.isspace():
             raise SpamdError(f"{'standard input' if self.path == STDIN else self.name} is empty")
         return raw

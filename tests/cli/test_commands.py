@@ -39,6 +39,9 @@ def test_train_takes_sa_learns_habits(site):
     files = [save(site, f"{seed}.eml", made_up(False, seed)) for seed in range(2)]
     assert "2 ham and 3 spam" in site.run("train", "--spam", "--mbox", "box", "--ham", *files, "-u", "bob")
     assert "0 ham and 1 spam" in site.run("train", "--spam", stdin=made_up(True, 9))
+    flipped = site.run("train", "--ham", "box", f"--spam={files[0]}", files[1], "-u", "bob")
+    assert "3 ham and 2 spam" in flipped
+    assert "5 of them took the place of an earlier label" in flipped
 
 
 def test_train_finds_its_way_round_a_maildir_and_asks_first(site):
@@ -50,6 +53,7 @@ def test_train_finds_its_way_round_a_maildir_and_asks_first(site):
     assert refused.returncode == 1
     assert ["Trash", "1", "(left", "out)"] in [line.split() for line in refused.stdout.splitlines()]
     assert "Learned 3 ham and 2 spam" in site.run("train", "Home", "--yes")
+    assert "is a whole account" in site.attempt("train", "--spam", "Home").stderr
 
 
 def test_one_bad_file_is_named_and_the_rest_are_done(site):
@@ -70,6 +74,8 @@ def test_one_bad_file_is_named_and_the_rest_are_done(site):
         (("check", "missing.eml"), "cannot read missing.eml"),
         (("mark", "spam", "-"), "standard input is empty"),
         (("mark", "junk", "-"), "'junk' is not one of"),
+        (("mark", "spam", "--user=", "-"), "expected one address or login"),
+        (("unlist", "never.example"), "is not listed"),
         (("train",), "say what to learn"),
         (("train", "."), "is not a Maildir"),
         (("forget",), "say what to forget"),

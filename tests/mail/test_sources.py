@@ -66,6 +66,7 @@ def test_a_bad_index_names_its_fault(tmp_path, content, cause):
         (gzip.compress(mail("hi"), mtime=0), "compressed"),
         ("Subject: x".encode("utf-16"), "UTF-16"),
         (b"\r\n", "empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not a mail message"),
     ],
 )
 def test_a_file_that_is_not_a_message_is_named_as_what_it_is(tmp_path, content, cause):
