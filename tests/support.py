@@ -1,5 +1,6 @@
 """Made-up mail, and a site that is driven as its administrator would drive it."""
 
+import itertools
 import json
 import os
 import random
@@ -79,16 +80,22 @@ def corpus(name):
     return folder
 
 
-_given_out = set()
+def _own_ports():
+    """Below those that the system gives to outgoing connections, and shared with no other test process."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = list(range(22000 + worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))))
+    random.SystemRandom().shuffle(ports)
+    return itertools.cycle(ports)
+
+
+_PORTS = _own_ports()
 
 
 def free_port():
-    """One below the range that the system hands to outgoing connections, so that none takes it meanwhile."""
     while True:
-        port = random.SystemRandom().randrange(15000, 32000)
+        port = next(_PORTS)
         with socket.socket() as trial:
-            if port not in _given_out and trial.connect_ex(("127.0.0.1", port)):
-                _given_out.add(port)
+            if trial.connect_ex(("127.0.0.1", port)):
                 return port
 
 
