@@ -63,7 +63,7 @@ def megabytes(pid: int) -> float:
 
 def timed(*command: object, stdin: bytes = b"", env: dict[str, str] | None = None) -> float:
     started = time.perf_counter()
-    done = subprocess.run([*map(str, command)], input=stdin, env=env, stdout=subprocess.DEVNULL)
+    done = subprocess.run([*map(str, command)], input=stdin, env=env, capture_output=True)
     assert done.returncode in (0, 1, 2) if command[0] == "bogofilter" else done.returncode == 0, command
     return time.perf_counter() - started
 

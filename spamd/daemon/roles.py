@@ -21,7 +21,7 @@ from spamd.protocols import listeners
 from spamd.protocols.listeners import Listener
 from spamd.store.database import StoreError
 
-POLL_SECONDS = 0.015
+POLL_SECONDS = 0.02
 RETRY_SECONDS = 0.5
 INSPECT_SECONDS, INSPECT_THOROUGHLY_SECONDS = 0.5, 15
 

@@ -14,20 +14,19 @@ _NOT_SHOWN = "|".join(  # and no tag counts inside them
     rf"[{name[0]}{name[0].upper()}](?i:{name[1:]})(?=[\s>])[^<]*+(?:<(?!/(?i:{name}))[^<]*+)*"
     for name in ("style", "script", "title", "iframe", "noembed", "noframes")
 )
-_TAG = r"""[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)[^>=]*+)*>?|[/!?][^>]*+>?"""
+_TAG = r"""[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)[^>=]*+)*+>?|[/!?][^>]*+>?"""
 _ONE = rf"<(?:{_COMMENT}|{_NOT_SHOWN}|{_TAG})"
 _MARKUP = re.compile(rf"({_ONE}(?:\s*+{_ONE})*)", re.ASCII)
 _COMMENTS = re.compile(f"<{_COMMENT}")
+# The rest are for markup in lower case.
 _BREAKS_WORDS = re.compile(
-    r"<(?:(?<=\s<)|/?(?i:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b)"
+    r"<(?:(?<=\s<)|/?(?:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b)"
 )
-_HIDES = re.compile(  # starts at the colon, since a plain first character is found fastest
-    r""":(?= ?[0nhNH])(?i:(?<=[\s;"']display:) ?(none)|(?<=[\s;"']visibility:) ?hidden"""
-    r"""|(?:(?<=font-size:)|(?<=opacity:)) ?0(?:px|pt)?[;"' ])"""
+_NO_DISPLAY = re.compile(r"""display(?<=[\s;"']display): ?none""")
+_UNSEEN = re.compile(
+    r"""visibility(?<=[\s;"']visibility): ?hidden|(?:font-size|opacity): ?0(?:px|pt)?[;"' ]"""
 )
-_STYLED = re.compile(
-    r"""<(?!(?:img|br|hr|input|meta|link)\b)(\w++)[^<>]*\sstyle\s*+=[^=<>]*+""", re.IGNORECASE
-)
+_STYLED = re.compile(r"<(?!(?:img|br|hr|input|meta|link)\b)(\w++)[^<>]*\sstyle\s*+=[^=<>]*+")
 _TAG_NAMES = re.compile(r"<(/?\w++)")
 _ENTITY = re.compile(r"(&#?\w{1,31};?)")
 
@@ -44,35 +43,28 @@ def read_html(source: str) -> Page:
     hidden: list[str] = []
     hider, depth = "", 0  # the element that hides all inside it, and how many of its kind are open
     for run, text in zip(runs, pieces[1::2], strict=True):
-        if "<!--" in run:
-            run = _COMMENTS.sub("", run)
+        run = (_COMMENTS.sub("", run) if "<!--" in run else run).lower()
         if ">\n" in run or _BREAKS_WORDS.search(run):
             shown.append(" ")
         depth = _still_open(hider, depth, run) if depth else 0
-        is_hidden = depth > 0
-        if not is_hidden and _HIDES.search(run):
-            hider, depth, is_hidden = _hiding(run)
+        if not depth and "none" in run and (styles := [*_NO_DISPLAY.finditer(run)]):
+            hider = _element_with(styles[-1])
+            depth = _still_open(hider, 1, run[styles[-1].end() :]) if hider else 0
+        # A child can undo the other ways of hiding, and layouts depend on that, so they end at the next tag.
+        is_hidden = depth or ((style := _UNSEEN.search(run, run.rfind("<"))) and _element_with(style))
         (hidden if is_hidden else shown).append(text)
     return Page(_unescape("".join(shown)), _unescape(" ".join(hidden)), "".join(runs))
 
 
-def _hiding(run: str) -> tuple[str, int, bool]:
-    """The element that the run's last hiding style is on, how many are left open, and whether text is hidden.
-
-    Only `display: none` lasts. A child can undo the others, and layouts depend on that.
-    """
-    *_, style = _HIDES.finditer(run)
-    tag = _STYLED.fullmatch(
-        run, max(run.rfind("<", 0, style.start()), style.start() - 1000, 0), style.start()
-    )
-    if tag and style[1]:
-        depth = _still_open(tag[1].lower(), 1, run[style.end() :])
-        return tag[1].lower(), depth, depth > 0
-    return "", 0, bool(tag) and run.find("<", style.end()) < 0
+def _element_with(style: re.Match[str]) -> str:
+    """The name of the element in whose style attribute this was found, if it is one that can hold text."""
+    run, at = style.string, style.start()
+    tag = _STYLED.fullmatch(run, max(run.rfind("<", 0, at), at - 1000, 0), at)
+    return tag[1] if tag else ""
 
 
 def _still_open(name: str, depth: int, run: str) -> int:
-    for found in _TAG_NAMES.findall(run.lower()):
+    for found in _TAG_NAMES.findall(run):
         depth += (found == name) - (found == f"/{name}")
         if not depth:
             break

@@ -146,18 +146,21 @@ class _Content:
             page = read_html(text)
             self.links += _LINK.split(page.markup, MAX_LISTED)[1::2]
             self.markup = self.markup or page.markup[:MARKUP_CHARS]
-            text = visible(page.text, 2 * TEXT_CHARS)
-            if hidden := visible(page.hidden, TEXT_CHARS):
+            text = visible(self._without_links(page.text), TEXT_CHARS)
+            if hidden := visible(page.hidden, TEXT_CHARS // 3):
                 # Some of it follows the text, in case it is shown after all; too little to pad it out.
-                text += " " + hidden[: max(len(text) // 3, 400 - len(text))]
+                text = f"{text} {hidden[: max(len(text) // 3, 400 - len(text))]}".strip()[:TEXT_CHARS]
                 self.hidden = self.hidden or hidden[:FIELD_CHARS]
-        if "://" in text:
-            # Links change from one copy of a campaign to the next, so they are kept apart from its words.
-            pieces = _LINK.split(text, 200)
-            self.links += pieces[1::2]
-            text = " ".join(pieces[::2])
-        if text := visible(text, TEXT_CHARS, keep_layout=True):
+        else:
+            text = visible(self._without_links(text), TEXT_CHARS, keep_layout=True)
+        if text:
             self._texts.append((part.is_attachment, not is_html, text))
+
+    def _without_links(self, text: str) -> str:
+        """Links change from one copy of a campaign to the next, so they are kept apart from its words."""
+        pieces = _LINK.split(text, 200)
+        self.links += pieces[1::2]
+        return " ".join(pieces[::2])
 
     def text(self) -> str:
         """Inline parts before attachments, and HTML, which the reader is shown, before a plain alternative.

@@ -11,18 +11,19 @@ from spamd.store.records import Decision
 from spamd.store.tables import decisions
 
 _INSERT = f"INSERT INTO decisions ({', '.join(Decision._fields)}) VALUES"
-_ROWS_PER_STATEMENT = 500
+_ROWS_PER_STATEMENT = 32
 _ROWS_PER_DELETION = 2000  # small enough to commit on a nearly full disk, and to keep no writer waiting
 
 
 def add(database: Database, rows: Sequence[Decision]) -> None:
     """Many rows to a statement: one for each would take the interpreter's lock from the mail once a row."""
     places = f"({', '.join(['?' if database.is_sqlite else '%s'] * len(Decision._fields))})"
+    whole = len(rows) - len(rows) % _ROWS_PER_STATEMENT
+    # Only two sizes of statement, since the driver keeps each one that it has seen, compiled.
     with database.write() as connection:
-        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-            lot = rows[start : start + _ROWS_PER_STATEMENT]
-            statement = f"{_INSERT} {', '.join([places] * len(lot))}"
-            connection.exec_driver_sql(statement, tuple(chain.from_iterable(lot)))
+        for lot, size in ((rows[:whole], _ROWS_PER_STATEMENT), (rows[whole:], 1)):
+            if values := [tuple(chain.from_iterable(lot[at : at + size])) for at in range(0, len(lot), size)]:
+                connection.exec_driver_sql(f"{_INSERT} {', '.join([places] * size)}", values)
 
 
 def prune(database: Database, before: float) -> None:
