@@ -91,7 +91,7 @@ class Profile(NamedTuple):
         likely = (equal >= least).nonzero()[0]
         if len(likely) > 2 * _CANDIDATES:
             likely = np.array([*{*neighbours.likeliest(equal, _CANDIDATES), *likely[-_CANDIDATES:].tolist()}])
-        return [Candidate(*entry[:3]) for entry in self.reports[likely].tolist()] if len(likely) else []
+        return [Candidate(*entry[:3]) for entry in self.reports.take(likely).tolist()] if len(likely) else []
 
 
 @dataclass

@@ -23,8 +23,8 @@ _BREAKS_WORDS = re.compile(
     r"<(?:(?<=\s<)|/?(?:p|br|div|t[dhr]|table|li|h[1-6r]|title|center|blockquote|option)\b)"
 )
 _NO_DISPLAY = re.compile(r"""display(?<=[\s;"']display): ?none""")
-_UNSEEN = re.compile(
-    r"""visibility(?<=[\s;"']visibility): ?hidden|(?:font-size|opacity): ?0(?:px|pt)?[;"' ]"""
+_UNSEEN = re.compile(  # starts at the colon, since a plain first character is found fastest
+    r""":(?= ?[0h])(?:(?<=[\s;"']visibility:) ?hidden|(?:(?<=font-size:)|(?<=opacity:)) ?0(?:px|pt)?[;"' ])"""
 )
 _STYLED = re.compile(r"<(?!(?:img|br|hr|input|meta|link)\b)(\w++)[^<>]*\sstyle\s*+=[^=<>]*+")
 _TAG_NAMES = re.compile(r"<(/?\w++)")
@@ -43,15 +43,19 @@ def read_html(source: str) -> Page:
     hidden: list[str] = []
     hider, depth = "", 0  # the element that hides all inside it, and how many of its kind are open
     for run, text in zip(runs, pieces[1::2], strict=True):
-        run = (_COMMENTS.sub("", run) if "<!--" in run else run).lower()
-        if ">\n" in run or _BREAKS_WORDS.search(run):
+        if "!" in run:
+            run = _COMMENTS.sub("", run)
+        if ">\n" in run or _BREAKS_WORDS.search(run.lower()):
             shown.append(" ")
         depth = _still_open(hider, depth, run) if depth else 0
-        if not depth and "none" in run and (styles := [*_NO_DISPLAY.finditer(run)]):
+        if not depth and "none" in run and (styles := [*_NO_DISPLAY.finditer(run.lower())]):
             hider = _element_with(styles[-1])
             depth = _still_open(hider, 1, run[styles[-1].end() :]) if hider else 0
         # A child can undo the other ways of hiding, and layouts depend on that, so they end at the next tag.
-        is_hidden = depth or ((style := _UNSEEN.search(run, run.rfind("<"))) and _element_with(style))
+        last_tag = run[run.rfind("<") :]
+        is_hidden = depth or (
+            ":" in last_tag and (style := _UNSEEN.search(last_tag.lower())) and _element_with(style)
+        )
         (hidden if is_hidden else shown).append(text)
     return Page(_unescape("".join(shown)), _unescape(" ".join(hidden)), "".join(runs))
 
@@ -64,7 +68,7 @@ def _element_with(style: re.Match[str]) -> str:
 
 
 def _still_open(name: str, depth: int, run: str) -> int:
-    for found in _TAG_NAMES.findall(run):
+    for found in _TAG_NAMES.findall(run.lower()):
         depth += (found == name) - (found == f"/{name}")
         if not depth:
             break

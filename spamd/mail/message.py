@@ -6,6 +6,7 @@ transfer encoding, character set or line ends. Reading never fails, whatever the
 
 import hashlib
 import re
+from itertools import islice
 from typing import NamedTuple, Self
 
 import zstandard
@@ -144,7 +145,7 @@ class _Content:
         self.is_gtube |= GTUBE in text
         if is_html := part.media_type == "text/html":
             page = read_html(text)
-            self.links += _LINK.split(page.markup, MAX_LISTED)[1::2]
+            self.links += [link[1] for link in islice(_LINK.finditer(page.markup), MAX_LISTED)]
             self.markup = self.markup or page.markup[:MARKUP_CHARS]
             text = visible(self._without_links(page.text), TEXT_CHARS)
             if hidden := visible(page.hidden, TEXT_CHARS // 3):

@@ -79,7 +79,7 @@ class Classifier:
         if not slots:
             return []
         similarities = neighbours.cosines(vector.words, [*map(self.examples.words, slots)], self._rarity)
-        about = self.examples.about[slots]
+        about = self.examples.about.take(slots)
         return sorted(
             map(Neighbour, similarities, about["spam"].tolist(), about["label"].tolist()), reverse=True
         )[:k]
