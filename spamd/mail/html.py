@@ -14,7 +14,7 @@ _NOT_SHOWN = "|".join(  # and no tag counts inside them
     rf"[{name[0]}{name[0].upper()}](?i:{name[1:]})(?=[\s>])[^<]*+(?:<(?!/(?i:{name}))[^<]*+)*"
     for name in ("style", "script", "title", "iframe", "noembed", "noframes")
 )
-_TAG = r"""[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)[^>=]*+)*+>?|[/!?][^>]*+>?"""
+_TAG = r"""[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)[^>=]*+)*>?|[/!?][^>]*+>?"""
 _ONE = rf"<(?:{_COMMENT}|{_NOT_SHOWN}|{_TAG})"
 _MARKUP = re.compile(rf"({_ONE}(?:\s*+{_ONE})*)", re.ASCII)
 _COMMENTS = re.compile(f"<{_COMMENT}")

@@ -142,7 +142,7 @@ class _Content:
                 self._read_text(to_text(data, part.charset), part)
 
     def _read_text(self, text: str, part: mime.Part) -> None:
-        self.is_gtube |= GTUBE in text
+        self.is_gtube |= "*" in text and GTUBE in text  # one character is found much faster
         if is_html := part.media_type == "text/html":
             page = read_html(text)
             self.links += [link[1] for link in islice(_LINK.finditer(page.markup), MAX_LISTED)]

@@ -17,7 +17,7 @@ END_OF_DATA = b".\r\n"
 LONGEST_REPLY = 64 * 1024
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_PATH = re.compile(r'\s*+(?:<((?:"(?:[^"\\]|\\.)*+"|[^>]|>(?=\S))*+)>|([^<\s]\S*+))\s*+(.*)')
+_PATH = re.compile(r'\s*+(?:<((?>(?:"(?>(?:[^"\\]|\\.)*)"|[^>]|>(?=\S))*))>|([^<\s]\S*+))\s*+(.*)')
 _REPLY_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])([^\n]*?))?\r?\n")
 _EXTENSION_OF = {"BODY": "8BITMIME", "RET": "DSN", "ENVID": "DSN", "NOTIFY": "DSN", "ORCPT": "DSN"} | {
     name: name for name in ("SIZE", "SMTPUTF8", "AUTH")
