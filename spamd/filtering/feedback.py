@@ -4,7 +4,6 @@ Each function returns after the commit, and after the model has followed unless 
 """
 
 import time
-from collections.abc import Sequence
 
 from spamd import SpamdError
 from spamd.filtering.labelling import make_label
@@ -12,7 +11,7 @@ from spamd.filtering.node import Node
 from spamd.mail.message import read_message
 from spamd.store import labels
 from spamd.store.labels import Selection
-from spamd.store.records import Label, Source
+from spamd.store.records import Source
 
 
 def report(node: Node, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
@@ -21,13 +20,9 @@ def report(node: Node, raw: bytes, user: str, *, spam: bool, source: Source) -> 
         raise SpamdError("the message is empty")
     mailbox = node.mailboxes.name(user)
     label = make_label(read_message(raw), mailbox, spam, source, time.time(), node.settings)
-    return bool(submit(node, [label]))
-
-
-def submit(node: Node, new: Sequence[Label]) -> list[Label]:
-    added = labels.add(node.database, new)
+    added = labels.add(node.database, [label])
     node.catch_up()
-    return added
+    return bool(added)
 
 
 def forget(node: Node, selection: Selection) -> int:

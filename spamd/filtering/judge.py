@@ -97,9 +97,9 @@ class Case:
             if choice.neighbours and is_unsure(log_odds):
                 nearest = self._nearest = self._nearest or classifier.nearest(self.vector, choice.neighbours)
         reason = Reason.NEIGHBOURS if nearest else Reason.MODEL
-        return classifier.score(log_odds, nearest), Reason.NOT_READY if any(
-            self.model.missing(choice)
-        ) else reason
+        if any(self.model.missing(choice)):
+            reason = Reason.NOT_READY
+        return classifier.score(log_odds, nearest), reason
 
     @cached_property
     def authenticated(self) -> bool:
