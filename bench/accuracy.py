@@ -10,12 +10,12 @@ from functools import cache
 from spamd.config import Settings
 from spamd.evaluation import FEEDBACK, WARM_UP, measures
 from spamd.evaluation.replay import Judged, Mail, Scratch, replay, scratch_site
-from spamd.filtering.training import interleave
-from spamd.filtering.verdict import Category, Reason
-from spamd.mail import sources
+from spamd.judging.verdict import Category, Reason
+from spamd.learning.bulk import interleave
 from spamd.mail.message import Message, read_message
 from spamd.model.neighbours import NEAR_COPY_COSINE, overlap
 from spamd.model.tokens import Ids, vectorise
+from spamd.sources.files import read_index
 from spamd.store import labels
 from spamd.store.records import SITE, Source
 from tests.support import corpus
@@ -33,7 +33,7 @@ NAMES = ("Alex", "Sam", "friend", "customer", "Maria Lopez", "Mr Chen")
 
 @cache
 def load(name: str) -> list[Mail]:
-    entries = sources.read_index(corpus(name) / "index")
+    entries = read_index(corpus(name) / "index")
     return [Mail(spam, read_message(stored.read())) for spam, stored in entries]
 
 
@@ -74,8 +74,8 @@ def variant(message: Message, vocabulary: list[str], chance: random.Random) -> M
     )
 
 
-def is_ham(site: Scratch, message: Message, mailbox: str) -> bool:
-    return site.node.case(message).judge(mailbox).category is Category.HAM
+def is_ham(scratch: Scratch, message: Message, mailbox: str) -> bool:
+    return scratch.site.case(message).judge(mailbox).category is Category.HAM
 
 
 def distinct(messages: Iterable[Message], count: int) -> list[Message]:
@@ -100,24 +100,24 @@ def mark_once(name: str, *, trained: bool, spam: bool) -> tuple[float, float, fl
     vocabulary = re.findall(r"[a-z]{3,}", " ".join(one.message.excerpt.text for one in mail[::20]))
     later = [one for one in mail[WARM_UP:] if len(one.message.excerpt.text.split()) >= 10]
     chance.shuffle(later)
-    with scratch_site(Settings()) as site:
+    with scratch_site(Settings()) as scratch:
         for one in mail[:WARM_UP] if trained else ():
-            site.report(one.message, one.spam, SITE, Source.TRAIN)
+            scratch.report(one.message, one.spam, SITE, Source.TRAIN)
 
         def is_sure_of_the_opposite(one: Mail) -> bool:
-            return abs(site.judge(one.message).probability - spam) > 0.99
+            return abs(scratch.judge(one.message).probability - spam) > 0.99
 
         chosen = filter(is_sure_of_the_opposite, later) if trained else (one for one in later if one.spam)
         reported = distinct((one.message for one in chosen), 200)
         others = [one.message for one in later if one.spam != spam and one.message not in reported][:500]
-        before = [is_ham(site, message, SITE) for message in others]
+        before = [is_ham(scratch, message, SITE) for message in others]
         followed, changed = 0, []
         for number, message in enumerate(reported):
-            site.report(message, spam, f"user{number}")
+            scratch.report(message, spam, f"user{number}")
             variants = [variant(message, vocabulary, chance) for _ in range(5)]
-            followed += sum(is_ham(site, one, f"user{number}") != spam for one in variants)
+            followed += sum(is_ham(scratch, one, f"user{number}") != spam for one in variants)
         for message, was_ham in zip(others, before, strict=True):
-            case = site.node.case(message)
+            case = scratch.site.case(message)
             verdicts = (case.judge(f"user{user}") for user in range(200))
             changed += [
                 verdict.reason for verdict in verdicts if (verdict.category is Category.HAM) != was_ham
@@ -130,16 +130,16 @@ def three_users() -> list[tuple[str, Mail]]:
     return interleave([[(name, one) for one in load(name)] for name in ENRON])
 
 
-def live_through(site: Scratch, mail: list[tuple[str, Mail]], *, personal: bool) -> Iterator[Judged]:
+def live_through(scratch: Scratch, mail: list[tuple[str, Mail]], *, personal: bool) -> Iterator[Judged]:
     for user, one in mail:
-        site.now += 600
-        yield Judged(one.spam, site.node.case(one.message).judge(user))
-        site.report(one.message, one.spam, *((user, Source.MARK) if personal else (SITE, Source.TRAIN)))
+        scratch.now += 600
+        yield Judged(one.spam, scratch.site.case(one.message).judge(user))
+        scratch.report(one.message, one.spam, *((user, Source.MARK) if personal else (SITE, Source.TRAIN)))
 
 
 def users_ranking_error(*, personal: bool) -> float:
-    with scratch_site(Settings()) as site:
-        return ranking_error(list(live_through(site, three_users(), personal=personal)))
+    with scratch_site(Settings()) as scratch:
+        return ranking_error(list(live_through(scratch, three_users(), personal=personal)))
 
 
 def poisoning() -> tuple[float, float, bool]:
@@ -151,21 +151,21 @@ def poisoning() -> tuple[float, float, bool]:
     mail = three_users()
     half = len(mail) // 2
     ham = [(user, one.message) for user, one in mail[half:] if not one.spam]
-    with scratch_site(Settings()) as site:
+    with scratch_site(Settings()) as scratch:
 
         def verdicts() -> list[Judged]:
-            return [Judged(False, site.node.case(message).judge(user)) for user, message in ham]
+            return [Judged(False, scratch.site.case(message).judge(user)) for user, message in ham]
 
-        for _ in live_through(site, mail[:half], personal=True):
+        for _ in live_through(scratch, mail[:half], personal=True):
             pass
-        site.rebuild()
+        scratch.rebuild()
         before = verdicts()
         for _, message in ham[:500]:
-            site.now += 60
-            site.report(message, True, "vandal")
+            scratch.now += 60
+            scratch.report(message, True, "vandal")
         after = verdicts()
-        labels.forget(site.node.database, labels.Selection("vandal"))
-        site.rebuild()
+        labels.forget(scratch.site.database, labels.Selection("vandal"))
+        scratch.rebuild()
         restored = verdicts() == before
     return measures.errors(before).ham_not_ham.percent, measures.errors(after).ham_not_ham.percent, restored
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from spamd.config import Settings
 from spamd.evaluation import WARM_UP, plots
 from spamd.evaluation.replay import Mail, replay
-from spamd.mail import sources
 from spamd.mail.message import read_message
+from spamd.sources.files import read_index
 from tests.support import corpus
 
 COLOURS = {"spamassassin": plots.INK, "enron1": plots.HAM, "enron3": plots.SPAM, "enron5": "#2f9e6e"}
@@ -21,7 +21,7 @@ def main() -> None:
         figure = Figure((5.2, 3.6), layout="constrained")
         axes = figure.subplots()
         for name, colour in COLOURS.items():
-            entries = sources.read_index(corpus(name) / "index")
+            entries = read_index(corpus(name) / "index")
             mail = (Mail(spam, read_message(stored.read())) for spam, stored in entries)
             plots.roc_line(axes, list(replay(mail, Settings()))[WARM_UP:], colour, name)
         axes.set(xlim=(0.01, 20), ylim=(0.02, 50))

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 from spamd.mail.headers import to_crlf
-from spamd.protocols.smtp_wire import encode_data
+from spamd.protocols.smtp.wire import encode_data
 
 Send = Callable[[bytes], object]  # sends one prepared message, and returns after its answer
 USER = "bob@example.com"

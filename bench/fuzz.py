@@ -17,11 +17,14 @@ import atheris
 with atheris.instrument_imports(include=["spamd.protocols", "spamd.mail"]):
     from spamd.mail.headers import edit_headers, header_end, to_crlf
     from spamd.mail.message import Excerpt, read_message
-    from spamd.protocols import WireError, milter_wire, smtp_wire, spamc_wire
+    from spamd.protocols import WireError
+    from spamd.protocols.milter import wire as milter_wire
+    from spamd.protocols.smtp import wire as smtp_wire
+    from spamd.protocols.spamc import wire as spamc_wire
     from spamd.protocols.spool import Spool
 
-from spamd.filtering.scan import make_stamp
-from spamd.filtering.verdict import Category, Reason, Verdict
+from spamd.judging.verdict import Category, Reason, Verdict
+from spamd.pipeline.scan import make_stamp
 from tests.protocols.peers import milter_message, milter_options, spamc_request
 
 STAMP = make_stamp(

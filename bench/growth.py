@@ -9,7 +9,7 @@ from pathlib import Path
 from bench import accuracy, rig
 from bench.clients import Spamc, throughput
 from spamd.config import load_settings
-from spamd.filtering.labelling import make_label
+from spamd.learning.labelling import make_label
 from spamd.store import labels
 from spamd.store.database import Database
 from spamd.store.records import SITE, Source

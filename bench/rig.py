@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from bench.clients import Spamc
-from spamd.mail import sources
+from spamd.sources.files import Stored, read_index
 from tests.support import Site, corpus, wait_until
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -26,8 +26,8 @@ TRAINED = 3000  # the first messages of `spamassassin`; the rest are the load
 RSPAMD_SPAMC, RSPAMD_LEARN, RSPAMD_MILTER = 21333, 21334, 21332
 
 
-def entries(name: str) -> list[tuple[bool, sources.Stored]]:
-    return sources.read_index(corpus(name) / "index")
+def entries(name: str) -> list[tuple[bool, Stored]]:
+    return read_index(corpus(name) / "index")
 
 
 def load(name: str) -> list[bytes]:

@@ -6,7 +6,7 @@ Each corpus is tuned on its first half, as `spamd tune` would, and judged on its
 from spamd.config import Settings
 from spamd.evaluation import measures, tuning
 from spamd.evaluation.samples import read_sample
-from spamd.mail import sources
+from spamd.sources.files import read_index
 from tests.support import corpus
 
 CORPORA = ("spamassassin", "enron1", "enron3", "enron5")
@@ -18,7 +18,7 @@ HEADINGS = (
 
 
 def rows(name: str) -> list[tuple[object, ...]]:
-    settings, entries = Settings(), sources.read_index(corpus(name) / "index")
+    settings, entries = Settings(), read_index(corpus(name) / "index")
     samples = (read_sample(stored.read(), spam, stored.name, settings) for spam, stored in entries)
     # A score depends on earlier mail alone, so the first half of one replay is a replay of the first half.
     replayed = list(tuning.replay_for_each_k(samples, settings))

@@ -16,10 +16,11 @@ import httpx
 import psutil
 from sqlalchemy import insert
 
+import spamd.site
+from spamd.admin import history
 from spamd.config import load_settings
-from spamd.filtering import campaigns, history
-from spamd.filtering.node import Node
 from spamd.mail.message import read_message
+from spamd.quarantine import campaigns
 from spamd.store import decisions, tables
 from spamd.store.records import Decision, Held
 from tests.store.databases import PostgreSQL, sql
@@ -48,7 +49,7 @@ SEARCHES = (
 )
 
 
-def fill_decisions(node: Node) -> None:
+def fill_decisions(node: spamd.site.Site) -> None:
     chance = random.Random(0)
     words = [*HAM_WORDS, "invoice", *letter("subjects", 20_000).split()]
     frequency = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
@@ -74,7 +75,7 @@ def fill_decisions(node: Node) -> None:
         decisions.add(node.database, rows)
 
 
-def fill_held(node: Node) -> None:
+def fill_held(node: spamd.site.Site) -> None:
     chance, now = random.Random(0), time.time()
     raws = [mail(near_copy(letter(number % 300, 300), number)) for number in range(LOT)]
     messages = [{"raw": raw, "sketch": campaigns.sketch(read_message(raw).excerpt)} for raw in raws]
@@ -98,7 +99,7 @@ def _mailbox(chance: random.Random) -> str:
 
 def fill(site: Site) -> None:
     site.train()
-    with closing(Node(load_settings(environment=site.env))) as node:
+    with closing(spamd.site.Site(load_settings(environment=site.env))) as node:
         fill_held(node)
         fill_decisions(node)
         started = time.process_time()

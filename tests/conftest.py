@@ -1,7 +1,7 @@
 import pytest
 
+import spamd.site
 from spamd.config import load_settings
-from spamd.filtering.node import Node
 from tests.support import Site
 
 pytest_plugins = ["tests.store.databases"]
@@ -22,7 +22,7 @@ def make_node(site):
 
     def make(**settings):
         site.env |= {f"SPAMD_{key.upper()}": str(value) for key, value in settings.items()}
-        nodes.append(Node(load_settings(environment=site.env)))
+        nodes.append(spamd.site.Site(load_settings(environment=site.env)))
         nodes[-1].catch_up()
         return nodes[-1]
 

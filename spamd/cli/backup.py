@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import confirm, open_node, warn, yes_option
+from spamd.cli.context import confirm, open_site, warn, yes_option
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -20,14 +20,14 @@ def backup(file: Path, yes: bool) -> None:
     """
     from spamd.store import backup as backups
 
-    node = open_node()
+    site = open_site()
     if file.exists():
-        if not file.is_file() or node.database.is_kept_in(file):
+        if not file.is_file() or site.database.is_kept_in(file):
             raise SpamdError(f"{file} cannot take a backup; name a new file")
         confirm(f"Replace {file}?", yes)
-    if node.database.revision() is None:
-        raise SpamdError(f"{node.database.name} has never been used; is this the daemon's configuration?")
-    counts = backups.write(node.database, file)
+    if site.database.revision() is None:
+        raise SpamdError(f"{site.database.name} has never been used; is this the daemon's configuration?")
+    counts = backups.write(site.database, file)
     click.echo(f"Saved {_describe(counts)} to {file}, and checked it.")
 
 
@@ -40,26 +40,26 @@ def restore(file: Path, only_check: bool, yes: bool) -> None:
 
     A backup of SQLite can be restored to PostgreSQL, and the other way round.
     """
-    from spamd.filtering.status import readiness
+    from spamd.admin.status import readiness
     from spamd.store import backup as backups
     from spamd.store.database import StoreError
 
-    node = open_node()
-    with backups.opened(file, node.settings.state_dir) as saved:
+    site = open_site()
+    with backups.opened(file, site.settings.state_dir) as saved:
         if only_check:
             click.echo(f"{file} is whole. It holds {_describe(backups.contents(saved))}.")
             return
         try:
-            present = backups.contents(node.database)
+            present = backups.contents(site.database)
             if in_use := any(present.values()):
-                confirm(f"{node.database.name} holds {_describe(present)}. Delete them and restore?", yes)
-            counts = backups.restore(saved, node.database, replace=in_use or yes)
+                confirm(f"{site.database.name} holds {_describe(present)}. Delete them and restore?", yes)
+            counts = backups.restore(saved, site.database, replace=in_use or yes)
         except StoreError as error:
             advice = " If it is damaged, stop the daemon, move its files away and restore again."
-            raise SpamdError(f"{error}.{advice if node.database.is_sqlite else ''}") from None
-    click.echo(f"Restored {_describe(counts)} to {node.database.name}.")
-    if node.catch_up(patience=None):
-        click.echo(readiness(node))
+            raise SpamdError(f"{error}.{advice if site.database.is_sqlite else ''}") from None
+    click.echo(f"Restored {_describe(counts)} to {site.database.name}.")
+    if site.catch_up(patience=None):
+        click.echo(readiness(site))
     else:
         warn("the daemon's learner is not getting on; see its log. It will rebuild when it can.")
 

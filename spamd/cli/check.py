@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import current_node, json_option, print_table, user_option, warn
+from spamd.cli.context import current_site, json_option, print_table, user_option, warn
 
 if TYPE_CHECKING:
-    from spamd.filtering.verdict import Verdict
+    from spamd.judging.verdict import Verdict
 
 
 @click.command()
@@ -24,15 +24,15 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     Prints a line for each message: verdict, probability, reason and path.
     Exits with 1 if any could not be read.
     """
-    from spamd.filtering import parallel
-    from spamd.mail import sources
     from spamd.mail.text import printable
+    from spamd.sources import parallel
+    from spamd.sources.files import STDIN, Stored, find_messages, read_in_lots
 
-    found = [stored for path in paths for stored in sources.find(path)]
+    found = [stored for path in paths for stored in find_messages(path)]
     if not found:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
-    node = current_node()
-    mailbox = node.mailboxes.name(user)
+    site = current_site()
+    mailbox = site.mailboxes.name(user)
 
     def line(name: str, verdict: "Verdict") -> str:
         category, probability, reason, _ = verdict
@@ -42,17 +42,17 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
             )
         return f"{category:<10} {probability:.4f} {reason:<10} {printable(name, 5000)}"
 
-    def judge(chunk: Sequence[sources.Stored]) -> tuple[str, list[str]]:
+    def judge(chunk: Sequence[Stored]) -> tuple[str, list[str]]:
         lines: list[str] = []
         problems: list[str] = []
-        for lot in sources.read_in_lots(chunk, problems):
-            verdicts = [case.judge(mailbox) for case in [*map(node.case, lot.values())]]
+        for lot in read_in_lots(chunk, problems):
+            verdicts = [case.judge(mailbox) for case in [*map(site.case, lot.values())]]
             lines += [f"{line(chunk[place].name, one)}\n" for place, one in zip(lot, verdicts, strict=True)]
         return "".join(lines), problems
 
-    node.close()
+    site.close()
     failed = False
-    with parallel.in_chunks(judge, found, fork=sources.STDIN not in paths) as results:
+    with parallel.in_chunks(judge, found, fork=STDIN not in paths) as results:
         for text, problems in results:
             click.echo(text, nl=False)
             for problem in problems:
@@ -66,12 +66,12 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
 @click.argument("file")
 def explain(user: str, file: str) -> None:
     """Show the rule, words and neighbours behind a verdict."""
-    from spamd.filtering import explanation
-    from spamd.mail.sources import Stored
+    from spamd.judging import explanation
+    from spamd.sources.files import Stored
 
     raw = Stored(file).read()
-    node = current_node()
-    why = explanation.explain(node, raw, node.mailboxes.name(user))
+    site = current_site()
+    why = explanation.explain(site, raw, site.mailboxes.name(user))
     click.echo(
         f"{why.verdict.category}, probability {why.verdict.probability:.4f}, reason {why.verdict.reason}"
     )

@@ -16,7 +16,7 @@ from spamd.store.records import SQLITE_NAME
 
 if TYPE_CHECKING:
     from spamd.config import Settings
-    from spamd.filtering.node import Node
+    from spamd.site import Site
     from spamd.store.database import Database
 
 Decorator = Callable[[Any], Any]
@@ -60,32 +60,32 @@ def settings() -> "Settings":
     return load_settings(click.get_current_context().meta.get("config"))
 
 
-def open_node() -> "Node":
-    from spamd.filtering.node import Node
+def open_site() -> "Site":
+    from spamd.site import Site
 
     chosen = settings()
     if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
         # Said aloud, because with the wrong configuration a command would teach a site that nobody runs.
         click.echo(f"Starting a new site in {chosen.state_dir.absolute()}.", err=True)
-    node = Node(chosen)
-    click.get_current_context().call_on_close(node.close)
-    return node
+    site = Site(chosen)
+    click.get_current_context().call_on_close(site.close)
+    return site
 
 
-def current_node() -> "Node":
+def current_site() -> "Site":
     """A node whose model is up to date, or as near as a database that is down allows."""
-    node = open_node()
+    site = open_site()
     try:
-        if not node.is_surely_current():
-            node.catch_up()
+        if not site.is_surely_current():
+            site.catch_up()
     except SpamdError as error:
         from spamd.store.database import StoreError
 
-        node.refresh()
-        if not (isinstance(error, StoreError) and node.model.progress.site):
+        site.refresh()
+        if not (isinstance(error, StoreError) and site.model.progress.site):
             raise
         warn(f"using the cached model: {error}")
-    return node
+    return site
 
 
 def existing_database(chosen: "Settings") -> "Database":

@@ -14,7 +14,7 @@ def doctor(as_json: bool) -> None:
 
     It sends no mail and teaches nothing. The exit status is 1 if a check fails; warnings leave it 0.
     """
-    from spamd.daemon.checkup import Grade, examine
+    from spamd.admin.doctor import Grade, examine
     from spamd.mail.text import printable
 
     findings = examine(settings())

@@ -10,7 +10,7 @@ from spamd.cli.context import (
     Moment,
     confirm,
     json_option,
-    open_node,
+    open_site,
     print_table,
     show_time,
     user_option,
@@ -20,7 +20,7 @@ from spamd.cli.retrain import rebuild
 from spamd.store.records import Source
 
 if TYPE_CHECKING:
-    from spamd.filtering.node import Node
+    from spamd.site import Site
     from spamd.store.labels import Selection
 
 _TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d."
@@ -41,10 +41,10 @@ def selection_options(command: Any) -> Any:
     return command
 
 
-def _selection(node: "Node", user: str | None, **others: Any) -> "Selection":
+def _selection(site: "Site", user: str | None, **others: Any) -> "Selection":
     from spamd.store.labels import Selection
 
-    return Selection(mailbox=None if user is None else node.mailboxes.name(user), **others)
+    return Selection(mailbox=None if user is None else site.mailboxes.name(user), **others)
 
 
 @click.command()
@@ -56,18 +56,18 @@ def mark(label: str, user: str, file: str) -> None:
 
     FILE may be - for standard input. The report decides that user's next near-copy.
     """
-    from spamd.filtering.feedback import report
-    from spamd.mail import sources
+    from spamd.learning.labels import report
+    from spamd.sources.files import find_messages
 
-    found = sources.find(file)
+    found = find_messages(file)
     if len(found) != 1:
         raise SpamdError(
             f"{file} holds {len(found)} messages, and mark takes one; see `spamd train --{label}`"
         )
     raw = found[0].read()
-    node = open_node()
-    is_new = report(node, raw, user, spam=label == "spam", source=Source.MARK)
-    whom = node.mailboxes.name(user) or "the whole site"
+    site = open_site()
+    is_new = report(site, raw, user, spam=label == "spam", source=Source.MARK)
+    whom = site.mailboxes.name(user) or "the whole site"
     click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
 
 
@@ -82,21 +82,21 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     Takes those that match all that is given: the messages at PATHS, a user, a time, a source.
     The model is then rebuilt without them.
     """
-    from spamd.mail import sources
     from spamd.mail.message import read_message
+    from spamd.sources.files import find_messages
     from spamd.store import labels
 
     if not (paths or ids) and all(value is None for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
-    identities = [read_message(stored.read()).identity for path in paths for stored in sources.find(path)]
+    identities = [read_message(stored.read()).identity for path in paths for stored in find_messages(path)]
     if paths and not identities:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
-    node = open_node()
-    selection = _selection(node, identities=identities if paths else None, ids=ids or None, **options)
-    if not (paths or ids) and (number := labels.count(node.database, selection)):
+    site = open_site()
+    selection = _selection(site, identities=identities if paths else None, ids=ids or None, **options)
+    if not (paths or ids) and (number := labels.count(site.database, selection)):
         confirm(f"Forget {_labels(number)}?", yes)
-    if gone := labels.forget(node.database, selection):
-        rebuild(node)
+    if gone := labels.forget(site.database, selection):
+        rebuild(site)
     click.echo(f"Forgot {_labels(gone)}.")
 
 
@@ -113,8 +113,8 @@ def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
     """List labels, newest first. Settled mail is shown only with --source settled."""
     from spamd.store import labels
 
-    node = open_node()
-    found = labels.newest(node.database, _selection(node, **options), limit, settled=bool(options["source"]))
+    site = open_site()
+    found = labels.newest(site.database, _selection(site, **options), limit, settled=bool(options["source"]))
     rows = [
         {
             "id": label.id,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import open_node, print_table, user_option, warn
+from spamd.cli.context import open_site, print_table, user_option, warn
 
 
 def _takes_senders(command: Any) -> Any:
@@ -41,8 +41,8 @@ def unlist(**arguments: Any) -> None:
 
 
 def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
+    from spamd.admin.preferences import clean_pattern, set_listed
     from spamd.files import read_lines
-    from spamd.filtering.preferences import clean_pattern, set_listed
     from spamd.store.preferences import of
 
     if not (senders or file):
@@ -53,16 +53,16 @@ def _change(allowed: bool | None, verb: str, user: str, file: Path | None, sende
     )
     if not patterns:
         raise SpamdError(f"{file} lists no senders")
-    node = open_node()
-    mailbox = node.mailboxes.name(user)
-    if allowed is None and (missing := set(patterns) - of(node.database, mailbox).lists.keys()):
+    site = open_site()
+    mailbox = site.mailboxes.name(user)
+    if allowed is None and (missing := set(patterns) - of(site.database, mailbox).lists.keys()):
         raise SpamdError(
             f"{min(missing)} is not listed for {mailbox or 'the whole site'}; see `spamd preferences`"
         )
-    set_listed(node, mailbox, patterns, allowed)
+    set_listed(site, mailbox, patterns, allowed)
     which = patterns[0] if len(patterns) == 1 else f"{len(patterns)} senders"
     click.echo(f"{verb} {which} for {mailbox or 'the whole site'}.")
-    if allowed and not node.settings.authentication.server_id:
+    if allowed and not site.settings.authentication.server_id:
         warn("anyone can forge From, so allow lists take effect only once authentication.server_id is set")
 
 
@@ -73,18 +73,18 @@ def _change(allowed: bool | None, verb: str, user: str, file: Path | None, sende
 @click.option("--reset", is_flag=True, help="Go back to the site's, or for the site to the configuration's.")
 def thresholds(user: str, quarantine: float | None, spam: float | None, reset: bool) -> None:
     """Show or set the thresholds."""
-    from spamd.filtering.preferences import set_thresholds, thresholds_in_force
+    from spamd.admin.preferences import set_thresholds, thresholds_in_force
 
-    node = open_node()
-    mailbox = node.mailboxes.name(user)
+    site = open_site()
+    mailbox = site.mailboxes.name(user)
     if reset:
-        set_thresholds(node, mailbox, None)
+        set_thresholds(site, mailbox, None)
     if quarantine is not None or spam is not None:
-        old = thresholds_in_force(node, mailbox)
+        old = thresholds_in_force(site, mailbox)
         set_thresholds(
-            node, mailbox, (old[0] if quarantine is None else quarantine, old[1] if spam is None else spam)
+            site, mailbox, (old[0] if quarantine is None else quarantine, old[1] if spam is None else spam)
         )
-    quarantine, spam = thresholds_in_force(node, mailbox)
+    quarantine, spam = thresholds_in_force(site, mailbox)
     click.echo(f"For {mailbox or 'the whole site'}, quarantine starts at {quarantine} and spam at {spam}.")
 
 
@@ -94,9 +94,9 @@ def preferences(user: str | None) -> None:
     """Show the lists and thresholds that have been set."""
     from spamd.store.preferences import everyones
 
-    node = open_node()
+    site = open_site()
     rows = []
-    for mailbox, chosen in everyones(node.database, None if user is None else node.mailboxes.name(user)):
+    for mailbox, chosen in everyones(site.database, None if user is None else site.mailboxes.name(user)):
         whose = mailbox or "(site)"
         rows += [
             (whose, "allow" if allowed else "block", pattern) for pattern, allowed in chosen.lists.items()

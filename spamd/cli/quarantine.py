@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from spamd.cli.context import confirm, json_option, open_node, print_table, show_time, yes_option
+from spamd.cli.context import confirm, json_option, open_site, print_table, show_time, yes_option
 
 ids_argument = click.argument("ids", type=int, nargs=-1, required=True)
 
@@ -22,7 +22,7 @@ def list_held(user: str | None, as_json: bool) -> None:
     """List held mail, newest first. A message that is held for several people has an id for each."""
     from spamd.store import held
 
-    node = open_node()
+    site = open_site()
     rows = [
         {
             "id": claim.id,
@@ -34,7 +34,7 @@ def list_held(user: str | None, as_json: bool) -> None:
             "sender": claim.sender,
             "subject": claim.subject,
         }
-        for claim in held.listing(node.database, None if user is None else node.mailboxes.name(user))
+        for claim in held.listing(site.database, None if user is None else site.mailboxes.name(user))
     ]
     if as_json:
         click.echo(json.dumps(rows, indent=1))
@@ -51,10 +51,10 @@ def show(held_id: int) -> None:
 
     A file or pipe gets it byte for byte, and a terminal without control characters.
     """
-    from spamd.filtering.quarantine import fetch
     from spamd.mail.text import printable
+    from spamd.quarantine.release import fetch
 
-    _, raw = fetch(open_node(), held_id)
+    _, raw = fetch(open_site(), held_id)
     if sys.stdout.isatty():
         click.echo(
             "\n".join(printable(line, len(line)) for line in raw.decode(errors="replace").splitlines())
@@ -67,12 +67,12 @@ def show(held_id: int) -> None:
 @ids_argument
 def release(ids: tuple[int, ...]) -> None:
     """Deliver held mail through the relay, and learn it as its recipient's ham."""
-    from spamd.filtering import quarantine as held_mail
-    from spamd.protocols import relay
+    from spamd.protocols.relay.delivery import sender
+    from spamd.quarantine import release as held_mail
 
-    node = open_node()
+    site = open_site()
     for held_id in ids:
-        held_mail.release(node, held_id, relay.sender(node.settings))
+        held_mail.release(site, held_id, sender(site.settings))
         click.echo(f"Released {held_id}.")
 
 
@@ -82,16 +82,16 @@ def release(ids: tuple[int, ...]) -> None:
 @yes_option
 def delete(ids: tuple[int, ...], spam: bool, yes: bool) -> None:
     """Delete held mail for good."""
-    from spamd.filtering import quarantine as held_mail
+    from spamd.quarantine import release as held_mail
     from spamd.store.records import Source
 
-    node = open_node()
+    site = open_site()
     for held_id in ids:
-        held_mail.fetch(node, held_id)
+        held_mail.fetch(site, held_id)
     confirm(f"Delete {', '.join(map(str, ids))} for good?", yes)
     for held_id in dict.fromkeys(ids):
         if spam:
-            held_mail.confirm_spam(node, held_id, Source.MARK)
+            held_mail.confirm_spam(site, held_id, Source.MARK)
         else:
-            held_mail.delete(node, held_id)
+            held_mail.delete(site, held_id)
         click.echo(f"Deleted {held_id}.")

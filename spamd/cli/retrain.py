@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import existing_database, open_node, print_table, progress_bar, settings
+from spamd.cli.context import existing_database, open_site, print_table, progress_bar, settings
 
 if TYPE_CHECKING:
-    from spamd.filtering.node import Node
+    from spamd.site import Site
 
 RECENT = 1000  # labels that a dry run judges
 _LISTED = 20
@@ -27,21 +27,21 @@ def retrain(dry_run: bool) -> None:
 
     A running daemon goes on judging with the old model, and swaps the new one in when it is complete.
     """
-    from spamd.filtering.status import readiness
+    from spamd.admin.status import readiness
 
     if dry_run:
         _show_what_would_change()
         return
-    node = open_node()
-    rebuild(node)
-    click.echo(f"Rebuilt the model. {readiness(node)}")
+    site = open_site()
+    rebuild(site)
+    click.echo(f"Rebuilt the model. {readiness(site)}")
 
 
-def rebuild(node: "Node") -> None:
+def rebuild(site: "Site") -> None:
     from spamd.store import labels
 
-    with _rebuilding(labels.ask_for_retrain(node.database).last_label) as show:
-        if not node.catch_up(patience=None, rebuilt=True, on_progress=show):
+    with _rebuilding(labels.ask_for_retrain(site.database).last_label) as show:
+        if not site.catch_up(patience=None, rebuilt=True, on_progress=show):
             raise SpamdError(
                 "the daemon's learner is not getting on; see its log. It will rebuild when it can."
             )

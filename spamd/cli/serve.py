@@ -5,7 +5,7 @@ import logging
 
 import click
 
-from spamd.cli.context import current_node, json_option, settings, show_age
+from spamd.cli.context import current_site, json_option, settings, show_age
 
 
 @click.command()
@@ -24,10 +24,10 @@ def serve() -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show what has been learned, and what is still missing."""
-    from spamd.filtering import status as health
+    from spamd.admin import status as health
 
-    node = current_node()
-    now = health.status(node)
+    site = current_site()
+    now = health.status(site)
     if as_json:
         click.echo(json.dumps(now._asdict()))
         return
@@ -35,11 +35,11 @@ def status(as_json: bool) -> None:
     learner = f"{now.learner_lag:,} labels behind" if now.learner_lag else "up to date"
     learner += ", a rebuild is due" if now.rebuild_due else ""
     click.echo(
-        f"{health.readiness(node)}\n"
+        f"{health.readiness(site)}\n"
         f"Labels:       {now.ham:,} ham, {now.spam:,} spam, and {now.settled:,} settled as ham\n"
         f"Last report:  {last_report}\n"
         f"Held:         {now.held:,}\n"
-        f"Model:        {node.settings.model.kind}, {learner}\n"
-        f"Database:     {node.database.name}\n"
-        f"State:        {node.settings.state_dir.absolute()}"
+        f"Model:        {site.settings.model.kind}, {learner}\n"
+        f"Database:     {site.database.name}\n"
+        f"State:        {site.settings.state_dir.absolute()}"
     )

@@ -16,7 +16,7 @@ from spamd.cli.context import existing_database, print_table, tracked, warn
 if TYPE_CHECKING:
     from spamd.config import Settings
     from spamd.evaluation.samples import Sample
-    from spamd.filtering.training import Lesson
+    from spamd.learning.bulk import Lesson
 
 _LABELS = ("--spam", "--ham")
 
@@ -73,10 +73,10 @@ class SortedMail:
 
     def find(self, stack: ExitStack) -> list[Sequence["Lesson"]]:
         """The messages in groups, readable while the stack is open. Prints an account's folders."""
-        from spamd.mail import sources
+        from spamd.sources.files import read_index
 
         groups = [_labelled(True, self.spam), _labelled(False, self.ham)]
-        groups += [sources.read_index(self.index)] if self.index else []
+        groups += [read_index(self.index)] if self.index else []
         return groups + (_account(self.account, stack) if self.account else [])
 
     def samples(self, settings: "Settings") -> list["Sample"]:
@@ -112,20 +112,20 @@ class SortedMail:
 
 
 def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Lesson"]:
-    from spamd.mail import sources
+    from spamd.sources.files import find_messages, is_maildir
 
     lessons = []
     for path in paths:
-        if is_spam and sources.is_maildir(Path(path) / ".Junk"):
+        if is_spam and is_maildir(Path(path) / ".Junk"):
             raise SpamdError(f"{path} is a whole account, whose Inbox is hardly spam; name it before --spam")
-        if not (found := sources.find(path)):
+        if not (found := find_messages(path)):
             warn(f"found no messages in {path}")
         lessons += [(is_spam, stored) for stored in found]
     return lessons
 
 
 def _account(account: str, stack: ExitStack) -> list[Sequence["Lesson"]]:
-    from spamd.mail import accounts
+    from spamd.sources import accounts
 
     if account.lower().startswith(("imap://", "imaps://")):
         question = f"Password for {accounts.imap_login(account)}"

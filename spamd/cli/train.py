@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import confirm, open_node, progress_bar, user_option, warn, yes_option
+from spamd.cli.context import confirm, open_site, progress_bar, user_option, warn, yes_option
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 
 
@@ -25,22 +25,22 @@ def train(user: str, yes: bool, **named: Any) -> None:
 
     What is known already is skipped, so a run that was interrupted can simply be started again.
     """
-    from spamd.filtering import training
+    from spamd.learning import bulk
 
     mail = SortedMail(**named)
     if not mail.is_named:
         raise click.UsageError("say what to learn: --spam PATH, --ham PATH, --index FILE or an account")
-    node = open_node()
+    site = open_site()
     with ExitStack() as stack:
         groups = mail.find(stack)
         if mail.account:
             confirm("Learn these?", yes)
-        if not (lessons := training.interleave(groups)):
+        if not (lessons := bulk.interleave(groups)):
             raise SpamdError("found no messages to learn")
         with progress_bar(len(lessons), "Learning") as advance:
-            trained = training.train(node, lessons, node.mailboxes.name(user), advance)
+            trained = bulk.train(site, lessons, site.mailboxes.name(user), advance)
 
-    from spamd.filtering.status import readiness
+    from spamd.admin.status import readiness
 
     for problem in trained.problems:
         warn(f"skipped: {problem}")
@@ -49,5 +49,5 @@ def train(user: str, yes: bool, **named: Any) -> None:
     )
     if trained.replaced:
         click.echo(f"{trained.replaced:,} of them took the place of an earlier label.")
-    click.echo(readiness(node))
+    click.echo(readiness(site))
     click.get_current_context().exit(int(bool(trained.problems)))

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from spamd.cli.context import json_option, open_node, print_table, show_time
+from spamd.cli.context import json_option, open_site, print_table, show_time
 
 
 @click.command()
@@ -25,11 +25,11 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
       spamd history 4Xk2Lp0QzWz9s
       spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
     """
-    from spamd.filtering.history import search
-    from spamd.web.access import mailbox_of
+    from spamd.admin.history import search
+    from spamd.admin.links import mailbox_of
 
-    node = open_node()
-    found = search(node, " ".join(words), None if user is None else mailbox_of(node, user), limit)
+    site = open_site()
+    found = search(site, " ".join(words), None if user is None else mailbox_of(site, user), limit)
     if as_json:
         rows = [
             {
@@ -61,7 +61,7 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
             ),
         )
     else:
-        click.echo(f"Nothing found. Decisions are kept for {node.settings.history.days:g} days.")
+        click.echo(f"Nothing found. Decisions are kept for {site.settings.history.days:g} days.")
 
 
 @click.command()
@@ -69,22 +69,22 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
 @click.option("--admin", is_flag=True, help="A link to the administrator's pages instead.")
 def link(user: str | None, admin: bool) -> None:
     """Print a signed link to a mailbox's pages. Whoever has it can use them until it expires."""
-    from spamd.web.access import ADMIN, Visitor, link_for, mailbox_of
+    from spamd.admin.links import ADMIN, Visitor, link_for, mailbox_of
 
     if admin == (user is not None):
         raise click.UsageError("give either a USER or --admin")
-    node = open_node()
-    click.echo(link_for(node, ADMIN if user is None else Visitor(mailbox_of(node, user))))
+    site = open_site()
+    click.echo(link_for(site, ADMIN if user is None else Visitor(mailbox_of(site, user))))
 
 
 @click.command()
 @click.option("--renew", is_flag=True, help="Make a new token, and end every link that was given out.")
 def token(renew: bool) -> None:
     """Print the administrator's token for the API and the metrics."""
+    from spamd.admin.links import LINK_KEY, TOKEN, admin_token
     from spamd.store import shared
-    from spamd.web.access import LINK_KEY, TOKEN, admin_token
 
-    node = open_node()
+    site = open_site()
     if renew:
-        shared.drop_secrets(node.database, TOKEN, LINK_KEY)
-    click.echo(admin_token(node))
+        shared.drop_secrets(site.database, TOKEN, LINK_KEY)
+    click.echo(admin_token(site))

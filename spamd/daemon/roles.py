@@ -9,16 +9,16 @@ import time
 import uvloop
 
 from spamd import SpamdError
+from spamd.admin.status import readiness
+from spamd.cache.model_files import MODEL_FAULTS
 from spamd.config import Settings
-from spamd.daemon import chores
-from spamd.filtering.counters import Counters
-from spamd.filtering.learner import Learner
-from spamd.filtering.model_files import MODEL_FAULTS
-from spamd.filtering.node import Node
-from spamd.filtering.service import Service
-from spamd.filtering.status import readiness
+from spamd.daemon import maintenance
+from spamd.learning.learner import Learner
+from spamd.pipeline.counters import Counters
+from spamd.pipeline.pipeline import Service
 from spamd.protocols import listeners
 from spamd.protocols.listeners import Listener
+from spamd.site import Site
 from spamd.store.database import StoreError
 
 POLL_SECONDS = 0.02
@@ -28,10 +28,10 @@ INSPECT_SECONDS, INSPECT_THOROUGHLY_SECONDS = 0.5, 15
 log = logging.getLogger("spamd")
 
 
-def prepare(settings: Settings) -> Node:
+def prepare(settings: Settings) -> Site:
     """Migrates the database and brings the model up to date, so that no mail meets half a model."""
-    node = Node(settings, may_learn=False)
-    database = node.database
+    site = Site(settings, may_learn=False)
+    database = site.database
     try:
         if learner := Learner.acquire(settings, database):
             with learner:
@@ -43,18 +43,18 @@ def prepare(settings: Settings) -> Node:
     finally:
         database.close()
     try:
-        log.info("%s", readiness(node))
+        log.info("%s", readiness(site))
     except SpamdError as error:
         log.error("mail passes unfiltered for now: %s", error)
-    node.close()
-    return node
+    site.close()
+    return site
 
 
-def work(node: Node, own: list[Listener], counters: Counters) -> None:
-    uvloop.run(_work(node, own, counters))
+def work(site: Site, own: list[Listener], counters: Counters) -> None:
+    uvloop.run(_work(site, own, counters))
 
 
-async def _work(node: Node, own: list[Listener], counters: Counters) -> None:
+async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
     stop, finished, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
 
     def begin_to_stop() -> None:
@@ -64,12 +64,12 @@ async def _work(node: Node, own: list[Listener], counters: Counters) -> None:
 
     def beat() -> None:
         counters.beat()
-        node.refresh()
+        site.refresh()
         loop.call_later(0.25, beat)
 
     loop.add_signal_handler(signal.SIGTERM, begin_to_stop)
     beat()
-    service = Service(node, counters)
+    service = Service(site, counters)
     journal = asyncio.create_task(service.keep_journal(finished))
     try:
         await listeners.serve(own, service, stop)
@@ -78,19 +78,19 @@ async def _work(node: Node, own: list[Listener], counters: Counters) -> None:
         await journal
 
 
-def serve_web(node: Node, listener: Listener, counters: Counters) -> None:
+def serve_web(site: Site, listener: Listener, counters: Counters) -> None:
     from spamd.web import server  # here, so that only this process holds the web framework
 
-    server.run(node, listener.socket, counters)
+    server.run(site, listener.socket, counters)
 
 
-def learn(node: Node) -> None:
+def learn(site: Site) -> None:
     stopping: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stopping.append(number))
-    threading.Thread(target=chores.run_forever, args=(node,), daemon=True).start()
+    threading.Thread(target=maintenance.run_forever, args=(site,), daemon=True).start()
     while not stopping:
         try:
-            if learner := Learner.acquire(node.settings, node.database):
+            if learner := Learner.acquire(site.settings, site.database):
                 with learner:
                     _follow(learner, stopping)
             else:

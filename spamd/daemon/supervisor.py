@@ -18,7 +18,7 @@ from typing import NamedTuple, NoReturn
 from spamd import SpamdError, __version__
 from spamd.config import Settings
 from spamd.daemon import roles
-from spamd.filtering.counters import Counters
+from spamd.pipeline.counters import Counters
 from spamd.protocols.listeners import GRACE_SECONDS, WEB, Listener, bind_listeners
 
 HUNG_SECONDS = 60  # a worker whose event loop has not turned for this long is killed
@@ -37,8 +37,8 @@ class Supervisor:
     def __init__(self, load_settings: Callable[[], Settings]) -> None:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # building a model can take a while
         self._load_settings = load_settings
-        self._node = roles.prepare(load_settings())
-        self._listeners = bind_listeners(self._node.settings)
+        self._site = roles.prepare(load_settings())
+        self._listeners = bind_listeners(self._site.settings)
         self._counters = Counters()
         self._children: dict[int, Role] = {}
         self._leaving: dict[int, float] = {}  # asked to stop, with the time at which they are killed
@@ -71,14 +71,14 @@ class Supervisor:
 
     def _reload(self) -> None:
         try:
-            node = roles.prepare(self._load_settings())
-            listeners = bind_listeners(node.settings, reuse=self._listeners)
+            site = roles.prepare(self._load_settings())
+            listeners = bind_listeners(site.settings, reuse=self._listeners)
         except (SpamdError, OSError) as error:
             log.error("keeping the old configuration: %s", error)
             return
         for unused in {old.socket for old in self._listeners} - {new.socket for new in listeners}:
             unused.close()
-        self._node, self._listeners = node, listeners
+        self._site, self._listeners = site, listeners
         self._dismiss_all()
         self._started.clear()
         self._announce()
@@ -111,8 +111,8 @@ class Supervisor:
         return role.name == "worker" and now - last_sign > HUNG_SECONDS
 
     def _start_missing(self) -> None:
-        wanted = [Role("worker", number) for number in range(self._node.settings.workers)] + [Role("learner")]
-        wanted += [Role("web")] if self._node.settings.web.listen else []
+        wanted = [Role("worker", number) for number in range(self._site.settings.workers)] + [Role("learner")]
+        wanted += [Role("web")] if self._site.settings.web.listen else []
         for role in wanted:
             is_due = time.monotonic() - self._started.get(role, -RESTART_SECONDS) >= RESTART_SECONDS
             if role not in self._children.values() and is_due:
@@ -145,11 +145,11 @@ class Supervisor:
             own = self._keep_own_listeners(role)
             self._counters.worker = role.number
             if role.name == "worker":
-                roles.work(self._node, own, self._counters)
+                roles.work(self._site, own, self._counters)
             elif role.name == "web":
-                roles.serve_web(self._node, own[0], self._counters)
+                roles.serve_web(self._site, own[0], self._counters)
             else:
-                roles.learn(self._node)
+                roles.learn(self._site)
             status = 0
         except BaseException:
             log.exception("the %s failed", role.name)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from spamd.cache.model_files import Model
 from spamd.config import Settings
 from spamd.evaluation.samples import is_readable, message_of
-from spamd.filtering.judge import Case
-from spamd.filtering.learner import Learner
-from spamd.filtering.model_files import Model
-from spamd.filtering.verdict import Category
+from spamd.judging.judge import Case
+from spamd.judging.verdict import Category
+from spamd.learning.learner import Learner
 from spamd.store import labels
 from spamd.store.database import Database
 from spamd.store.records import Label

@@ -10,7 +10,7 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 from spamd.evaluation.replay import Judged
-from spamd.filtering.verdict import Category, Reason
+from spamd.judging.verdict import Category, Reason
 
 TAIL = 0.025  # the chance that the truth lies beyond one end of an interval
 

@@ -19,13 +19,13 @@ from typing import NamedTuple
 from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation import WARM_UP
-from spamd.filtering import settling
-from spamd.filtering.judge import Case
-from spamd.filtering.labelling import make_label
-from spamd.filtering.learner import Learner
-from spamd.filtering.node import Node
-from spamd.filtering.verdict import Category, Verdict
+from spamd.judging.judge import Case
+from spamd.judging.verdict import Category, Verdict
+from spamd.learning import settling
+from spamd.learning.labelling import make_label
+from spamd.learning.learner import Learner
 from spamd.mail.message import Message
+from spamd.site import Site
 from spamd.store import labels, unreported
 from spamd.store.database import Database
 from spamd.store.records import SITE, Label, Source
@@ -48,34 +48,34 @@ class Judged(NamedTuple):
 class Scratch:
     """An empty site with the given settings, and a clock that its user moves."""
 
-    def __init__(self, node: Node, learner: Learner) -> None:
-        self.node, self.now = node, 0.0
+    def __init__(self, site: Site, learner: Learner) -> None:
+        self.site, self.now = site, 0.0
         self._learner, self._sampler = learner, settling.Sampler()
 
     def judge(self, message: Message, mailbox: str = SITE) -> Verdict:
-        case = self.node.case(message)
+        case = self.site.case(message)
         verdict = case.judge(mailbox)
         self._sample(case, mailbox, verdict)
         return verdict
 
     def report(self, message: Message, spam: bool, mailbox: str = SITE, source: Source = Source.MARK) -> None:
-        self.learn([make_label(message, mailbox, spam, source, self.now, self.node.settings)])
+        self.learn([make_label(message, mailbox, spam, source, self.now, self.site.settings)])
 
     def learn(self, taught: Sequence[Label]) -> None:
-        labels.add(self.node.database, taught)
+        labels.add(self.site.database, taught)
         self._follow()
 
     def settle(self) -> None:
-        while settling.settle_some(self.node, self.now):
+        while settling.settle_some(self.site, self.now):
             self._follow()
 
     def rebuild(self) -> None:
-        labels.ask_for_retrain(self.node.database)
+        labels.ask_for_retrain(self.site.database)
         self._learner.finish()
 
     def _sample(self, case: Case, mailbox: str, verdict: Verdict) -> None:
         if sampled := self._sampler.consider(case, mailbox, verdict, self.now):
-            unreported.add(self.node.database, [sampled])
+            unreported.add(self.site.database, [sampled])
 
     def _follow(self) -> None:
         while self._learner.follow():
@@ -86,15 +86,15 @@ class Scratch:
 def scratch_site(settings: Settings) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="spamd-") as folder:
         settings = settings.model_copy(update={"state_dir": Path(folder), "database_url": ""})
-        node = Node(settings, may_learn=False)
-        node.database = Database(settings, durable=False)
-        learner = Learner.acquire(settings, node.database)
+        site = Site(settings, may_learn=False)
+        site.database = Database(settings, durable=False)
+        learner = Learner.acquire(settings, site.database)
         assert learner
         try:
             with learner:
-                yield Scratch(node, learner)
+                yield Scratch(site, learner)
         finally:
-            node.close()
+            site.close()
 
 
 def replay(

@@ -16,7 +16,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from spamd import SpamdError, __version__
 from spamd.evaluation import plots, summary, vectors
 from spamd.evaluation.summary import Run, Table
-from spamd.filtering.verdict import Category
+from spamd.judging.verdict import Category
 from spamd.mail.text import printable
 
 WORST = 10  # mistakes of each kind

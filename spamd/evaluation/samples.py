@@ -16,8 +16,8 @@ import zstandard
 from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation.earlier import EarlierVerdict, earlier_verdict
-from spamd.filtering.labelling import make_label
-from spamd.filtering.training import interleave
+from spamd.learning.bulk import interleave
+from spamd.learning.labelling import make_label
 from spamd.mail.message import GTUBE, Excerpt, Message, read_message
 from spamd.mail.mime import FieldReader
 from spamd.store import labels

@@ -8,7 +8,7 @@ from spamd.evaluation import measures
 from spamd.evaluation.measures import Estimate, Rate
 from spamd.evaluation.replay import Judged
 from spamd.evaluation.samples import Sample
-from spamd.filtering.verdict import Category, Reason
+from spamd.judging.verdict import Category, Reason
 
 LEAST_COUNTED = 200  # messages after the warm-up, for the errors to be counted on those alone
 _RATE_HEADINGS = ("Error", "Count", "Rate", "95% interval")

@@ -20,8 +20,8 @@ from spamd.evaluation import measures
 from spamd.evaluation.measures import TAIL, Cut, cut_at, deciding_score
 from spamd.evaluation.replay import Judged, scratch_site
 from spamd.evaluation.samples import Sample
-from spamd.filtering.judge import Case
-from spamd.filtering.verdict import Reason
+from spamd.judging.judge import Case
+from spamd.judging.verdict import Reason
 from spamd.store.records import SITE, Source
 
 CANDIDATES = (0, 1, 3, 5, 9, 15, 25)
@@ -58,7 +58,7 @@ def replay_for_each_k(samples: Iterable[Sample], settings: Settings) -> Iterator
             verdict = site.judge(message)
             verdicts = dict.fromkeys(choices, verdict)
             if verdict.reason is Reason.NEIGHBOURS:
-                verdicts = {k: Case(message, site.node.model, choices[k]).judge() for k in choices}
+                verdicts = {k: Case(message, site.site.model, choices[k]).judge() for k in choices}
             yield {k: Judged(sample.spam, one) for k, one in verdicts.items()}
             site.report(message, sample.spam, SITE, Source.TRAIN)
 

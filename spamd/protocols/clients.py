@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from spamd.protocols.spool import Spool
 
 if TYPE_CHECKING:
-    from spamd.filtering.service import Service
+    from spamd.pipeline.pipeline import Service
 
 LARGE_MAIL_BYTES = 32 * 2**20  # worked on at one time; each byte is copied a few times on its way
 

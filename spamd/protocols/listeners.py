@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from spamd import SpamdError
 from spamd.config import Address, Settings
 from spamd.protocols.clients import Clients
-from spamd.protocols.milter import Milter
-from spamd.protocols.relay import Relay
-from spamd.protocols.smtp import LmtpProxy, SmtpProxy
-from spamd.protocols.spamc import Spamc
+from spamd.protocols.milter.server import Milter
+from spamd.protocols.relay.delivery import Relay
+from spamd.protocols.smtp.server import LmtpProxy, SmtpProxy
+from spamd.protocols.spamc.server import Spamc
 
 if TYPE_CHECKING:
-    from spamd.filtering.service import Service
+    from spamd.pipeline.pipeline import Service
 
 BACKLOG = 2048
 GRACE_SECONDS = 10.0  # for messages in progress, when stopping

@@ -7,15 +7,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from spamd import DAY
-from spamd.filtering import quarantine
-from spamd.filtering.explanation import Explanation, Word
-from spamd.filtering.node import Node
-from spamd.filtering.preferences import thresholds_in_force
-from spamd.filtering.status import readiness, status
+from spamd.admin.preferences import thresholds_in_force
+from spamd.admin.status import readiness, status
+from spamd.judging.explanation import Explanation, Word
+from spamd.quarantine import release as quarantine
+from spamd.site import Site
 from spamd.store import held, history
 from spamd.store.records import SITE
-from spamd.web import charts, desk
-from spamd.web.desk import ADMIN_ONLY, TheNode
+from spamd.web import charts
+from spamd.web.dependencies import ADMIN_ONLY, TheSite, explain
 from spamd.web.pages import PREFIX, Page, Show
 
 CHART_DAYS = 30
@@ -24,44 +24,44 @@ router = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[ADMIN_O
 
 
 @router.get("/overview")
-def overview(node: TheNode, show: Page) -> Response:
+def overview(site: TheSite, show: Page) -> Response:
     today = int(time.time() // DAY)
     days = range(today - CHART_DAYS + 1, today + 1)
-    tallies = history.tallies(node.database, days.start)
+    tallies = history.tallies(site.database, days.start)
     return show(
         "overview.html",
-        status=status(node),
-        readiness=readiness(node),
-        untold=held.untold_backlog(node.database)[0],
+        status=status(site),
+        readiness=readiness(site),
+        untold=held.untold_backlog(site.database)[0],
         days=CHART_DAYS,
         verdicts=charts.verdicts(tallies, days),
-        reports=charts.reports(history.reports_by_day(node.database, days.start), days),
-        scores=charts.scores(tallies, thresholds_in_force(node, SITE)),
+        reports=charts.reports(history.reports_by_day(site.database, days.start), days),
+        scores=charts.scores(tallies, thresholds_in_force(site, SITE)),
     )
 
 
 @router.get("/explain")
-def explain_held(node: TheNode, show: Page, id: int | None = None) -> Response:
+def explain_held(site: TheSite, show: Page, id: int | None = None) -> Response:
     if id is None:
         return show("explain.html", why=None, text="", user="")
-    claim, raw = quarantine.fetch(node, id)
-    return _explain(node, show, raw, claim.mailbox, "")
+    claim, raw = quarantine.fetch(site, id)
+    return _explain(site, show, raw, claim.mailbox, "")
 
 
 @router.post("/explain")
 def explain_pasted(
-    node: TheNode,
+    site: TheSite,
     show: Page,
     text: Annotated[str, Form()] = "",
     user: Annotated[str, Form()] = "",
     file: UploadFile | None = None,
 ) -> Response:
     raw = (file.file.read() if file else b"") or text.encode(errors="replace")
-    return _explain(node, show, raw, node.mailboxes.name(user), text)
+    return _explain(site, show, raw, site.mailboxes.name(user), text)
 
 
-def _explain(node: Node, show: Show, raw: bytes, mailbox: str, text: str) -> Response:
-    why = desk.explain(node, raw, mailbox)
+def _explain(site: Site, show: Show, raw: bytes, mailbox: str, text: str) -> Response:
+    why = explain(site, raw, mailbox)
     return show("explain.html", why=why, pieces=_pieces(why), text=text, user=mailbox)
 
 

@@ -8,15 +8,16 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from spamd import SpamdError
-from spamd.filtering import feedback, history, quarantine
-from spamd.filtering.node import Node
-from spamd.filtering.verdict import Category, Reason
+from spamd.admin import history
+from spamd.admin.links import Visitor, mailbox_of
+from spamd.judging.verdict import Category, Reason
+from spamd.learning.labels import report
+from spamd.quarantine import release as quarantine
+from spamd.quarantine.preview import preview
+from spamd.site import Site
 from spamd.store import held
 from spamd.store.records import SITE, Decision, Held, Source
-from spamd.web import desk
-from spamd.web.access import Visitor, mailbox_of
-from spamd.web.desk import TheNode, TheVisitor
-from spamd.web.preview import preview
+from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
 from spamd.web.rendering import utc
 
 # The guard has checked the token already; this only tells OpenAPI of it.
@@ -31,8 +32,8 @@ class Whose(BaseModel):
 
     user: str | None = Field(None, description="An address or login. It narrows the call to that mailbox.")
 
-    def mailbox(self, node: Node, visitor: Visitor) -> str | None:
-        named = visitor.mailbox if self.user is None else mailbox_of(node, self.user)
+    def mailbox(self, site: Site, visitor: Visitor) -> str | None:
+        named = visitor.mailbox if self.user is None else mailbox_of(site, self.user)
         if not visitor.is_admin and named != visitor.mailbox:
             raise HTTPException(403, "This link is for another mailbox.")
         return named
@@ -115,8 +116,8 @@ async def _message(request: Request) -> bytes:
     return await request.body()
 
 
-async def _mailbox(node: TheNode, visitor: TheVisitor, whose: Annotated[Whose, Query()]) -> str | None:
-    return whose.mailbox(node, visitor)
+async def _mailbox(site: TheSite, visitor: TheVisitor, whose: Annotated[Whose, Query()]) -> str | None:
+    return whose.mailbox(site, visitor)
 
 
 Raw = Annotated[bytes, Depends(_message)]
@@ -124,66 +125,66 @@ Mailbox = Annotated[str | None, Depends(_mailbox)]
 
 
 @router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
-def check(node: TheNode, mailbox: Mailbox, raw: Raw) -> Checked:
+def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
-    category, probability, reason, points = desk.judge(node, raw, mailbox or SITE)
+    category, probability, reason, points = judge(site, raw, mailbox or SITE)
     return Checked(verdict=category, probability=probability, reason=reason, points=points)
 
 
 @router.post("/mark", openapi_extra=_TAKES_A_MESSAGE)
-def mark(node: TheNode, visitor: TheVisitor, marking: Annotated[Marking, Query()], raw: Raw) -> Marked:
+def mark(site: TheSite, visitor: TheVisitor, marking: Annotated[Marking, Query()], raw: Raw) -> Marked:
     """Reports the message in the body. The report decides that user's next near-copy."""
-    mailbox = marking.mailbox(node, visitor)
+    mailbox = marking.mailbox(site, visitor)
     if marking.site != (mailbox is None):
         raise SpamdError("give either user, or site=true with the administrator's token")
-    is_new = feedback.report(node, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API)
+    is_new = report(site, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API)
     return Marked(user=mailbox, label=marking.label, new=is_new)
 
 
 @router.get("/quarantine")
-def list_held(node: TheNode, visitor: TheVisitor, listing: Annotated[Listing, Query()]) -> HeldMessages:
+def list_held(site: TheSite, visitor: TheVisitor, listing: Annotated[Listing, Query()]) -> HeldMessages:
     """A user's held mail, likeliest ham first, or everybody's, newest first."""
-    mailbox = listing.mailbox(node, visitor)
-    claims = held.page(node.database, mailbox, listing.offset, listing.limit)
-    return HeldMessages(total=held.count(node.database, mailbox), messages=list(map(HeldMessage.of, claims)))
+    mailbox = listing.mailbox(site, visitor)
+    claims = held.page(site.database, mailbox, listing.offset, listing.limit)
+    return HeldMessages(total=held.count(site.database, mailbox), messages=list(map(HeldMessage.of, claims)))
 
 
 @router.get("/quarantine/{held_id}")
-def show_held(node: TheNode, mailbox: Mailbox, held_id: int) -> Previewed:
+def show_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Previewed:
     """A held message with its text. Escape it before it goes into a page."""
-    claim, raw = quarantine.fetch(node, held_id, mailbox)
+    claim, raw = quarantine.fetch(site, held_id, mailbox)
     return Previewed.of(claim, **preview(raw)._asdict())
 
 
 @router.get("/quarantine/{held_id}/raw", response_class=Response)
-def download_held(node: TheNode, mailbox: Mailbox, held_id: int) -> Response:
+def download_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Response:
     """A held message, byte for byte."""
     headers = {"Content-Disposition": f'attachment; filename="{held_id}.eml"'}
-    return Response(quarantine.fetch(node, held_id, mailbox)[1], 200, headers, "message/rfc822")
+    return Response(quarantine.fetch(site, held_id, mailbox)[1], 200, headers, "message/rfc822")
 
 
 @router.post("/quarantine/{held_id}/release", status_code=204)
-def release(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+def release(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
     """Delivers it, and learns it as its recipient's ham."""
-    desk.release(node, held_id, mailbox)
+    release_held(site, held_id, mailbox)
 
 
 @router.post("/quarantine/{held_id}/spam", status_code=204)
-def confirm_spam(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+def confirm_spam(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
     """Learns it as its recipient's spam, and deletes it."""
-    quarantine.confirm_spam(node, held_id, Source.API, mailbox)
+    quarantine.confirm_spam(site, held_id, Source.API, mailbox)
 
 
 @router.delete("/quarantine/{held_id}", status_code=204)
-def delete_held(node: TheNode, mailbox: Mailbox, held_id: int) -> None:
+def delete_held(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
     """Deletes it, and learns nothing."""
-    quarantine.delete(node, held_id, mailbox)
+    quarantine.delete(site, held_id, mailbox)
 
 
 @router.get("/history")
-def search(node: TheNode, visitor: TheVisitor, asked: Annotated[Searching, Query()]) -> Decisions:
+def search(site: TheSite, visitor: TheVisitor, asked: Annotated[Searching, Query()]) -> Decisions:
     """Verdicts as they were made, newest first."""
-    found = history.search(node, asked.q, asked.mailbox(node, visitor), asked.limit, asked.before)
+    found = history.search(site, asked.q, asked.mailbox(site, visitor), asked.limit, asked.before)
     return Decisions(
         decisions=[Decided.of(made, id=made.scan_id, held_id=held_id) for _, made, held_id in found],
         next=found[-1].position if len(found) == asked.limit else None,

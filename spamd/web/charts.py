@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamd import DAY
-from spamd.filtering.verdict import Category
+from spamd.judging.verdict import Category
 from spamd.store.history import BAND_EDGES, Tally
 from spamd.web.rendering import utc
 

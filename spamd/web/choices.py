@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from spamd import SpamdError
-from spamd.filtering import preferences
-from spamd.filtering.node import Node
+from spamd.admin import preferences
+from spamd.admin.links import Visitor
+from spamd.site import Site
 from spamd.store.preferences import of as preferences_of
 from spamd.store.records import SITE
-from spamd.web.access import Visitor
-from spamd.web.desk import TheNode, TheVisitor
+from spamd.web.dependencies import TheSite, TheVisitor
 from spamd.web.pages import PREFIX, Page, see
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
@@ -20,9 +20,9 @@ Percent = Annotated[float | None, Form(gt=0, le=100)]
 
 
 @router.get("/settings")
-def settings(node: TheNode, visitor: TheVisitor, show: Page) -> Response:
-    lists, own = preferences_of(node.database, visitor.owner)
-    levels = _levels(node, visitor)
+def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
+    lists, own = preferences_of(site.database, visitor.owner)
+    levels = _levels(site, visitor)
     chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
     return show(
         "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=own or levels["standard"]
@@ -31,37 +31,37 @@ def settings(node: TheNode, visitor: TheVisitor, show: Page) -> Response:
 
 @router.post("/strictness")
 def set_strictness(
-    node: TheNode,
+    site: TheSite,
     visitor: TheVisitor,
     level: Annotated[Literal["lenient", "standard", "strict", "custom"], Form()],
     quarantine: Percent = None,
     spam: Percent = None,
 ) -> Response:
     if level != "custom":
-        values = None if level == "standard" else _levels(node, visitor)[level]
+        values = None if level == "standard" else _levels(site, visitor)[level]
     elif quarantine and spam:
         values = round(quarantine / 100, 8), round(spam / 100, 8)
     else:
         raise SpamdError("give both percentages")
-    preferences.set_thresholds(node, visitor.owner, values)
+    preferences.set_thresholds(site, visitor.owner, values)
     return see("settings", "saved")
 
 
 @router.post("/lists")
 def set_listed(
-    node: TheNode,
+    site: TheSite,
     visitor: TheVisitor,
     senders: Annotated[str, Form()],
     change: Annotated[Literal["allow", "block", "remove"], Form()],
 ) -> Response:
     allow = None if change == "remove" else change == "allow"
-    preferences.set_listed(node, visitor.owner, senders.replace(", ", " ").split(), allow)
+    preferences.set_listed(site, visitor.owner, senders.replace(", ", " ").split(), allow)
     return see("settings", "saved")
 
 
-def _levels(node: Node, visitor: Visitor) -> dict[str, tuple[float, float]]:
-    standard = node.settings.thresholds.quarantine, node.settings.thresholds.spam
-    quarantine, spam = standard if visitor.is_admin else preferences.thresholds_in_force(node, SITE)
+def _levels(site: Site, visitor: Visitor) -> dict[str, tuple[float, float]]:
+    standard = site.settings.thresholds.quarantine, site.settings.thresholds.spam
+    quarantine, spam = standard if visitor.is_admin else preferences.thresholds_in_force(site, SITE)
     return {name: (_scale(quarantine, odds), _scale(spam, odds)) for name, odds in _ODDS.items()}
 
 

@@ -8,11 +8,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from spamd import SpamdError
-from spamd.filtering.quarantine import NotHeld
+from spamd.admin.links import PAGES
 from spamd.mail.text import printable
-from spamd.protocols.relay import RelayError
+from spamd.protocols.relay.delivery import RelayError
+from spamd.quarantine.release import NotHeld
 from spamd.store.database import StoreError
-from spamd.web.access import PAGES
 from spamd.web.rendering import render
 
 EXPECTED = (ClientDisconnect, HTTPException, RequestValidationError, SpamdError)

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spamd import SpamdError
+from spamd.admin.links import ADMIN, PAGES, Keys, Visitor
 from spamd.config import Settings
-from spamd.web.access import ADMIN, PAGES, Keys, Visitor
 from spamd.web.errors import error_response
 from spamd.web.monitoring import HEALTH
 from spamd.web.rendering import CONTENT_POLICY

@@ -14,14 +14,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamd import SpamdError
-from spamd.filtering.counters import FAULTS, LATENCY_BUCKETS, Counters
-from spamd.filtering.node import Node
-from spamd.filtering.status import status
-from spamd.filtering.verdict import Action, Category
+from spamd.admin.status import status
+from spamd.judging.verdict import Action, Category
+from spamd.pipeline.counters import FAULTS, LATENCY_BUCKETS, Counters
 from spamd.protocols import listeners
 from spamd.protocols.probe import probe
+from spamd.site import Site
 from spamd.store import held
-from spamd.web.desk import ADMIN_ONLY
+from spamd.web.dependencies import ADMIN_ONLY
 
 HEALTH = "/health"
 HEALTH_SECONDS = 1.0  # an answer is reused for this long, since anybody may ask
@@ -30,8 +30,8 @@ DATABASE_SECONDS = 3.0
 log = logging.getLogger("spamd")
 
 
-def router(node: Node, counters: Counters) -> APIRouter:
-    routes, health, metrics = APIRouter(include_in_schema=False), Health(node), Metrics(node, counters)
+def router(site: Site, counters: Counters) -> APIRouter:
+    routes, health, metrics = APIRouter(include_in_schema=False), Health(site), Metrics(site, counters)
 
     @routes.api_route(HEALTH, methods=["GET", "HEAD"])
     async def check_health() -> Response:
@@ -49,8 +49,8 @@ def router(node: Node, counters: Counters) -> APIRouter:
 class Health:
     """Good if every mail listener answers in its protocol. Mail flows without the database."""
 
-    def __init__(self, node: Node) -> None:
-        self._listeners = listeners.configured(node.settings)
+    def __init__(self, site: Site) -> None:
+        self._listeners = listeners.configured(site.settings)
         self._turn = asyncio.Lock()
         self._problem, self._good_until = "", 0.0
 
@@ -73,8 +73,8 @@ class Health:
 
 
 class Metrics(Collector):
-    def __init__(self, node: Node, counters: Counters) -> None:
-        self._node, self._counters = node, counters
+    def __init__(self, site: Site, counters: Counters) -> None:
+        self._site, self._counters = site, counters
         self._asker = ThreadPoolExecutor(1, "metrics")
         self._asked: Future[list[Metric]] | None = None
 
@@ -106,7 +106,7 @@ class Metrics(Collector):
         yield errors
 
     def _from_database(self) -> list[Metric]:
-        state, (untold, since) = status(self._node), held.untold_backlog(self._node.database)
+        state, (untold, since) = status(self._site), held.untold_backlog(self._site.database)
         gauges = (
             ("model_ready", "1 once the model has learned enough.", state.ready),
             ("learner_lag_labels", "Labels that are not yet in this node's model.", state.learner_lag),

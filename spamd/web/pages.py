@@ -11,15 +11,18 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Query, UploadFile
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from spamd import SpamdError
-from spamd.filtering import campaigns, feedback, history, quarantine
+from spamd.admin import history
+from spamd.admin.links import PAGES
+from spamd.learning.labels import forget, report
+from spamd.quarantine import campaigns
+from spamd.quarantine import release as quarantine
+from spamd.quarantine.preview import preview
 from spamd.store import held
 from spamd.store.history import newest_reports
 from spamd.store.labels import Selection
 from spamd.store.records import Source
-from spamd.web import desk, errors
-from spamd.web.access import PAGES
-from spamd.web.desk import TheNode, TheVisitor
-from spamd.web.preview import preview
+from spamd.web import errors
+from spamd.web.dependencies import TheSite, TheVisitor, release_held
 from spamd.web.rendering import plural, render
 
 PAGE_ROWS = 50
@@ -45,10 +48,10 @@ _NOTICES = {
 }
 
 
-async def _show(node: TheNode, visitor: TheVisitor, done: str = "", n: int = 1) -> Show:
+async def _show(site: TheSite, visitor: TheVisitor, done: str = "", n: int = 1) -> Show:
     """A notice comes as a code, so that nobody can put words on a page by making up an address."""
     notice = _NOTICES.get(done, "").format(plural(min(max(n, 0), 10**6), "message"))
-    common = {"visitor": visitor, "settings": node.settings, "notice": notice}
+    common = {"visitor": visitor, "settings": site.settings, "notice": notice}
     return lambda template, **values: HTMLResponse(render(template, **common, **values))
 
 
@@ -65,37 +68,37 @@ def start(visitor: TheVisitor) -> Response:
 
 
 @router.api_route("/held", methods=["GET", "HEAD"])
-def held_mail(node: TheNode, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
-    total = held.count(node.database, visitor.mailbox)
+def held_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+    total = held.count(site.database, visitor.mailbox)
     pages = max(-(-total // PAGE_ROWS), 1)
     page = min(page, pages)
-    claims = held.page(node.database, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
+    claims = held.page(site.database, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
     return show("held.html", claims=claims, total=total, page=page, pages=pages)
 
 
 @router.get("/message")
-def message(node: TheNode, visitor: TheVisitor, show: Page, id: int) -> Response:
-    claim, raw = quarantine.fetch(node, id, visitor.mailbox)
+def message(site: TheSite, visitor: TheVisitor, show: Page, id: int) -> Response:
+    claim, raw = quarantine.fetch(site, id, visitor.mailbox)
     return show("message.html", claim=claim, preview=preview(raw))
 
 
 @router.get("/campaigns")
-def show_campaigns(node: TheNode, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+def show_campaigns(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
     at_once = campaigns.HELD_AT_ONCE
-    pages = max(-(-held.count(node.database, visitor.mailbox) // at_once), 1)
-    found = campaigns.find(node, visitor.mailbox, (page - 1) * at_once)
+    pages = max(-(-held.count(site.database, visitor.mailbox) // at_once), 1)
+    found = campaigns.find(site, visitor.mailbox, (page - 1) * at_once)
     return show("campaigns.html", campaigns=found, page=page, pages=pages, at_once=at_once)
 
 
 @router.post("/release")
-def release(node: TheNode, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    return _settle(ids, lambda each: desk.release(node, each, visitor.mailbox), back, "released")
+def release(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
+    return _settle(ids, lambda each: release_held(site, each, visitor.mailbox), back, "released")
 
 
 @router.post("/spam")
-def confirm_spam(node: TheNode, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
+def confirm_spam(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
     return _settle(
-        ids, lambda each: quarantine.confirm_spam(node, each, Source.WEB, visitor.mailbox), back, "spam"
+        ids, lambda each: quarantine.confirm_spam(site, each, Source.WEB, visitor.mailbox), back, "spam"
     )
 
 
@@ -115,34 +118,34 @@ def _settle(ids: list[int], act: Callable[[int], None], back: str, done: str) ->
 
 @router.get("/history")
 def show_history(
-    node: TheNode,
+    site: TheSite,
     visitor: TheVisitor,
     show: Page,
     q: Annotated[str, Query(max_length=1000)] = "",
     before: Position = history.NEWEST,
 ) -> Response:
-    found = history.search(node, q, visitor.mailbox, PAGE_ROWS + 1, before)
+    found = history.search(site, q, visitor.mailbox, PAGE_ROWS + 1, before)
     older = found[PAGE_ROWS - 1].position if len(found) > PAGE_ROWS else None
     return show("history.html", found=found[:PAGE_ROWS], query=q, older=older)
 
 
 @router.get("/reports")
-def reports(node: TheNode, visitor: TheVisitor, show: Page, before: Position = history.NEWEST) -> Response:
-    found = newest_reports(node.database, visitor.mailbox, before, PAGE_ROWS + 1)
+def reports(site: TheSite, visitor: TheVisitor, show: Page, before: Position = history.NEWEST) -> Response:
+    found = newest_reports(site.database, visitor.mailbox, before, PAGE_ROWS + 1)
     older = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
     return show("reports.html", reports=found[:PAGE_ROWS], older=older)
 
 
 @router.post("/mark")
 def mark(
-    node: TheNode, visitor: TheVisitor, file: UploadFile, label: Annotated[Literal["spam", "ham"], Form()]
+    site: TheSite, visitor: TheVisitor, file: UploadFile, label: Annotated[Literal["spam", "ham"], Form()]
 ) -> Response:
-    feedback.report(node, file.file.read(), visitor.owner, spam=label == "spam", source=Source.WEB)
+    report(site, file.file.read(), visitor.owner, spam=label == "spam", source=Source.WEB)
     return see("reports", f"marked-{label}")
 
 
 @router.post("/undo")
-def undo(node: TheNode, visitor: TheVisitor, id: Annotated[int, Form(ge=1, le=history.NEWEST)]) -> Response:
-    if not feedback.forget(node, Selection(visitor.mailbox, ids=[id])):
+def undo(site: TheSite, visitor: TheVisitor, id: Annotated[int, Form(ge=1, le=history.NEWEST)]) -> Response:
+    if not forget(site, Selection(visitor.mailbox, ids=[id])):
         raise HTTPException(404, "There is no such report. It may have been taken back already.")
     return see("reports", "undone")

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
-from spamd.filtering.verdict import Action, Reason
+from spamd.judging.verdict import Action, Reason
 from spamd.store.records import Source
 
 _HERE = Path(__file__).parent

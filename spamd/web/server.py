@@ -9,17 +9,17 @@ import uvicorn
 from fastapi import FastAPI
 
 from spamd import SpamdError, __version__
-from spamd.filtering.counters import Counters
-from spamd.filtering.node import Node
+from spamd.admin.links import Keys
+from spamd.pipeline.counters import Counters
+from spamd.site import Site
 from spamd.web import admin, api, choices, errors, monitoring, pages
-from spamd.web.access import Keys
 from spamd.web.guard import Guard
 
 REFRESH_SECONDS = 1.0
 GRACE_SECONDS = 3  # for requests in progress, when stopping
 
 
-def create_app(node: Node, counters: Counters, keys: Keys) -> FastAPI:
+def create_app(site: Site, counters: Counters, keys: Keys) -> FastAPI:
     app = FastAPI(
         title="spamd",
         version=__version__,
@@ -28,22 +28,22 @@ def create_app(node: Node, counters: Counters, keys: Keys) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.node = node
+    app.state.site = site
     for kind in errors.EXPECTED:
         app.add_exception_handler(kind, errors.error_response)
-    app.add_middleware(Guard, keys=keys, settings=node.settings)
-    for router in (monitoring.router(node, counters), api.router, pages.router, choices.router, admin.router):
+    app.add_middleware(Guard, keys=keys, settings=site.settings)
+    for router in (monitoring.router(site, counters), api.router, pages.router, choices.router, admin.router):
         app.include_router(router)
     return app
 
 
-def run(node: Node, listening: socket.socket, counters: Counters) -> None:
+def run(site: Site, listening: socket.socket, counters: Counters) -> None:
     """Serves until SIGTERM."""
-    keys = Keys(node)
-    node.refresh()
-    threading.Thread(target=_keep_fresh, args=(node, keys), daemon=True).start()
+    keys = Keys(site)
+    site.refresh()
+    threading.Thread(target=_keep_fresh, args=(site, keys), daemon=True).start()
     config = uvicorn.Config(
-        create_app(node, counters, keys),
+        create_app(site, counters, keys),
         log_config=None,
         log_level="error",
         access_log=False,
@@ -56,9 +56,9 @@ def run(node: Node, listening: socket.socket, counters: Counters) -> None:
     uvicorn.Server(config).run([listening])
 
 
-def _keep_fresh(node: Node, keys: Keys) -> None:
+def _keep_fresh(site: Site, keys: Keys) -> None:
     while True:
         with suppress(SpamdError, OSError):
-            node.refresh()
+            site.refresh()
             keys.refresh()
         time.sleep(REFRESH_SECONDS)

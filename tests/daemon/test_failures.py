@@ -39,7 +39,7 @@ def assert_it_recovers(site):
 
 
 def test_a_database_that_does_not_answer(site):
-    shorten(site, "spamd.filtering.service", "HOLD_SECONDS", 0.5)
+    shorten(site, "spamd.pipeline.pipeline", "HOLD_SECONDS", 0.5)
     site.mark("spam", SPAM, BOB)
     site.start()
     with locked(site):

@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
-from spamd.filtering import feedback, learner, model_files
-from spamd.filtering.learner import Learner
-from spamd.filtering.model_files import WRITING, Model
+from spamd.cache import model_files
+from spamd.cache.model_files import WRITING, Model
+from spamd.learning import learner
+from spamd.learning.labels import report
+from spamd.learning.learner import Learner
 from spamd.mail.message import read_message
 from spamd.store import labels
 from spamd.store.records import Source
@@ -19,7 +21,7 @@ from tests.support import made_up
 @pytest.fixture
 def taught(node):
     for number in range(6):
-        feedback.report(node, made_up(number % 2, number), "", spam=bool(number % 2), source=Source.MARK)
+        report(node, made_up(number % 2, number), "", spam=bool(number % 2), source=Source.MARK)
     return node
 
 
@@ -71,7 +73,7 @@ def test_the_old_model_serves_until_a_restored_database_is_learned(site, taught,
 
 def test_an_unreadable_label_is_left_out(taught, caplog):
     labels.add(taught.database, [label("damaged", mailbox="")])
-    feedback.report(taught, made_up(True, 7), "", spam=True, source=Source.MARK)
+    report(taught, made_up(True, 7), "", spam=True, source=Source.MARK)
     assert learned(taught) == 7
     assert "label 7 cannot be read" in caplog.text
 

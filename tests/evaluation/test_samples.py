@@ -3,15 +3,15 @@ import tracemalloc
 
 import pytest
 
+from spamd.checks.authentication import is_authenticated
 from spamd.config import Settings
 from spamd.evaluation.earlier import earlier_verdict
 from spamd.evaluation.replay import Mail, replay
 from spamd.evaluation.samples import by_date, read_sample, stored_samples
-from spamd.filtering.labelling import make_label
-from spamd.filtering.scan import make_stamp
-from spamd.filtering.verdict import Category, Reason, Verdict
-from spamd.mail.authentication import is_authenticated
+from spamd.judging.verdict import Category, Reason, Verdict
+from spamd.learning.labelling import make_label
 from spamd.mail.message import GTUBE, read_message
+from spamd.pipeline.scan import make_stamp
 from spamd.store import labels
 from spamd.store.records import SITE, Source
 from tests.support import letter, made_up, mail

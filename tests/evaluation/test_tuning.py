@@ -9,7 +9,7 @@ from spamd.evaluation import tuning
 from spamd.evaluation.measures import Rate, cut_at
 from spamd.evaluation.replay import Judged, Mail, replay
 from spamd.evaluation.samples import read_sample
-from spamd.filtering.verdict import Category, Reason, Verdict
+from spamd.judging.verdict import Category, Reason, Verdict
 from tests.support import HAM_WORDS, SPAM_WORDS, mail
 
 

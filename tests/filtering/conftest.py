@@ -1,8 +1,9 @@
 import pytest
 
-from spamd.filtering import feedback, training
-from spamd.mail import sources
+from spamd.learning import bulk
+from spamd.learning.labels import report
 from spamd.mail.message import read_message
+from spamd.sources.files import read_index
 from spamd.store.records import Source
 from tests.support import write_corpus
 
@@ -21,12 +22,10 @@ class Desk:
         return verdict.category, verdict.reason
 
     def mark(self, label, raw, user=""):
-        return feedback.report(self.node, raw, user, spam=label == "spam", source=Source.MARK)
+        return report(self.node, raw, user, spam=label == "spam", source=Source.MARK)
 
     def train(self, ham=60, spam=40):
-        training.train(
-            self.node, sources.read_index(write_corpus(self._folder, ham, spam)), "", lambda _: None
-        )
+        bulk.train(self.node, read_index(write_corpus(self._folder, ham, spam)), "", lambda _: None)
         return self
 
 

@@ -1,9 +1,11 @@
 import pytest
 
-from spamd.filtering import feedback, preferences, training
-from spamd.filtering.explanation import explain
+from spamd.admin import preferences
+from spamd.judging.explanation import explain
+from spamd.learning import bulk
+from spamd.learning.labels import forget_message
 from spamd.mail.message import GTUBE, read_message
-from spamd.mail.sources import Stored
+from spamd.sources.files import Stored
 from tests.support import letter, made_up, mail, near_copy
 
 BOB = "bob@example.com"
@@ -96,7 +98,7 @@ def test_spam_that_is_only_an_attachment_is_learned_from_its_headers_and_name(de
 
 def test_a_report_taken_back_stops_deciding(desk):
     desk.mark("spam", mail(letter(1)), "bob")
-    assert feedback.forget_message(desk.node, mail(letter(1)), "bob")
+    assert forget_message(desk.node, mail(letter(1)), "bob")
     assert desk.says(mail(letter(1)), "bob") == ("ham", "not-ready")
 
 
@@ -170,7 +172,7 @@ def test_a_trained_notice_does_not_admit_its_clone_from_another_address(desk):
     desk.mark("spam", mail(letter(1), sender="alerts@bank-secure.example"))
     real = desk.node.settings.state_dir / "real.eml"
     real.write_bytes(mail(letter(1), sender="alerts@bank.example"))
-    training.train(desk.node, [(False, Stored(str(real)))], BOB, lambda _: None)
+    bulk.train(desk.node, [(False, Stored(str(real)))], BOB, lambda _: None)
     assert desk.verdict(real.read_bytes(), "bob").category == "ham"
     assert desk.verdict(mail(letter(1), sender="alerts@bank-login.example"), "bob").category == "spam"
 

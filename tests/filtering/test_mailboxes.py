@@ -2,7 +2,7 @@ import pytest
 
 from spamd import SpamdError
 from spamd.config import Users
-from spamd.filtering.mailboxes import Mailboxes
+from spamd.mailboxes import Mailboxes
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import time
 import pytest
 
 from spamd import SpamdError
-from spamd.filtering import quarantine
-from spamd.filtering.service import Service
 from spamd.mail.envelope import Envelope, Recipient
+from spamd.pipeline.pipeline import Service
+from spamd.quarantine import release as quarantine
 from spamd.store import held
 from spamd.store.database import StoreError
 from tests.support import letter, mail

@@ -3,7 +3,7 @@ import pytest
 from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation.replay import scratch_site
-from spamd.filtering import settling
+from spamd.learning import settling
 from spamd.mail.message import read_message
 from spamd.store import labels, unreported
 from spamd.store.labels import Selection
@@ -20,7 +20,7 @@ def scratch():
 def settled_after(site, days):
     site.now += days * DAY
     site.settle()
-    return labels.newest(site.node.database, Selection(source="settled"), 1000, settled=True)
+    return labels.newest(site.site.database, Selection(source="settled"), 1000, settled=True)
 
 
 def test_unreported_ham_settles_after_some_days_and_keeps_no_text(scratch):
@@ -29,7 +29,7 @@ def test_unreported_ham_settles_after_some_days_and_keeps_no_text(scratch):
     (label,) = settled_after(scratch, 2)
     assert (label.mailbox, label.spam, label.subject) == ("bob", False, "")
     assert "ann" not in label.sender
-    assert scratch.node.model.classifier.totals.ham == 0.25
+    assert scratch.site.model.classifier.totals.ham == 0.25
 
 
 def test_mail_to_a_user_who_never_reports_does_not_settle(scratch):
@@ -40,7 +40,7 @@ def test_mail_to_a_user_who_never_reports_does_not_settle(scratch):
 def test_the_filter_never_learns_spam_from_its_own_verdicts(scratch):
     assert scratch.judge(read_message(made_up(True, 0)), "bob").category == "spam"
     assert settled_after(scratch, 4) == []
-    assert scratch.node.model.classifier.totals.spam == 1
+    assert scratch.site.model.classifier.totals.spam == 1
 
 
 @pytest.mark.parametrize("days_later", [1, 4])
@@ -63,5 +63,5 @@ def test_settled_labels_are_bounded(scratch):
     for seed in range(10):
         scratch.judge(read_message(mail(letter(seed))), "bob")
     newest = settled_after(scratch, 4)[:4]
-    unreported.trim_settled(scratch.node.database, keep=4, slack=2)
+    unreported.trim_settled(scratch.site.database, keep=4, slack=2)
     assert settled_after(scratch, 0) == newest

@@ -1,6 +1,8 @@
 import shutil
 
-from spamd.filtering import feedback, profiles, teaching
+from spamd.cache import profiles
+from spamd.learning import teaching
+from spamd.learning.labels import forget
 from spamd.mail.message import read_message
 from spamd.store import labels
 from spamd.store.labels import Selection
@@ -42,13 +44,13 @@ def test_forgetting_a_user_gives_the_scores_of_a_site_that_never_knew_them(desk)
     for seed in range(6):
         desk.mark("spam", mail(letter(seed)), "mallory")
     assert scores(desk) != before
-    assert feedback.forget(desk.node, Selection("mallory@example.com")) == 6
+    assert forget(desk.node, Selection("mallory@example.com")) == 6
     assert scores(desk) == before
 
 
 def test_forgetting_erases_the_text(desk):
     desk.mark("spam", mail(letter(1), subject="Xyzzy secret"), "bob")
-    feedback.forget(desk.node, Selection("bob@example.com"))
+    forget(desk.node, Selection("bob@example.com"))
     files = [path for path in desk.node.settings.state_dir.rglob("*") if path.is_file()]
     assert len(files) > 2
     assert not any(b"Xyzzy" in path.read_bytes() for path in files)

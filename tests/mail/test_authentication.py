@@ -1,6 +1,6 @@
 import pytest
 
-from spamd.mail.authentication import is_authenticated
+from spamd.checks.authentication import is_authenticated
 from spamd.mail.message import read_message
 
 

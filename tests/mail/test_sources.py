@@ -4,13 +4,14 @@ import mailbox
 import pytest
 
 from spamd import SpamdError
-from spamd.mail import accounts, sources
 from spamd.mail.message import read_message
+from spamd.sources import accounts
+from spamd.sources.files import find_messages, read_index
 from tests.support import made_up, mail
 
 
 def identities(path):
-    return [read_message(stored.read()).identity for stored in sources.find(str(path))]
+    return [read_message(stored.read()).identity for stored in find_messages(str(path))]
 
 
 @pytest.mark.parametrize("saved", [bytes, lambda raw: b"\xef\xbb\xbf\r\n" + raw.replace(b"\n", b"\r\n")])
@@ -46,7 +47,7 @@ def test_an_index_works_as_windows_saves_it(tmp_path):
     (tmp_path / "index").write_bytes(
         b"\xef\xbb\xbfSPAM data\\a b.eml \r\n\r\n# note\r\nHam\tdata/a b.eml\r\n"
     )
-    entries = sources.read_index(tmp_path / "index")
+    entries = read_index(tmp_path / "index")
     assert [(spam, stored.read()) for spam, stored in entries] == [(True, mail("hi")), (False, mail("hi"))]
 
 
@@ -57,7 +58,7 @@ def test_an_index_works_as_windows_saves_it(tmp_path):
 def test_a_bad_index_names_its_fault(tmp_path, content, cause):
     (tmp_path / "index").write_bytes(content)
     with pytest.raises(SpamdError, match=cause):
-        sources.read_index(tmp_path / "index")
+        read_index(tmp_path / "index")
 
 
 @pytest.mark.parametrize(

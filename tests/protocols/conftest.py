@@ -8,9 +8,9 @@ import pytest
 import uvloop
 
 from spamd.config import Address, Settings
-from spamd.filtering.scan import Outcome, Scan
-from spamd.filtering.verdict import Action, Category, Reason, Verdict
+from spamd.judging.verdict import Action, Category, Reason, Verdict
 from spamd.mail.envelope import Recipient
+from spamd.pipeline.scan import Outcome, Scan
 from spamd.protocols.listeners import TELL_SOCKET, Listener, bind, serve
 from tests.protocols.next_hop import NextHop
 

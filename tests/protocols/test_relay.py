@@ -4,7 +4,7 @@ import pytest
 
 from spamd.config import Settings
 from spamd.mail.envelope import Envelope, Recipient
-from spamd.protocols.relay import RelayError, send
+from spamd.protocols.relay.delivery import RelayError, send
 from tests.protocols.next_hop import DIE
 from tests.protocols.peers import MAIL
 

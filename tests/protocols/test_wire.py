@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from spamd.mail.headers import to_crlf
 from spamd.mail.text import printable
-from spamd.protocols import WireError, smtp_wire
-from spamd.protocols.milter_wire import Message, MilterSession
-from spamd.protocols.smtp_wire import DataScanner, Reply, ReplyReader
-from spamd.protocols.spamc_wire import RequestReader
+from spamd.protocols import WireError
+from spamd.protocols.milter.wire import Message, MilterSession
+from spamd.protocols.smtp import wire as smtp_wire
+from spamd.protocols.smtp.wire import DataScanner, Reply, ReplyReader
+from spamd.protocols.spamc.wire import RequestReader
 from spamd.protocols.spool import Spool
 from tests.protocols.peers import milter_message, milter_options, packet, spamc_request
 

@@ -3,8 +3,8 @@ from urllib.parse import urlsplit
 import pytest
 from fastapi.testclient import TestClient
 
-from spamd.filtering.counters import Counters
-from spamd.web.access import ADMIN, Keys, Visitor, admin_token, link_for
+from spamd.admin.links import ADMIN, Keys, Visitor, admin_token, link_for
+from spamd.pipeline.counters import Counters
 from spamd.web.server import create_app
 
 

@@ -5,11 +5,11 @@ import time
 from email.message import EmailMessage
 from email.policy import SMTP
 
-from spamd.filtering import quarantine
-from spamd.filtering.scan import Outcome, Scan
-from spamd.filtering.verdict import Action, Category, Reason, Verdict
+from spamd.judging.verdict import Action, Category, Reason, Verdict
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.message import read_message
+from spamd.pipeline.scan import Outcome, Scan
+from spamd.quarantine import release as quarantine
 from spamd.store import decisions, held, labels
 from spamd.store.records import Decision
 from tests.support import letter

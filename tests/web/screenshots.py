@@ -13,10 +13,11 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+import spamd.site
+from spamd.admin import preferences
 from spamd.config import load_settings
-from spamd.filtering import feedback, preferences
-from spamd.filtering.labelling import make_label
-from spamd.filtering.node import Node
+from spamd.learning.labelling import make_label
+from spamd.learning.labels import report
 from spamd.mail.message import read_message
 from spamd.store import decisions, labels
 from spamd.store.records import Decision, Source
@@ -104,10 +105,10 @@ def furnish(node):
     labels.add(node.database, reports)
     for probability, subject, sender, text in HELD:
         hold(node, mail(text, subject, sender), BOB, probability=probability)
-    feedback.report(
+    report(
         node, mail(PRIZE.format("Madam"), "You won!", "win@lucky.example"), BOB, spam=True, source=Source.TELL
     )
-    feedback.report(node, mail("See you there.", "Parents' evening"), BOB, spam=False, source=Source.RELEASE)
+    report(node, mail("See you there.", "Parents' evening"), BOB, spam=False, source=Source.RELEASE)
     preferences.set_listed(node, BOB, ["casino.example", "deals@shop.example"], False)
     preferences.set_listed(node, BOB, ["school.example"], True)
 
@@ -117,7 +118,7 @@ def addresses(site):
     """Runs the site, and gives every page's name and address."""
     site.env["SPAMD_AUTHENTICATION__SERVER_ID"] = "mx.example.com"
     site.train()
-    with closing(Node(load_settings(environment=site.env))) as node:
+    with closing(spamd.site.Site(load_settings(environment=site.env))) as node:
         furnish(node)
     site.start()
     try:

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from spamd.filtering import feedback, preferences
+from spamd.admin import preferences
+from spamd.learning.labels import report
 from spamd.store import held
 from spamd.store.records import Source
 from spamd.web import admin, api, choices, pages
@@ -44,7 +45,7 @@ def dump(site):
 def bobs_mail(web):
     for number in range(2):
         hold(web.node, mail(f"{letter(1)} confidential {number}", "Private confidential matter"), BOB)
-    feedback.report(web.node, mail(letter(2), "Private confidential"), BOB, spam=True, source=Source.WEB)
+    report(web.node, mail(letter(2), "Private confidential"), BOB, spam=True, source=Source.WEB)
     preferences.set_listed(web.node, BOB, ["confidential.example"], False)
 
 

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 
-from spamd.filtering import campaigns, feedback
+from spamd.learning.labels import report
 from spamd.model.clustering import cluster, sketch
 from spamd.model.neighbours import overlap
 from spamd.model.tokens import vectorise
+from spamd.quarantine import campaigns
 from spamd.store.records import Source
 from tests.support import letter, mail, near_copy
 from tests.web.rows import BOB, EVE, hold
@@ -51,7 +52,7 @@ def test_near_copies_are_grouped_and_take_a_suggestion_from_the_mailboxs_own_rep
     for raw in (mail(letter("alone")), mail("Hi"), mail("Ho")):
         hold(node, raw, BOB)
     for size, mailbox, spam in ((4, BOB, True), (3, BOB, False), (2, EVE, True)):
-        feedback.report(node, mail(letter(size)), mailbox, spam=spam, source=Source.WEB)
+        report(node, mail(letter(size)), mailbox, spam=spam, source=Source.WEB)
     found = campaigns.find(node, BOB)
     assert [{claim.id for claim in campaign.members} for campaign in found] == groups
     assert [campaign.spam for campaign in found] == [True, False, None]

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from spamd import SpamdError
+from spamd.quarantine import digest
 from spamd.store import held
-from spamd.web import digest
 from tests.support import mail
 from tests.web.rows import BOB, EVE, MARKUP, hold, hostile
 
@@ -115,5 +115,5 @@ def test_markup_stays_text_in_a_digest(web):
 
 
 def test_the_learner_can_send_digests_without_the_web_framework():
-    code = "import sys, spamd.web.digest; sys.exit('starlette' in sys.modules)"
+    code = "import sys, spamd.quarantine.digest; sys.exit('starlette' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

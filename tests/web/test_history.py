@@ -5,7 +5,7 @@ from collections import Counter
 
 from sqlalchemy import func, insert, select
 
-from spamd.filtering import history
+from spamd.admin import history
 from spamd.store import decisions, tables
 from spamd.store.history import SEGMENT, extent, tallies
 from tests.support import HAM_WORDS, mail

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from spamd.filtering import preferences
+from spamd.admin import preferences
 from spamd.store import held
 from spamd.store.preferences import everyones
 from spamd.store.records import SITE

@@ -1,0 +1,202 @@
+"""What `spamd doctor` checks. It looks from outside the daemon, and repairs nothing."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from enum import StrEnum
+from http.client import HTTPException, HTTPResponse
+from pathlib import Path
+from typing import NamedTuple
+
+from spamd import DAY, SpamdError
+from spamd.admin import status
+from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
+from spamd.config import Address, Settings
+from spamd.protocols import listeners, probe
+from spamd.site import Site
+from spamd.store import checks, held, labels
+from spamd.store.database import NewerFormat, StoreError
+
+QUIET_DAYS = 14  # without a report, after which the training hook is suspected
+OVERDUE_SECONDS = 3600
+ANSWER_SECONDS = 3
+
+_START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or read its log if it runs"
+
+
+class Grade(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+class Finding(NamedTuple):
+    check: str
+    grade: Grade
+    text: str
+    fix: str = ""
+
+
+def examine(settings: Settings) -> list[Finding]:
+    findings = [*_listeners(settings), _relay(settings)]
+    state = settings.state_dir
+    if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
+        fix = "run this as the daemon's user, with its configuration; its first start makes the folder"
+        return [*findings, Finding("state", Grade.FAILED, f"{state} is missing, or closed to you", fix)]
+    findings += [_permissions(state), _disk(state)]
+    with closing(Site(settings, may_learn=False)) as site:
+        try:
+            findings.append(_database(site))
+            findings += [*_model(site), _last_report(site), _reporters(site), _held_mail(site)]
+        except SpamdError as error:
+            findings.append(Finding("database", Grade.FAILED, str(error), _database_fix(settings, error)))
+    return findings
+
+
+def _listeners(settings: Settings) -> Iterator[Finding]:
+    web = {listeners.WEB: settings.web.listen} if settings.web.listen else {}
+    for name, address in (listeners.configured(settings) | web).items():
+        try:
+            if name == listeners.WEB:
+                _ask_web(address)
+            else:
+                probe.probe(name, address, ANSWER_SECONDS)
+            yield Finding(name, Grade.OK, f"answers at {address}")
+        except SpamdError as error:
+            fix = f"{_START}; trusted_networks must hold this machine"
+            if address.path:
+                fix = f"{_START}; the socket is open to socket_group only"
+            yield Finding(name, Grade.FAILED, str(error), fix)
+
+
+def _ask_web(address: Address) -> None:
+    try:
+        with probe.connect(probe.reachable(address), ANSWER_SECONDS) as connection:
+            connection.sendall(b"GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n")
+            with HTTPResponse(connection) as response:
+                response.begin()
+    except (OSError, UnicodeError, HTTPException) as error:
+        problem = getattr(error, "strerror", None) or error
+        raise SpamdError(f"web at {address} does not answer: {problem}") from None
+    if response.status != 200:
+        raise SpamdError(f"the health check at {address} says {response.status} {response.reason}")
+
+
+def _relay(settings: Settings) -> Finding:
+    if not (hop := settings.relay):
+        return Finding("relay", Grade.OK, "none is set, so the proxies, holding and digests are off")
+    if hop.scheme == "maildir":
+        folder = Path(hop.address.path).absolute()
+        nearest = next(path for path in (folder / "new", folder, *folder.parents) if os.path.lexists(path))
+        if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+            return Finding("relay", Grade.OK, f"{folder} can be written")
+        return Finding("relay", Grade.FAILED, f"cannot write in {nearest}", "set relay to a writable folder")
+    try:
+        probe.probe(hop.scheme, hop.address, ANSWER_SECONDS)
+    except SpamdError as error:
+        fix = "start that server, or correct relay; `spamd setup postfix` prints Postfix's side"
+        return Finding("relay", Grade.FAILED, str(error), fix)
+    return Finding("relay", Grade.OK, f"answers at {hop}")
+
+
+def _permissions(state: Path) -> Finding:
+    folder = state.stat()
+    files = {path: found for path in state.rglob("*") if (found := _file_status(path))}
+    # Root's daemon can open anybody's files.
+    if folder.st_uid and (
+        foreign := [path for path, found in files.items() if found.st_uid != folder.st_uid]
+    ):
+        text = f"{foreign[0]} does not belong to the owner of {state}"
+        return Finding("permissions", Grade.FAILED, text, f"chown -R {folder.st_uid} {state}")
+    exposed = [path for path, found in files.items() if found.st_mode & 0o066 and path.parent == state]
+    if folder.st_mode & 0o022 or (folder.st_mode & 0o011 and exposed):
+        text = f"other users can read or change what is in {state}"
+        return Finding("permissions", Grade.FAILED, text, f"chmod 700 {state}")
+    return Finding("permissions", Grade.OK, f"{state} is private")
+
+
+def _file_status(path: Path) -> os.stat_result | None:
+    """None for a link, a socket, or a file that the learner has just removed."""
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return found if stat.S_ISREG(found.st_mode) else None
+
+
+def _disk(state: Path) -> Finding:
+    free = shutil.disk_usage(state).free
+    text = f"{free >> 20:,} MB are free"
+    if free >= 2 * MODEL_BYTES:
+        return Finding("disk", Grade.OK, text)
+    fix = f"make room in {state}; a rebuild needs {(MODEL_BYTES + SPARE_BYTES) >> 20} MB"
+    return Finding("disk", Grade.FAILED if free < MODEL_BYTES + SPARE_BYTES else Grade.WARNING, text, fix)
+
+
+def _database(site: Site) -> Finding:
+    database = site.database
+    if damage := database.damage():
+        raise StoreError(f"{database.name} is damaged: {damage}")
+    with database.write() as connection:
+        labels.count_up(connection, last_label=0)  # waits for the lock that every report needs
+    if (encoding := checks.encoding(database)) not in ("UTF8", "SQL_ASCII"):
+        fix = "`spamd backup`, then `spamd restore` into a database made with `createdb -E UTF8`"
+        return Finding("database", Grade.FAILED, f"its encoding, {encoding}, cannot hold all mail", fix)
+    return Finding("database", Grade.OK, f"{database.name} can be read and written")
+
+
+def _database_fix(settings: Settings, error: SpamdError) -> str:
+    if isinstance(error, NewerFormat):
+        return "upgrade spamd"
+    if not isinstance(error, StoreError):
+        return "correct database_url"
+    if settings.database_url.startswith("postgres"):
+        return "start PostgreSQL, end the session that locks it, or correct database_url"
+    return "end the program that locks it, or free the disk; if it is damaged, use `spamd restore`"
+
+
+def _model(site: Site) -> Iterator[Finding]:
+    if not site.catch_up(patience=ANSWER_SECONDS):
+        yield Finding("learner", Grade.FAILED, "the model lags behind the database", _START)
+        return
+    yield Finding("learner", Grade.OK, "the model holds every label")
+    if any(site.model.missing(site.settings.model)):
+        yield Finding("model", Grade.WARNING, status.readiness(site), "spamd train --ham PATH --spam PATH")
+    else:
+        yield Finding("model", Grade.OK, "ready")
+
+
+def _last_report(site: Site) -> Finding:
+    last = labels.tally(site.database).last_report
+    fix = "move a message to Junk, and look again; `spamd setup dovecot` prints the hook that reports it"
+    if last is None:
+        return Finding("reports", Grade.WARNING, "nobody has reported a message yet", fix)
+    days = max(time.time() - last, 0) / DAY
+    text = f"the last one came {days:.1f} days ago"
+    return (
+        Finding("reports", Grade.WARNING, text, fix)
+        if days > QUIET_DAYS
+        else Finding("reports", Grade.OK, text)
+    )
+
+
+def _reporters(site: Site) -> Finding:
+    names = checks.reporters_without_mail(site.database, time.time() - site.settings.history.days * DAY)
+    if not names:
+        return Finding("reporters", Grade.OK, "all of them receive mail")
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    text = f"no mail was judged for {listed}, so their reports do not reach their own filter"
+    fix = "map logins to addresses with users.default_domain or users.alias_file"
+    return Finding("reporters", Grade.WARNING, text, fix)
+
+
+def _held_mail(site: Site) -> Finding:
+    before = time.time() - site.settings.quarantine.days * DAY - OVERDUE_SECONDS
+    if overdue := held.expired(site.database, before):
+        text = f"{len(overdue):,} expired messages have not been delivered"
+        fix = "see in the log why the relay refuses them; `spamd quarantine` releases or deletes them"
+        return Finding("held mail", Grade.FAILED, text, fix)
+    return Finding("held mail", Grade.OK, "none is overdue")

@@ -1,0 +1,1 @@
+"""The model on disk: a cache of the database."""

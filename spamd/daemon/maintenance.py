@@ -1,0 +1,76 @@
+"""The site's periodic work. Every node offers to do it, and a lease picks one."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from spamd import DAY, SpamdError
+from spamd.admin import history
+from spamd.config import Settings
+from spamd.daemon import spare_disk
+from spamd.learning import settling
+from spamd.protocols.relay.delivery import sender
+from spamd.quarantine import release as quarantine
+from spamd.site import Site
+from spamd.store import decisions, shared, unreported
+
+LONGEST_PAUSE = 60.0
+
+log = logging.getLogger("spamd")
+
+
+def run_forever(site: Site) -> None:
+    pause = _pause(site.settings)
+    while True:
+        for chore in (_prune, _expire, _send_digests, _settle, _index_history):
+            _offer(site, chore, pause)
+        time.sleep(pause)
+
+
+def _pause(settings: Settings) -> float:
+    """A small part of the shortest period that is configured."""
+    periods = (
+        settings.quarantine.days * DAY,
+        settings.learning.settle_days * DAY,
+        settings.digest.hours * 3600,
+    )
+    return min(max(min(periods) / 10, 0.2), LONGEST_PAUSE)
+
+
+def _offer(site: Site, chore: Callable[[Site, float], None], pause: float) -> None:
+    name, now = chore.__name__.lstrip("_"), time.time()
+    try:
+        # Pruning is harmless twice, and must not depend on a write that a full disk would refuse.
+        if chore is _prune or shared.take_lease(site.database, name, now, pause):
+            chore(site, now)
+    except SpamdError as error:
+        log.warning("%s will be tried again: %s", name, error)
+    except Exception:
+        log.exception("%s failed", name)
+
+
+def _prune(site: Site, now: float) -> None:
+    before = now - site.settings.history.days * DAY
+    spare_disk.clean_up(site.settings.state_dir, lambda: decisions.prune(site.database, before))
+
+
+def _index_history(site: Site, _: float) -> None:
+    history.index_new(site)
+
+
+def _expire(site: Site, now: float) -> None:
+    if site.settings.relay:
+        quarantine.expire(site, sender(site.settings), now)
+
+
+def _send_digests(site: Site, now: float) -> None:
+    if site.settings.digest.sender:
+        from spamd.quarantine import digest
+
+        digest.send_due(site, sender(site.settings), now)
+
+
+def _settle(site: Site, now: float) -> None:
+    while settling.settle_some(site, now):
+        site.catch_up()
+    unreported.trim_settled(site.database, settling.KEPT, settling.KEPT_SLACK)

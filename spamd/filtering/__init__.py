@@ -1,1 +1,0 @@
-"""What the product does: judge mail, take reports, learn, hold."""

@@ -1,0 +1,1 @@
+"""Evidence in, a verdict out. It reads the cached model, and does no other I/O."""

@@ -1,0 +1,1 @@
+"""Labels, and how the model follows them."""

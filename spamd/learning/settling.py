@@ -1,0 +1,84 @@
+"""Learning from mail that nobody reported.
+
+Users report spam and seldom ham, and a model taught by them alone drifts towards calling everything
+spam. So a sample of what was delivered as ham to a user who does report is kept, as vectors only.
+If it draws no report for some days, and still looks like ham, it is learned weakly as ham.
+"""
+
+from collections import Counter
+
+from spamd import DAY
+from spamd.cache.profiles import name_hash
+from spamd.judging.judge import Case
+from spamd.judging.verdict import Category, Reason, Verdict
+from spamd.model.examples import Ring
+from spamd.model.tokens import Vector
+from spamd.site import Site
+from spamd.store import unreported
+from spamd.store.records import SITE, Label, Source, Unreported
+
+SAMPLE_PER_HOUR = 100  # in each worker
+SAMPLE_PER_MAILBOX_AND_HOUR = 30
+PER_SENDER_AND_WEEK = 20
+REPORTER_DAYS = 60  # a user who reported spam this recently can be expected to report more
+KEPT, KEPT_SLACK = 20_000, 2000
+STILL_HAM = 2.2  # log-odds, a probability of 0.9
+LIKE_SPAM = 0.2  # cosine; all that a model which is not ready has to go by
+_BATCH = 200
+
+
+class Sampler:
+    def __init__(self) -> None:
+        self._hour = 0
+        self._taken: Counter[str] = Counter()
+
+    def consider(self, case: Case, mailbox: str, verdict: Verdict, now: float) -> Unreported | None:
+        if verdict.category is not Category.HAM or verdict.reason is Reason.ALLOW_LIST or mailbox == SITE:
+            return None
+        if (hour := int(now // 3600)) != self._hour:
+            self._hour, self._taken = hour, Counter()
+        if self._taken[SITE] >= SAMPLE_PER_HOUR or self._taken[mailbox] >= SAMPLE_PER_MAILBOX_AND_HOUR:
+            return None
+        if not len(case.model.profiles.get(mailbox).reports):
+            return None
+        self._taken.update((SITE, mailbox))
+        # Mail with no sender shares no cap: leaving From out is no cheaper than making one up.
+        sender = name_hash(case.message.sender or case.identity)
+        return Unreported(mailbox, case.identity, now, sender, case.vector.pack())
+
+
+def settle_some(site: Site, now: float) -> bool:
+    """Makes labels of a batch of the sampled mail that has waited long enough. False if none had."""
+    database = site.database
+    due = unreported.due(database, now - site.settings.learning.settle_days * DAY, _BATCH)
+    if not due:
+        return False
+    reporters = unreported.reporters(
+        database, {one.mailbox for one in due.values()}, now - REPORTER_DAYS * DAY
+    )
+    by_sender = Counter(unreported.settled_by_sender(database, now - 7 * DAY))
+    settled = []
+    for one in due.values():
+        sender = f"{one.sender_hash:x}"
+        if (
+            one.mailbox in reporters
+            and by_sender[sender] < PER_SENDER_AND_WEEK
+            and _looks_like_ham(site, one)
+        ):
+            by_sender[sender] += 1
+            settled.append(
+                Label(0, one.mailbox, one.identity, False, Source.SETTLED, now, sender, "", False, one.vector)
+            )
+    unreported.settle(database, due.keys(), settled)
+    return True
+
+
+def _looks_like_ham(site: Site, one: Unreported) -> bool:
+    """Not all spam is reported, and since this was judged the model may have learned its like."""
+    vector, model = Vector.unpack(one.vector), site.model
+    if vector is None or not site.settings.learning.settle:
+        return False
+    if not any(model.missing(site.settings.model)):
+        reading = model.classifier.read(vector)
+        return reading.log_odds + model.profiles.get(one.mailbox).corrections.log_odds(reading) < STILL_HAM
+    return not len(model.classifier.examples.resembling(Ring.SPAM, vector, LIKE_SPAM))

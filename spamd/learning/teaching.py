@@ -1,0 +1,83 @@
+"""What one label does to a model.
+
+The administrator's labels teach the site. A user's always shape that user's own filter, and teach
+the site too unless that would let one user spoil it for the others. Settled mail teaches it weakly.
+"""
+
+from collections.abc import Sequence
+
+from spamd import DAY
+from spamd.cache.model_files import WRITING, Model
+from spamd.cache.profiles import Draft, name_hash
+from spamd.config import ModelChoice
+from spamd.mail.message import Excerpt
+from spamd.model import logistic
+from spamd.model.bayes import to_probability
+from spamd.model.examples import Ring
+from spamd.model.logistic import Reading
+from spamd.model.neighbours import NEAR_COPY_COSINE
+from spamd.model.tokens import Vector, vectorise
+from spamd.store.records import SITE, Label, Source
+
+SETTLED_WEIGHT = 0.25
+CONFIDENT = 2.5  # log-odds: a label against this much of the site's certainty needs a second user
+CERTAIN = 4.5
+DAILY_INFLUENCE = 30.0  # in corrected mistakes
+LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
+_DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
+
+
+def vector_of(label: Label) -> Vector | None:
+    if label.source == Source.SETTLED:
+        return Vector.unpack(label.content)
+    return vectorise(*Excerpt.unpack(label.content))
+
+
+def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None]) -> None:
+    state, model.state = model.state, WRITING
+    with model.profiles.editing():
+        for label, vector in zip(labels, vectors, strict=True):
+            if vector is None:
+                continue
+            reading, draft = model.classifier.read(vector), model.profiles.draft(label.mailbox)
+            weight = SETTLED_WEIGHT if label.source == Source.SETTLED else 1.0
+            is_ready = not any(model.missing(_DEFAULTS))
+            if label.source != Source.SETTLED:
+                draft.add_report(label, vector, was_caught=is_ready and reading.log_odds > CONFIDENT)
+            if label.mailbox != SITE and is_ready:
+                _correct(draft, reading, label.spam, weight)
+            if (
+                label.mailbox == SITE
+                or label.source == Source.SETTLED
+                or _may_teach_site(model, label, reading, draft, is_ready)
+            ):
+                model.classifier.learn(reading, spam=label.spam, label=label.id, weight=weight)
+    model.progress = model.progress._replace(last_label=labels[-1].id)
+    model.state = state
+
+
+def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:
+    """Against a site that is certain, a report is about that one message, and its near-copies see to it."""
+    if logistic.against(reading.log_odds, spam) < CERTAIN:
+        error = logistic.error(reading.log_odds + user.corrections.log_odds(reading), spam)
+        if error:
+            user.corrections = user.corrections.after(reading, error * weight)
+
+
+def _may_teach_site(model: Model, label: Label, reading: Reading, user: Draft, is_ready: bool) -> bool:
+    if (day := int(label.created // DAY)) != user.day:
+        user.day, user.influence = day, 0.0
+    if label.source != Source.TRAIN:  # bulk training takes the administrator's shell, and has no cap
+        if user.influence >= DAILY_INFLUENCE:
+            return False
+        surprise = abs(label.spam - to_probability(reading.log_odds)) if is_ready else 0.0
+        user.influence += max(surprise, LEAST_INFLUENCE)
+    if not is_ready or logistic.against(reading.log_odds, label.spam) < CONFIDENT:
+        return True
+
+    examples, owner = model.classifier.examples, name_hash(label.mailbox)
+    disputed = examples.resembling(Ring.DISPUTED, reading.vector, NEAR_COPY_COSINE)
+    if any((disputed["spam"] == label.spam) & (disputed["owner"] != owner)):
+        return True
+    examples.add(Ring.DISPUTED, reading.vector, spam=label.spam, label=label.id, owner=owner, weight=0)
+    return False

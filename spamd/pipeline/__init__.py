@@ -1,0 +1,1 @@
+"""The way of live mail, from a listener to the decision log."""

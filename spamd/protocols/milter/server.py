@@ -1,0 +1,149 @@
+"""The milter listener. It fails open: after a fault of our own the message is accepted as it is.
+
+An ordinary message is judged and answered inside `data_received`. Only a large or a held one needs a task.
+"""
+
+import asyncio
+import logging
+import socket
+from collections import deque
+from contextlib import suppress
+from time import monotonic
+from typing import cast
+
+from spamd.pipeline.scan import Scan
+from spamd.protocols import WireError
+from spamd.protocols.clients import Client, Clients, close_now, peer_of
+from spamd.protocols.milter import wire
+from spamd.protocols.smtp.proxy import REJECTED
+
+log = logging.getLogger("spamd")
+
+
+class Milter(asyncio.Protocol, Client):
+    patience = 12  # Postfix says nothing while its own client trickles, and a dropped milter fails open
+    _transport: asyncio.Transport
+    _tcp: socket.socket | None = None
+
+    def __init__(self, clients: Clients) -> None:
+        self._clients = clients
+        self._service = clients.service
+        self._session = wire.MilterSession(clients.new_spool, clients.limits.recipients)
+        self._events: deque[wire.Event] = deque()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        peer = peer_of(transport)
+        if self._clients.admit(self, peer, self._clients.may_send):
+            transport.close()
+        elif peer and hasattr(socket, "TCP_QUICKACK"):
+            self._tcp = transport.get_extra_info("socket")
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._clients.open.discard(self)
+        self._session.abort()
+
+    def pause_writing(self) -> None:
+        self._transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        self._transport.resume_reading()
+
+    @property
+    def mid_message(self) -> bool:
+        return self._session.mid_message
+
+    def hang_up(self) -> None:
+        close_now(self._transport)
+
+    def data_received(self, data: bytes) -> None:
+        self.heard_at = monotonic()
+        try:
+            self._events += self._session.feed(data)
+        except WireError as error:
+            self._clients.complain(peer_of(self._transport), error)
+            self.hang_up()
+            return
+        if self.waiting:
+            self._transport.pause_reading()  # a mail server waits for its answer; anything else has to
+        elif self._events:
+            self._handle_events()
+        else:
+            self._acknowledge()
+
+    def _acknowledge(self) -> None:
+        """Postfix sends its next packets only once these are acknowledged, which Linux delays by 40 ms."""
+        if self._tcp:
+            with suppress(OSError):
+                self._tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+    def _handle_events(self) -> None:
+        while self._events and not self.waiting and not self._transport.is_closing():
+            event = self._events.popleft()
+            if isinstance(event, bytes):
+                self._transport.write(event)
+            elif isinstance(event, wire.Quit):
+                self._transport.close()
+            else:
+                try:
+                    self._filter(event)
+                except Exception:
+                    self._fail_open()
+
+    def _filter(self, message: wire.Message) -> None:
+        if message.authenticated:
+            message.content.discard()
+            self._transport.write(wire.ACCEPT)
+            return
+        scan = None if message.content.large else self._scan(message)
+        if scan and not scan.held:
+            self._answer(message, scan)
+        else:
+            self.waiting = True
+            self._clients.start(self._filter_slowly(message, scan))
+
+    async def _filter_slowly(self, message: wire.Message, scan: Scan | None) -> None:
+        try:
+            async with self._clients.room_for(message.content):
+                scan = scan or self._scan(message)
+                if scan.held:
+                    scan = await self._service.hold(scan)
+                if not self._transport.is_closing():
+                    self._answer(message, scan)
+                elif scan.held:
+                    # With no answer the mail server delivers or defers the message itself.
+                    await self._service.withdraw(scan)
+        except Exception:
+            self._fail_open()
+        self.waiting = False
+        if not self._transport.is_closing():
+            self._transport.resume_reading()
+            self._handle_events()
+
+    def _scan(self, message: wire.Message) -> Scan:
+        """Past a limit the message is judged on what was kept, and left with the mail server."""
+        content = message.content
+        raw = content.take()
+        whole = message.has_all_recipients and not (content.too_large or content.failed)
+        can_hold = whole and bool(
+            message.envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS
+        )
+        return self._service.scan(raw, message.envelope, can_hold=can_hold, can_reject=whole)
+
+    def _answer(self, message: wire.Message, scan: Scan) -> None:
+        if scan.rejected:
+            answer = wire.refuse(str(REJECTED))
+        elif not scan.passed_on:
+            answer = wire.DISCARD
+        else:
+            held = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held])
+            answer = held + self._session.header_edits(message, scan.stamp(scan.shared)) + wire.ACCEPT
+        self._service.record(scan)
+        self._transport.write(answer)
+        if self._clients.stopping:
+            self._transport.close()
+
+    def _fail_open(self) -> None:
+        log.exception("the milter failed, and a message passes unfiltered")
+        if not self._transport.is_closing():
+            self._transport.write(wire.ACCEPT)

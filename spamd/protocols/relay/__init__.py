@@ -1,0 +1,1 @@
+"""The way out, to the next hop."""

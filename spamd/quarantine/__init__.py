@@ -1,0 +1,1 @@
+"""Held mail: holding it, letting it go, and telling its recipients."""

@@ -1,0 +1,1 @@
+"""Stored mail: files, mboxes, Maildirs and IMAP."""
