@@ -6,7 +6,7 @@ START_PEER ?= ../shared/peers/start
 BIN := .venv/bin
 CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime)
 
-.PHONY: run test test-all lint docs corpora bench
+.PHONY: run test test-slow test-all lint docs corpora bench
 
 run: $(BIN)/spamd
 	$(BIN)/spamd --config config/local.toml serve
@@ -14,8 +14,10 @@ run: $(BIN)/spamd
 test: .venv/dev
 	$(BIN)/pytest -n auto
 
-test-all: .venv/dev corpora
-	$(BIN)/pytest -n auto -m ""
+test-slow: .venv/dev corpora
+	$(BIN)/pytest -n auto -m "servers or corpora or install"
+
+test-all: test test-slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 from spamd.config import Settings
 from spamd.evaluation import WARM_UP, plots
 from spamd.evaluation.replay import Mail, replay
-from spamd.mail.message import read_message
 from spamd.sources.files import read_index
-from tests.support import corpus
+from tests.support import corpus, evidence_of
 
 COLOURS = {"spamassassin": plots.INK, "enron1": plots.HAM, "enron3": plots.SPAM, "enron5": "#2f9e6e"}
 IMAGE = Path(__file__).parent.parent / "docs/images/accuracy.png"
@@ -22,7 +21,7 @@ def main() -> None:
         axes = figure.subplots()
         for name, colour in COLOURS.items():
             entries = read_index(corpus(name) / "index")
-            mail = (Mail(spam, read_message(stored.read())) for spam, stored in entries)
+            mail = (Mail(spam, evidence_of(stored.read())) for spam, stored in entries)
             plots.roc_line(axes, list(replay(mail, Settings()))[WARM_UP:], colour, name)
         axes.set(xlim=(0.01, 20), ylim=(0.02, 50))
         axes.set_title(f"Full feedback, after the first {WARM_UP:,} messages", fontsize=10)

@@ -14,17 +14,19 @@ from pathlib import Path
 
 import atheris
 
+from spamd.evidence import Evidence
+from tests.support import evidence_of
+
 with atheris.instrument_imports(include=["spamd.protocols", "spamd.mail"]):
     from spamd.mail.headers import edit_headers, header_end, to_crlf
-    from spamd.mail.message import Excerpt, read_message
     from spamd.protocols import WireError
     from spamd.protocols.milter import wire as milter_wire
     from spamd.protocols.smtp import wire as smtp_wire
     from spamd.protocols.spamc import wire as spamc_wire
     from spamd.protocols.spool import Spool
 
+from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
-from spamd.pipeline.scan import make_stamp
 from tests.protocols.peers import milter_message, milter_options, spamc_request
 
 STAMP = make_stamp(
@@ -96,8 +98,8 @@ def header_editor(data: bytes) -> None:
 
 
 def message_reader(data: bytes) -> None:
-    message = read_message(data)
-    assert Excerpt.unpack(message.excerpt.pack()) == message.excerpt
+    message = evidence_of(data)
+    assert Evidence.unpack(message.pack()).excerpt == message.excerpt
     assert message.identity
     assert (message.sender + message.subject + message.message_id).isprintable()
 

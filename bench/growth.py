@@ -6,13 +6,13 @@ import sys
 import time
 from pathlib import Path
 
-from bench import accuracy, rig
+from bench import rig
 from bench.clients import Spamc, throughput
 from spamd.config import load_settings
-from spamd.learning.labelling import make_label
+from spamd.records import SITE, Label, Source
 from spamd.store import labels
 from spamd.store.database import Database
-from spamd.store.records import SITE, Source
+from tests.evaluation import experiments
 from tests.support import Site
 
 CASES = ((10_000, 0), (100_000, 0), (100_000, 100), (100_000, 50_000))  # labels, and the users who gave them
@@ -21,21 +21,19 @@ CASES = ((10_000, 0), (100_000, 0), (100_000, 100), (100_000, 50_000))  # labels
 def fill(site: Site, count: int, users: int) -> None:
     """Reworded copies of the mail that the speed benchmark trains on, and of the Enron mailboxes."""
     chance, settings = random.Random(0), load_settings(environment=site.env)
-    mail = accuracy.load("spamassassin")[: rig.TRAINED] + [
-        one for name in accuracy.ENRON for one in accuracy.load(name)
+    mail = experiments.load("spamassassin")[: rig.TRAINED] + [
+        one for name in experiments.ENRON for one in experiments.load(name)
     ]
-    vocabulary = " ".join(one.message.excerpt.text for one in mail[::20]).split()
+    vocabulary = " ".join(one.evidence.excerpt.text for one in mail[::20]).split()
     database = Database(settings)
     for start in range(0, count, 1000):
         lot = []
         for number in range(start, start + 1000):
             spam, original = chance.choice(mail)
-            message = accuracy.variant(original, vocabulary, chance)
+            message = experiments.variant(original, vocabulary, chance)
             message = message._replace(excerpt=original.excerpt._replace(text=message.excerpt.text))
             who = (f"user{number % users}@example.com", Source.TELL) if users else (SITE, Source.TRAIN)
-            lot.append(
-                make_label(message, who[0], spam, who[1], time.time() - 300 * (count - number), settings)
-            )
+            lot.append(Label.of(message, who[0], spam, who[1], time.time() - 300 * (count - number)))
         labels.add(database, lot)
     database.close()
 

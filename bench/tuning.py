@@ -7,7 +7,7 @@ from spamd.config import Settings
 from spamd.evaluation import measures, tuning
 from spamd.evaluation.samples import read_sample
 from spamd.sources.files import read_index
-from tests.support import corpus
+from tests.support import corpus, nowhere
 
 CORPORA = ("spamassassin", "enron1", "enron3", "enron5")
 BUDGETS = (0.001, 0.005, 0.01)
@@ -19,7 +19,7 @@ HEADINGS = (
 
 def rows(name: str) -> list[tuple[object, ...]]:
     settings, entries = Settings(), read_index(corpus(name) / "index")
-    samples = (read_sample(stored.read(), spam, stored.name, settings) for spam, stored in entries)
+    samples = (read_sample(stored.read(), spam, stored.name, nowhere()) for spam, stored in entries)
     # A score depends on earlier mail alone, so the first half of one replay is a replay of the first half.
     replayed = list(tuning.replay_for_each_k(samples, settings))
     first, second = replayed[: len(replayed) // 2], replayed[len(replayed) // 2 :]

@@ -17,14 +17,12 @@ import psutil
 from sqlalchemy import insert
 
 import spamd.site
-from spamd.admin import history
 from spamd.config import load_settings
-from spamd.mail.message import read_message
 from spamd.quarantine import campaigns
-from spamd.store import decisions, tables
-from spamd.store.records import Decision, Held
+from spamd.records import Decision, Held
+from spamd.store import decisions, tables, tallies
 from tests.store.databases import PostgreSQL, sql
-from tests.support import HAM_WORDS, Site, letter, mail, near_copy
+from tests.support import HAM_WORDS, Site, evidence_of, letter, mail, near_copy
 
 DECISIONS, HELD, LOT = 1_007_000, 100_000, 1000  # the last 7,000 decisions are not indexed yet
 LIMIT_MS, REPEATS = 200, 7
@@ -78,7 +76,7 @@ def fill_decisions(node: spamd.site.Site) -> None:
 def fill_held(node: spamd.site.Site) -> None:
     chance, now = random.Random(0), time.time()
     raws = [mail(near_copy(letter(number % 300, 300), number)) for number in range(LOT)]
-    messages = [{"raw": raw, "sketch": campaigns.sketch(read_message(raw).excerpt)} for raw in raws]
+    messages = [{"raw": raw, "sketch": campaigns.sketch(evidence_of(raw))} for raw in raws]
     for start in range(0, HELD, LOT):
         names = [f"{number:016x}" for number in range(start, start + LOT)]
         about = '["", "", "bob@example.com", ""]', "offers@example.net", letter(start, 6), "quarantine"
@@ -102,9 +100,7 @@ def fill(site: Site) -> None:
     with closing(spamd.site.Site(load_settings(environment=site.env))) as node:
         fill_held(node)
         fill_decisions(node)
-        started = time.process_time()
-        history.index_new(node)
-        print(f"Indexing: {(time.process_time() - started) / DECISIONS * 1e6:.1f} µs of CPU a decision")
+        tallies.update(node.database)
     if "SPAMD_DATABASE_URL" in site.env:
         sql(site, "VACUUM ANALYZE")  # as autovacuum would have done over those 29 days
 

@@ -7,3 +7,7 @@ DAY = 86400  # seconds
 
 class SpamdError(Exception):
     """A fault that the administrator can act on. It is shown as its message, with no traceback."""
+
+
+class StoreError(SpamdError):
+    """The database is down, locked, full or damaged."""

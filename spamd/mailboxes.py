@@ -1,6 +1,7 @@
 """One name for a mailbox, whichever address or login it is reached by."""
 
 import logging
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from spamd import SpamdError
 from spamd.config import Users
 from spamd.files import read_lines
 from spamd.mail.text import printable
+
+
+def one_user(user: str) -> str:
+    """Refuses several names, and a blank one, as from an unset variable, which would mean the whole site."""
+    if not re.fullmatch(r'\s*<?(?:"[^"]+"@)?[^\s<>,"]+>?\s*', user):
+        raise SpamdError(f"expected one address or login, not {user[:100]!r}")
+    return user
 
 
 class Mailboxes:

@@ -2,9 +2,10 @@ import pytest
 
 import spamd.site
 from spamd.config import load_settings
+from spamd.learning.learner import catch_up
 from tests.support import Site
 
-pytest_plugins = ["tests.store.databases"]
+pytest_plugins = ["tests.store.databases", "tests.filter"]
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def make_node(site):
     def make(**settings):
         site.env |= {f"SPAMD_{key.upper()}": str(value) for key, value in settings.items()}
         nodes.append(spamd.site.Site(load_settings(environment=site.env)))
-        nodes[-1].catch_up()
+        catch_up(nodes[-1])
         return nodes[-1]
 
     yield make

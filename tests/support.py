@@ -15,6 +15,12 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from pathlib import Path
 
+import spamd.site
+from spamd.config import Settings
+from spamd.evidence import Evidence
+from spamd.mail.envelope import Envelope
+from spamd.mail.message import read_message
+
 COMMON = re.findall(r"\w+", "the and you your for with this that have will from about please our can not it")
 HAM_WORDS = re.findall(
     r"\w+",
@@ -193,3 +199,14 @@ class Site:
 
     def delivered(self):
         return [path.read_bytes() for path in sorted(self.maildir.glob("new/*"))]
+
+
+def evidence_of(raw):
+    """With no envelope and no signals."""
+    message = read_message(raw)
+    return Evidence.of(message, message.identity, Envelope(), ())
+
+
+def nowhere(**settings):
+    """A site that has stored nothing."""
+    return spamd.site.Site(Settings(state_dir=os.devnull, **settings))

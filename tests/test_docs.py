@@ -20,3 +20,7 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_example_of_a_check_is_the_real_one():
+    assert (ROOT / "spamd/checks/gtube.py").read_text() in (ROOT / "docs/development.md").read_text()

@@ -11,14 +11,15 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import NamedTuple
 
-from spamd import DAY, SpamdError
+from spamd import DAY, SpamdError, StoreError
 from spamd.admin import status
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
+from spamd.learning.learner import catch_up
 from spamd.protocols import listeners, probe
 from spamd.site import Site
-from spamd.store import checks, held, labels
-from spamd.store.database import NewerFormat, StoreError
+from spamd.store import held, labels
+from spamd.store.database import NewerFormat
 
 QUIET_DAYS = 14  # without a report, after which the training hook is suspected
 OVERDUE_SECONDS = 3600
@@ -141,8 +142,8 @@ def _database(site: Site) -> Finding:
     if damage := database.damage():
         raise StoreError(f"{database.name} is damaged: {damage}")
     with database.write() as connection:
-        labels.count_up(connection, last_label=0)  # waits for the lock that every report needs
-    if (encoding := checks.encoding(database)) not in ("UTF8", "SQL_ASCII"):
+        labels.count_up(connection)  # waits for the lock that every report needs
+    if (encoding := database.encoding()) not in ("UTF8", "SQL_ASCII"):
         fix = "`spamd backup`, then `spamd restore` into a database made with `createdb -E UTF8`"
         return Finding("database", Grade.FAILED, f"its encoding, {encoding}, cannot hold all mail", fix)
     return Finding("database", Grade.OK, f"{database.name} can be read and written")
@@ -159,7 +160,7 @@ def _database_fix(settings: Settings, error: SpamdError) -> str:
 
 
 def _model(site: Site) -> Iterator[Finding]:
-    if not site.catch_up(patience=ANSWER_SECONDS):
+    if not catch_up(site, patience=ANSWER_SECONDS):
         yield Finding("learner", Grade.FAILED, "the model lags behind the database", _START)
         return
     yield Finding("learner", Grade.OK, "the model holds every label")
@@ -170,7 +171,7 @@ def _model(site: Site) -> Iterator[Finding]:
 
 
 def _last_report(site: Site) -> Finding:
-    last = labels.tally(site.database).last_report
+    last = labels.totals(site.database).last_report
     fix = "move a message to Junk, and look again; `spamd setup dovecot` prints the hook that reports it"
     if last is None:
         return Finding("reports", Grade.WARNING, "nobody has reported a message yet", fix)
@@ -184,7 +185,7 @@ def _last_report(site: Site) -> Finding:
 
 
 def _reporters(site: Site) -> Finding:
-    names = checks.reporters_without_mail(site.database, time.time() - site.settings.history.days * DAY)
+    names = labels.reporters_without_mail(site.database, time.time() - site.settings.history.days * DAY)
     if not names:
         return Finding("reporters", Grade.OK, "all of them receive mail")
     listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

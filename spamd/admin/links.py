@@ -1,4 +1,4 @@
-"""Who may come in: the administrator's token, and signed links that expire. Loads no web framework."""
+"""Who may come in: the administrator's token, and signed links that expire."""
 
 import hashlib
 import hmac
@@ -10,9 +10,9 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from spamd import DAY, SpamdError
 from spamd.config import Settings
 from spamd.protocols.probe import reachable
+from spamd.records import SITE
 from spamd.site import Site
-from spamd.store import shared
-from spamd.store.records import SITE
+from spamd.store import secrets
 
 TOKEN, LINK_KEY = "token", "link-key"  # the secrets' names
 PAGES = "/m/"  # a page's path is this, the link's secret, and the page's name
@@ -34,16 +34,12 @@ class Visitor(NamedTuple):
 ADMIN = Visitor(None)
 
 
-def mailbox_of(site: Site, user: str) -> str:
-    """Refuses a name that was left blank, which could come to mean the whole site."""
-    mailbox = site.mailboxes.name(user)
-    if mailbox == SITE or not user.strip(' \t\r\n<>"'):
-        raise SpamdError(f"expected a mailbox, not {user[:100]!r}")
-    return mailbox
+def renew_secrets(site: Site) -> None:
+    secrets.drop(site.database, TOKEN, LINK_KEY)
 
 
 def admin_token(site: Site) -> str:
-    return site.settings.web.token or shared.secret(site.database, TOKEN)
+    return site.settings.web.token or secrets.get(site.database, TOKEN)
 
 
 def link_for(site: Site, visitor: Visitor) -> str:
@@ -51,6 +47,10 @@ def link_for(site: Site, visitor: Visitor) -> str:
         raise SpamdError("a link needs web.url, the address at which users reach the pages")
     secret = _signer(site).dumps({"admin": True} if visitor.is_admin else {"mailbox": visitor.mailbox})
     return f"{base}{PAGES}{secret}/{'overview' if visitor.is_admin else 'held'}"
+
+
+def digest_link(site: Site, mailbox: str) -> str:
+    return base_url(site.settings) and link_for(site, Visitor(mailbox))
 
 
 def base_url(settings: Settings) -> str:
@@ -98,13 +98,13 @@ class Keys:
                 return ADMIN
             mailbox = claim["mailbox"]
             # A name that has since become an alias would file its reports in somebody else's mailbox.
-            return Visitor(mailbox) if mailbox_of(self._site, mailbox) == mailbox else None
-        except (BadData, SpamdError):
+            return Visitor(mailbox) if mailbox and self._site.mailboxes.name(mailbox) == mailbox else None
+        except BadData:
             return None
 
 
 def _signer(site: Site) -> URLSafeTimedSerializer:
-    key = shared.secret(site.database, LINK_KEY)
+    key = secrets.get(site.database, LINK_KEY)
     return URLSafeTimedSerializer(key, "link", signer_kwargs={"digest_method": hashlib.sha256})
 
 

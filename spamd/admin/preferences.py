@@ -4,9 +4,10 @@ import re
 
 from spamd import SpamdError
 from spamd.judging.judge import thresholds_of
+from spamd.learning.learner import catch_up
+from spamd.records import SITE, Preferences
 from spamd.site import Site
 from spamd.store import preferences
-from spamd.store.records import SITE
 
 MAX_ENTRIES = 10_000  # on one mailbox's lists
 
@@ -24,10 +25,10 @@ def clean_pattern(text: str, place: str = "") -> str:
 def set_listed(site: Site, mailbox: str, patterns: list[str], allow: bool | None) -> None:
     """Allows (True) or blocks (False) these senders, or takes them off the lists (None)."""
     cleaned = [clean_pattern(pattern) for pattern in patterns]
-    if allow is not None and len(preferences.of(site.database, mailbox).lists.keys() | cleaned) > MAX_ENTRIES:
+    if allow is not None and len(of(site, mailbox).lists.keys() | cleaned) > MAX_ENTRIES:
         raise SpamdError(f"the lists hold at most {MAX_ENTRIES:,} entries")
     preferences.set_list_entries(site.database, mailbox, cleaned, allow)
-    site.catch_up()
+    catch_up(site)
 
 
 def set_thresholds(site: Site, mailbox: str, values: tuple[float, float] | None) -> None:
@@ -37,9 +38,16 @@ def set_thresholds(site: Site, mailbox: str, values: tuple[float, float] | None)
             f"expected probabilities with quarantine at most spam, not {values[0]} and {values[1]}"
         )
     preferences.set_thresholds(site.database, mailbox, values)
-    site.catch_up()
+    catch_up(site)
 
 
 def thresholds_in_force(site: Site, mailbox: str) -> tuple[float, float]:
-    own, sites = (preferences.of(site.database, name) for name in (mailbox, SITE))
-    return thresholds_of(own, sites, site.settings)
+    return thresholds_of(site.settings, of(site, mailbox), of(site, SITE))
+
+
+def of(site: Site, mailbox: str) -> Preferences:
+    return everyones(site, mailbox).get(mailbox, Preferences({}, None))
+
+
+def everyones(site: Site, only: str | None = None) -> dict[str, Preferences]:
+    return dict(preferences.everyones(site.database, only))

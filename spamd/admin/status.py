@@ -3,8 +3,9 @@
 import time
 from typing import NamedTuple
 
+from spamd.records import Tally
 from spamd.site import Site
-from spamd.store import held, labels
+from spamd.store import held, labels, tallies
 
 
 class Status(NamedTuple):
@@ -21,20 +22,29 @@ class Status(NamedTuple):
 
 
 def status(site: Site) -> Status:
-    wanted, reached, tally = site.progress(), site.model.progress, labels.tally(site.database)
+    wanted, reached, totals = site.progress(), site.model.progress, labels.totals(site.database)
     missing_ham, missing_spam = site.model.missing(site.settings.model)
     return Status(
         ready=not (missing_ham or missing_spam),
         missing_ham=missing_ham,
         missing_spam=missing_spam,
-        ham=tally.ham,
-        spam=tally.spam,
-        settled=tally.settled,
+        ham=totals.ham,
+        spam=totals.spam,
+        settled=totals.settled,
         held=held.count(site.database),
         learner_lag=max(wanted.last_label - reached.last_label, 0),
         rebuild_due=(wanted.removals, wanted.retrains) != (reached.removals, reached.retrains),
-        last_report_age=None if tally.last_report is None else max(time.time() - tally.last_report, 0),
+        last_report_age=None if totals.last_report is None else max(time.time() - totals.last_report, 0),
     )
+
+
+def untold(site: Site) -> tuple[int, float | None]:
+    return held.untold_backlog(site.database)
+
+
+def activity(site: Site, first_day: int) -> tuple[list[Tally], dict[tuple[int, bool], int]]:
+    """The verdicts and the reports since that day."""
+    return tallies.since(site.database, first_day), labels.reports_by_day(site.database, first_day)
 
 
 def readiness(site: Site) -> str:

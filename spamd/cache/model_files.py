@@ -21,7 +21,7 @@ from spamd.cache.profiles import SCHEMA, VERSION_SLOTS, Profiles
 from spamd.config import ModelChoice
 from spamd.files import make_private_dir, open_private
 from spamd.model import classifier, tokens
-from spamd.store.records import Progress
+from spamd.records import Progress
 
 RECIPE = 1  # raise it when the same labels would give another model: every node then rebuilds
 
@@ -38,12 +38,13 @@ _LAYOUT = np.dtype(
     ],
     align=True,
 )
-_FORMAT = zlib.crc32(f"{RECIPE} {tokens.VERSION} {_LAYOUT} {SCHEMA}".encode())
+_FORMAT = zlib.crc32(f"{RECIPE} {[family[:-1] for family in tokens.FAMILIES]} {_LAYOUT} {SCHEMA}".encode())
 
 # A writer that dies leaves OPEN or WRITING behind; after WRITING the sums may not add up.
 CLOSED, OPEN, WRITING = range(3)
 
 MODEL_FAULTS = (OSError, sqlite3.Error)
+DAMAGE = (sqlite3.DatabaseError, IndexError)  # what reading damaged profiles, or damaged ids, raises
 MODEL_BYTES = _LAYOUT.itemsize
 SPARE_BYTES = 8 * 2**20  # of disk, without which the learner waits
 
@@ -113,13 +114,13 @@ class Model:
     def was_left_in_order(self) -> bool:
         return self.state == CLOSED and self._memory["boot"] == _this_boot()
 
-    def complain(self) -> None:
+    def report_damage(self) -> None:
         """How a reader that met damage asks the learner for a new model."""
         with suppress(OSError):
-            (self.folder / "complaint").touch()
+            (self.folder / "damaged").touch()
 
-    def has_complaint(self) -> bool:
-        return (self.folder / "complaint").exists()
+    def is_reported_damaged(self) -> bool:
+        return (self.folder / "damaged").exists()
 
     def retire(self) -> None:
         if self.is_whole():

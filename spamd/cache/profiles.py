@@ -1,4 +1,4 @@
-"""What the model knows of each mailbox: its newest reports, its corrections and its preferences.
+"""What the model knows of each mailbox: its newest labels, its corrections and its preferences.
 
 This is part of the model's cache, in a local SQLite file, so judging never waits for the database.
 The learner writes it. Readers keep the busy mailboxes in memory, and learn of a change from a
@@ -22,22 +22,22 @@ from numpy.typing import NDArray
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
-from spamd.store.records import Label, Preferences, Source
+from spamd.records import Label, Preferences, Source
 
-REPORTS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
+LABELS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
 CACHE_BYTES = 10 * 2**20
 VERSION_SLOTS = 2**18
 
 SCHEMA = """
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
-CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, reports BLOB);
+CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, labels BLOB);
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
-CREATE TABLE report (
+CREATE TABLE label (
     id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
     sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB
 );
-CREATE INDEX report_by_sender ON report (sender) WHERE authenticated AND NOT spam;
+CREATE INDEX label_by_sender ON label (sender) WHERE authenticated AND NOT spam;
 """
 _ENTRY = np.dtype(
     [("id", np.int64), ("spam", bool), ("bulk", bool), ("signature", np.uint8, SIGNATURE_BYTES)]
@@ -47,7 +47,7 @@ _CANDIDATES = 6
 _NO_PREFERENCES = Preferences({}, None)
 
 
-class Report(NamedTuple):
+class CachedLabel(NamedTuple):
     id: int
     identity: str
     spam: bool
@@ -68,7 +68,7 @@ class Profile(NamedTuple):
     """A mailbox as the judge sees it."""
 
     version: int = 0
-    reports: NDArray[Any] = np.empty(0, _ENTRY)  # oldest first
+    labels: NDArray[Any] = np.empty(0, _ENTRY)  # oldest first
     signatures: Signature = np.empty((SIGNATURE_BYTES, 0), np.uint8)  # a column each, for speed
     least_equal: NDArray[np.uint8] = np.empty(0, np.uint8)
     corrections: Corrections = Corrections()
@@ -78,20 +78,20 @@ class Profile(NamedTuple):
     def size(self) -> int:
         return (
             1500
-            + 2 * self.reports.nbytes
+            + 2 * self.labels.nbytes
             + 2 * self.corrections.ids.nbytes
             + 150 * len(self.preferences.lists)
         )
 
     def likely_copies(self, vector: Vector) -> list[Candidate]:
-        """The likeliest reports, and the newest that are likely at all, since the newest label wins."""
+        """The likeliest labels, and the newest that are likely at all, since the newest label wins."""
         equal = neighbours.equal_bytes(self.signatures, vector.signature)
         # A short text's signature repeats its few features, and so says less.
         least = self.least_equal if len(vector.wording) > SIGNATURE_BYTES else self.least_equal // 4
         likely = (equal >= least).nonzero()[0]
         if len(likely) > 2 * _CANDIDATES:
             likely = np.array([*{*neighbours.likeliest(equal, _CANDIDATES), *likely[-_CANDIDATES:].tolist()}])
-        return [Candidate(*entry[:3]) for entry in self.reports.take(likely).tolist()] if len(likely) else []
+        return [Candidate(*entry[:3]) for entry in self.labels.take(likely).tolist()] if len(likely) else []
 
 
 @dataclass
@@ -104,14 +104,14 @@ class Draft:
     corrections: Corrections
     entries: NDArray[Any]
     stored_corrections: Corrections  # they are large and seldom change, so they are written only then
-    new_reports: list[tuple[Report, Signature]] = field(default_factory=list)
+    new_labels: list[tuple[CachedLabel, Signature]] = field(default_factory=list)
 
-    def add_report(self, label: Label, vector: Vector, *, was_caught: bool) -> None:
+    def add_label(self, label: Label, vector: Vector, *, authenticated: bool, was_caught: bool) -> None:
         about = label.id, label.identity, label.spam, label.source == Source.TRAIN
-        report = Report(
-            *about, name_hash(label.sender), label.authenticated, was_caught, vector.wording.tobytes()
+        cached = CachedLabel(
+            *about, name_hash(label.sender), authenticated, was_caught, vector.wording.tobytes()
         )
-        self.new_reports.append((report, vector.signature))
+        self.new_labels.append((cached, vector.signature))
 
 
 _BLANK = Profile()
@@ -154,12 +154,12 @@ class Profiles:
             self._cached_bytes -= self._cache.popitem(last=False)[1].size
         return profile
 
-    def report(self, report_id: int) -> Report | None:
-        row = self._sql.execute("SELECT * FROM report WHERE id = ?", (report_id,)).fetchone()
-        return Report(*row) if row else None
+    def label(self, label_id: int) -> CachedLabel | None:
+        row = self._sql.execute("SELECT * FROM label WHERE id = ?", (label_id,)).fetchone()
+        return CachedLabel(*row) if row else None
 
     def has_sent_ham(self, sender: int) -> bool:
-        query = "SELECT 1 FROM report WHERE sender = ? AND authenticated AND NOT spam LIMIT 1"
+        query = "SELECT 1 FROM label WHERE sender = ? AND authenticated AND NOT spam LIMIT 1"
         return self._sql.execute(query, (sender,)).fetchone() is not None
 
     @contextmanager
@@ -179,8 +179,8 @@ class Profiles:
         return self._drafts[mailbox]
 
     def keep_only(self, label_ids: set[int]) -> None:
-        """Drops the other reports, and until the next rebuild the corrections that they shaped."""
-        for mailbox, packed in self._sql.execute("SELECT mailbox, reports FROM profile"):
+        """Drops the other labels, and until the next rebuild the corrections that they shaped."""
+        for mailbox, packed in self._sql.execute("SELECT mailbox, labels FROM profile"):
             if gone := set(np.frombuffer(packed, _ENTRY)["id"].tolist()) - label_ids:
                 draft = self.draft(mailbox)
                 self._drop(draft, np.isin(draft.entries["id"], list(gone)).nonzero()[0])
@@ -200,14 +200,14 @@ class Profiles:
         return Draft(day, influence, preferences, corrections, np.frombuffer(entries, _ENTRY), corrections)
 
     def _save(self, mailbox: str, draft: Draft) -> None:
-        reports = [report for report, _ in draft.new_reports]
-        self._sql.executemany("REPLACE INTO report VALUES (?, ?, ?, ?, ?, ?, ?, ?)", reports)
+        labels = [label for label, _ in draft.new_labels]
+        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?)", labels)
         new = np.array(
-            [(report.id, report.spam, report.bulk, signature) for report, signature in draft.new_reports],
+            [(label.id, label.spam, label.bulk, signature) for label, signature in draft.new_labels],
             _ENTRY,
         )
         draft.entries = np.frombuffer(draft.entries.tobytes() + new.tobytes(), _ENTRY)
-        if (excess := len(draft.entries) - REPORTS_PER_MAILBOX) > 0:
+        if (excess := len(draft.entries) - LABELS_PER_MAILBOX) > 0:
             self._drop(draft, (~draft.entries["bulk"]).argsort(kind="stable")[:excess])
         row = mailbox, draft.day, draft.influence, draft.preferences, draft.entries.tobytes()
         self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?)", row)
@@ -215,7 +215,7 @@ class Profiles:
             self._sql.execute("REPLACE INTO corrections VALUES (?, ?)", (mailbox, draft.corrections.pack()))
 
     def _drop(self, draft: Draft, places: NDArray[np.intp]) -> None:
-        self._sql.executemany("DELETE FROM report WHERE id = ?", zip(draft.entries["id"][places].tolist()))
+        self._sql.executemany("DELETE FROM label WHERE id = ?", zip(draft.entries["id"][places].tolist()))
         draft.entries = np.delete(draft.entries.view(f"V{_ENTRY.itemsize}"), places).view(_ENTRY)
 
 

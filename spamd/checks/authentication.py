@@ -1,25 +1,30 @@
 """Whether the mail server vouches for a message's From address (RFC 8601)."""
 
-from spamd.mail.message import Message
+from spamd.checks import Incoming
+from spamd.config import Settings
+from spamd.evidence import AUTHENTICATED, Signal
 from spamd.mail.mime import FieldReader
+
+NAME = "auth"
 
 _RESULTS = FieldReader("authentication-results")
 _FROM = FieldReader("from")
 _SIGNERS = {"dmarc": ("from",), "dkim": ("d", "i"), "spf": ("mailfrom",)}
 
 
-def is_authenticated(message: Message, server_id: str) -> bool:
-    """True if a header with our server's id says that the sender's domain passed DMARC, DKIM or SPF."""
+def check(incoming: Incoming, settings: Settings) -> list[Signal]:
+    """A header with our server's id must say that the sender's domain passed DMARC, DKIM or SPF."""
+    message, server_id = incoming.message, settings.authentication.server_id
     if not server_id or "@" not in message.sender or len(_FROM.all(message.head)) != 1:
-        return False
+        return []
     domain = message.sender.rpartition("@")[2]
     for _, value in _RESULTS.all(message.head)[:10]:
         text = " ".join(value[:4000].lower().split())
         if text.startswith((server_id, f'"{server_id}"')):
             for signer in _passed(text, server_id):
                 if domain == signer or ("." in signer and domain.endswith(f".{signer}")):
-                    return True
-    return False
+                    return [Signal(AUTHENTICATED, f"{server_id} vouches for {signer}")]
+    return []
 
 
 def _passed(text: str, server_id: str) -> list[str]:

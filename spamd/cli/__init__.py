@@ -16,7 +16,7 @@ from spamd.cli.context import config_option
 
 _MODULES = {
     "serve": "serve",
-    "status": "serve",
+    "status": "status",
     "doctor": "doctor",
     "setup": "setup",
     "train": "train",
@@ -32,9 +32,9 @@ _MODULES = {
     "thresholds": "preferences",
     "preferences": "preferences",
     "quarantine": "quarantine",
-    "history": "web",
-    "link": "web",
-    "token": "web",
+    "history": "history",
+    "link": "links",
+    "token": "links",
     "backup": "backup",
     "restore": "backup",
     "evaluate": "evaluate",

@@ -10,7 +10,7 @@ from spamd import SpamdError
 from spamd.cli.context import current_site, json_option, print_table, user_option, warn
 
 if TYPE_CHECKING:
-    from spamd.judging.verdict import Verdict
+    from spamd.evidence import Evidence
 
 
 @click.command()
@@ -24,6 +24,8 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     Prints a line for each message: verdict, probability, reason and path.
     Exits with 1 if any could not be read.
     """
+    from spamd.checks.gather import recall
+    from spamd.judging.judge import judge
     from spamd.mail.text import printable
     from spamd.sources import parallel
     from spamd.sources.files import STDIN, Stored, find_messages, read_in_lots
@@ -34,25 +36,23 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     site = current_site()
     mailbox = site.mailboxes.name(user)
 
-    def line(name: str, verdict: "Verdict") -> str:
-        category, probability, reason, _ = verdict
+    def line(name: str, evidence: "Evidence") -> str:
+        [(category, probability, reason, *_)] = judge(evidence, [mailbox], site.model, site.settings)
         if as_json:
-            return json.dumps(
-                {"path": name, "verdict": category, "probability": probability, "reason": reason}
-            )
+            judged = {"verdict": category, "probability": probability, "reason": reason}
+            return json.dumps({"path": name, **judged, "signals": evidence.signal_names})
         return f"{category:<10} {probability:.4f} {reason:<10} {printable(name, 5000)}"
 
-    def judge(chunk: Sequence[Stored]) -> tuple[str, list[str]]:
-        lines: list[str] = []
-        problems: list[str] = []
+    def check_chunk(chunk: Sequence[Stored]) -> tuple[str, list[str]]:
+        lines, problems = [], list[str]()
         for lot in read_in_lots(chunk, problems):
-            verdicts = [case.judge(mailbox) for case in [*map(site.case, lot.values())]]
-            lines += [f"{line(chunk[place].name, one)}\n" for place, one in zip(lot, verdicts, strict=True)]
+            recalled = zip(lot, recall(site, [*lot.values()], mailbox), strict=True)
+            lines += [f"{line(chunk[place].name, evidence)}\n" for place, evidence in recalled]
         return "".join(lines), problems
 
     site.close()
     failed = False
-    with parallel.in_chunks(judge, found, fork=STDIN not in paths) as results:
+    with parallel.in_chunks(check_chunk, found, fork=STDIN not in paths) as results:
         for text, problems in results:
             click.echo(text, nl=False)
             for problem in problems:
@@ -66,12 +66,14 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
 @click.argument("file")
 def explain(user: str, file: str) -> None:
     """Show the rule, words and neighbours behind a verdict."""
+    from spamd.checks.gather import recall_one
     from spamd.judging import explanation
     from spamd.sources.files import Stored
 
     raw = Stored(file).read()
     site = current_site()
-    why = explanation.explain(site, raw, site.mailboxes.name(user))
+    mailbox = site.mailboxes.name(user)
+    why = explanation.explain(site, recall_one(site, raw, mailbox), mailbox)
     click.echo(
         f"{why.verdict.category}, probability {why.verdict.probability:.4f}, reason {why.verdict.reason}"
     )

@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spamd import DAY, SpamdError
-from spamd.store.records import SQLITE_NAME
+from spamd import DAY, SpamdError, StoreError
+from spamd.files import make_state_dir
 
 if TYPE_CHECKING:
     from spamd.config import Settings
     from spamd.site import Site
-    from spamd.store.database import Database
 
 Decorator = Callable[[Any], Any]
 Item = TypeVar("Item")
 
 
 def _one_mailbox(context: click.Context, _: click.Parameter, user: str | None) -> str:
-    """An empty one, as from a script's unset variable, must not come to mean everybody."""
-    if user is not None and not re.fullmatch(r"<?[^\s<>,]+>?", user):
-        raise click.BadParameter(
-            f"expected one address or login, not {user!r}; leave it out for the whole site"
-        )
-    return user or ""
+    if user is None:
+        return ""
+    from spamd.mailboxes import one_user
+
+    try:
+        return one_user(user)
+    except SpamdError as error:
+        raise click.BadParameter(f"{error}; leave it out for the whole site") from None
 
 
 user_option = click.option(
@@ -60,43 +61,36 @@ def settings() -> "Settings":
     return load_settings(click.get_current_context().meta.get("config"))
 
 
-def open_site() -> "Site":
+def read_site() -> "Site":
+    """For a command that only reads, and so must not make a site where there is none."""
     from spamd.site import Site
 
-    chosen = settings()
-    if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
-        # Said aloud, because with the wrong configuration a command would teach a site that nobody runs.
-        click.echo(f"Starting a new site in {chosen.state_dir.absolute()}.", err=True)
-    site = Site(chosen)
+    site = Site(settings())
     click.get_current_context().call_on_close(site.close)
     return site
 
 
-def current_site() -> "Site":
-    """A node whose model is up to date, or as near as a database that is down allows."""
-    site = open_site()
-    try:
-        if not site.is_surely_current():
-            site.catch_up()
-    except SpamdError as error:
-        from spamd.store.database import StoreError
-
-        site.refresh()
-        if not (isinstance(error, StoreError) and site.model.progress.site):
-            raise
-        warn(f"using the cached model: {error}")
+def open_site() -> "Site":
+    if not (site := read_site()).exists:
+        # Said aloud, because with the wrong configuration a command would teach a site that nobody runs.
+        click.echo(f"Starting a new site in {site.settings.state_dir.absolute()}.", err=True)
+    make_state_dir(site.settings.state_dir)
     return site
 
 
-def existing_database(chosen: "Settings") -> "Database":
-    """For a command that only reads, and so must not make a site where there is none."""
-    from spamd.store.database import Database
+def current_site() -> "Site":
+    """A site whose model is up to date, or as near as a database that is down allows."""
+    site = open_site()
+    try:
+        if not site.is_surely_current():
+            from spamd.learning.learner import catch_up
 
-    if not (chosen.database_url or (chosen.state_dir / SQLITE_NAME).exists()):
-        raise SpamdError(f"no labels are stored yet in {chosen.state_dir}; see `spamd train`")
-    database = Database(chosen)
-    click.get_current_context().call_on_close(database.close)
-    return database
+            catch_up(site)
+    except StoreError as error:
+        if not ((model := site.refresh()) and model.progress.site):
+            raise
+        warn(f"using the cached model: {error}")
+    return site
 
 
 def warn(text: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamd.cli.context import print_table, progress_bar, settings, tracked
+from spamd.cli.context import print_table, progress_bar, read_site, tracked
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 from spamd.evaluation import FEEDBACK, WARM_UP
 
@@ -69,8 +69,8 @@ def evaluate(
     inputs = {Path(path).resolve() for path in (mail.index, *mail.spam, *mail.ham) if path}
     if len(set(outputs) - inputs) < len(outputs):
         raise click.UsageError("--scores and --report each need a file of their own, which is not an input")
-    chosen = settings()
-    samples = mail.samples(chosen)
+    site = read_site()
+    chosen, samples = site.settings, mail.samples(site)
 
     from spamd.evaluation import replay, summary
 
@@ -86,7 +86,7 @@ def evaluate(
             return
         click.echo()
 
-    messages = (replay.Mail(one.spam, one.message(chosen)) for one in samples)
+    messages = (replay.Mail(one.spam, one.evidence) for one in samples)
     judged = list(
         tracked(replay.replay(messages, chosen, feedback, warm_up=warm_up), len(samples), "Replaying")
     )

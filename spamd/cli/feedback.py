@@ -17,11 +17,10 @@ from spamd.cli.context import (
     yes_option,
 )
 from spamd.cli.retrain import rebuild
-from spamd.store.records import Source
+from spamd.records import Selection, Source
 
 if TYPE_CHECKING:
     from spamd.site import Site
-    from spamd.store.labels import Selection
 
 _TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d."
 
@@ -41,9 +40,7 @@ def selection_options(command: Any) -> Any:
     return command
 
 
-def _selection(site: "Site", user: str | None, **others: Any) -> "Selection":
-    from spamd.store.labels import Selection
-
+def _selection(site: "Site", user: str | None, **others: Any) -> Selection:
     return Selection(mailbox=None if user is None else site.mailboxes.name(user), **others)
 
 
@@ -82,9 +79,9 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     Takes those that match all that is given: the messages at PATHS, a user, a time, a source.
     The model is then rebuilt without them.
     """
+    from spamd.learning import labels
     from spamd.mail.message import read_message
     from spamd.sources.files import find_messages
-    from spamd.store import labels
 
     if not (paths or ids) and all(value is None for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
@@ -93,10 +90,9 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = open_site()
     selection = _selection(site, identities=identities if paths else None, ids=ids or None, **options)
-    if not (paths or ids) and (number := labels.count(site.database, selection)):
+    if not (paths or ids) and (number := labels.count(site, selection)):
         confirm(f"Forget {_labels(number)}?", yes)
-    if gone := labels.forget(site.database, selection):
-        rebuild(site)
+    gone = labels.forget(site, selection, rebuild)
     click.echo(f"Forgot {_labels(gone)}.")
 
 
@@ -111,10 +107,10 @@ def feedback() -> None:
 @json_option
 def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
     """List labels, newest first. Settled mail is shown only with --source settled."""
-    from spamd.store import labels
+    from spamd.learning import labels
 
     site = open_site()
-    found = labels.newest(site.database, _selection(site, **options), limit, settled=bool(options["source"]))
+    found = labels.newest(site, _selection(site, **options), limit)
     rows = [
         {
             "id": label.id,

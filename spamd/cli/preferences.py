@@ -41,9 +41,8 @@ def unlist(**arguments: Any) -> None:
 
 
 def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
-    from spamd.admin.preferences import clean_pattern, set_listed
+    from spamd.admin.preferences import clean_pattern, of, set_listed
     from spamd.files import read_lines
-    from spamd.store.preferences import of
 
     if not (senders or file):
         raise click.UsageError("name a sender, or a --file of them")
@@ -55,7 +54,7 @@ def _change(allowed: bool | None, verb: str, user: str, file: Path | None, sende
         raise SpamdError(f"{file} lists no senders")
     site = open_site()
     mailbox = site.mailboxes.name(user)
-    if allowed is None and (missing := set(patterns) - of(site.database, mailbox).lists.keys()):
+    if allowed is None and (missing := set(patterns) - of(site, mailbox).lists.keys()):
         raise SpamdError(
             f"{min(missing)} is not listed for {mailbox or 'the whole site'}; see `spamd preferences`"
         )
@@ -92,11 +91,11 @@ def thresholds(user: str, quarantine: float | None, spam: float | None, reset: b
 @click.option("--user", "-u", help="Only this mailbox's; '' for the site's.")
 def preferences(user: str | None) -> None:
     """Show the lists and thresholds that have been set."""
-    from spamd.store.preferences import everyones
+    from spamd.admin.preferences import everyones
 
     site = open_site()
     rows = []
-    for mailbox, chosen in everyones(site.database, None if user is None else site.mailboxes.name(user)):
+    for mailbox, chosen in everyones(site, None if user is None else site.mailboxes.name(user)).items():
         whose = mailbox or "(site)"
         rows += [
             (whose, "allow" if allowed else "block", pattern) for pattern, allowed in chosen.lists.items()

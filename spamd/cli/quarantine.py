@@ -20,7 +20,7 @@ def quarantine() -> None:
 @json_option
 def list_held(user: str | None, as_json: bool) -> None:
     """List held mail, newest first. A message that is held for several people has an id for each."""
-    from spamd.store import held
+    from spamd.quarantine.hold import listing
 
     site = open_site()
     rows = [
@@ -34,7 +34,7 @@ def list_held(user: str | None, as_json: bool) -> None:
             "sender": claim.sender,
             "subject": claim.subject,
         }
-        for claim in held.listing(site.database, None if user is None else site.mailboxes.name(user))
+        for claim in sorted(listing(site, None if user is None else site.mailboxes.name(user)), reverse=True)
     ]
     if as_json:
         click.echo(json.dumps(rows, indent=1))
@@ -52,7 +52,7 @@ def show(held_id: int) -> None:
     A file or pipe gets it byte for byte, and a terminal without control characters.
     """
     from spamd.mail.text import printable
-    from spamd.quarantine.release import fetch
+    from spamd.quarantine.hold import fetch
 
     _, raw = fetch(open_site(), held_id)
     if sys.stdout.isatty():
@@ -83,11 +83,12 @@ def release(ids: tuple[int, ...]) -> None:
 def delete(ids: tuple[int, ...], spam: bool, yes: bool) -> None:
     """Delete held mail for good."""
     from spamd.quarantine import release as held_mail
-    from spamd.store.records import Source
+    from spamd.quarantine.hold import fetch
+    from spamd.records import Source
 
     site = open_site()
     for held_id in ids:
-        held_mail.fetch(site, held_id)
+        fetch(site, held_id)
     confirm(f"Delete {', '.join(map(str, ids))} for good?", yes)
     for held_id in dict.fromkeys(ids):
         if spam:

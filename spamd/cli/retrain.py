@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import existing_database, open_site, print_table, progress_bar, settings
+from spamd.cli.context import open_site, print_table, progress_bar, read_site
+from spamd.records import Selection
 
 if TYPE_CHECKING:
     from spamd.site import Site
@@ -38,25 +39,27 @@ def retrain(dry_run: bool) -> None:
 
 
 def rebuild(site: "Site") -> None:
-    from spamd.store import labels
+    from spamd.learning.labels import ask_for_retrain
+    from spamd.learning.learner import catch_up
 
-    with _rebuilding(labels.ask_for_retrain(site.database).last_label) as show:
-        if not site.catch_up(patience=None, rebuilt=True, on_progress=show):
+    ask_for_retrain(site)
+    with _rebuilding(site.progress().last_label) as show:
+        if not catch_up(site, patience=None, rebuilt=True, on_progress=show):
             raise SpamdError(
                 "the daemon's learner is not getting on; see its log. It will rebuild when it can."
             )
 
 
 def _show_what_would_change() -> None:
-    from spamd.evaluation.dry_run import recent_labels, rejudge
-    from spamd.store import labels
+    from spamd.evaluation.dry_run import rejudge
+    from spamd.evaluation.samples import is_readable
+    from spamd.learning.labels import newest
 
-    chosen = settings()
-    database = existing_database(chosen)
-    if not (recent := recent_labels(database, RECENT)):
+    site = read_site()
+    if not (site.exists and (recent := [*filter(is_readable, newest(site, Selection(), RECENT))])):
         raise SpamdError("no labels are stored yet; see `spamd train`")
-    with _rebuilding(labels.read_progress(database).last_label) as show:
-        rejudged = rejudge(recent, chosen, database, show)
+    with _rebuilding(site.progress().last_label) as show:
+        rejudged = rejudge(recent, site, show)
     changed = [one for one in rejudged if one.now != one.rebuilt]
     click.echo(
         f"A rebuilt model would judge {len(changed):,} of the newest {len(recent):,} labels differently."

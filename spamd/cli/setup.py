@@ -1,11 +1,8 @@
-"""`spamd setup`: the recipes in config/, filled in for this installation. It changes no mail server."""
+"""`spamd setup`: shows or writes a recipe. It changes no mail server."""
 
-import re
-import shlex
-import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,152 +10,10 @@ from spamd import SpamdError
 from spamd.cli.context import settings
 
 if TYPE_CHECKING:
-    from spamd.config import Address, Settings
-
-RETURN_ADDRESS = "127.0.0.1:10026"
-SPAMC_LARGEST = 256 * 2**20  # spamc refuses a larger --max-size
-EXIM_FORGED = "X-Spam-Flag : X-Spam-Status : X-Spam-Level : X-Spam-Score : X-Spam-Checker-Version"
+    from spamd.admin.setup import Part, Recipe
 
 
-class Part(NamedTuple):
-    name: str  # of its file, with --into
-    place: str  # where it belongs
-    text: str
-
-
-class Recipe(NamedTuple):
-    parts: list[Part]
-    command: str  # that puts it to work
-
-
-def fill(template: str, **values: object) -> str:
-    from spamd.files import read_text, shipped
-
-    text = read_text(shipped("config") / template)
-    return re.sub(r"@([A-Z_]+)@", lambda name: str(values[name[1].lower()]), text)
-
-
-def own_settings(text: str) -> Part:
-    return Part("spamd.toml", "set in spamd's configuration, then restart spamd", text)
-
-
-def listener(key: str, address: "Address | None", *, tcp_only: bool = False) -> "Address":
-    from spamd.protocols.probe import reachable
-
-    if address is None or (tcp_only and address.path):
-        raise SpamdError(f"this recipe needs {key} to be host:port{'' if tcp_only else ' or unix:PATH'}")
-    return reachable(address)
-
-
-def postfix_endpoint(address: "Address") -> str:
-    return f"unix:{Path(address.path).absolute()}" if address.path else f"inet:{address}"
-
-
-def postfix_recipe(config: "Settings", mode: str) -> Recipe:
-    main, master, relay = "", "", config.relay
-    if mode == "milter":
-        milter = listener("milter.listen", config.milter.listen)
-        main = fill("postfix/milter.main.cf", milter=postfix_endpoint(milter))
-    elif mode == "lmtp":
-        main = fill(
-            "postfix/lmtp.main.cf", lmtp=postfix_endpoint(listener("lmtp.listen", config.lmtp.listen))
-        )
-    else:
-        smtp = listener("smtp.listen", config.smtp.listen, tcp_only=True)
-        master = (
-            fill(f"postfix/{mode}.master.cf", smtp=smtp, smtp_bracketed=f"[{smtp.host}]:{smtp.port}") + "\n"
-        )
-        if mode == "content-filter":
-            main = fill("postfix/content-filter.main.cf")
-
-    parts = []
-    if mode == "lmtp":
-        if not (relay and relay.scheme == "lmtp"):
-            parts.append(
-                own_settings('# Dovecot\'s LMTP service.\nrelay = "lmtp://unix:/run/dovecot/lmtp"\n')
-            )
-    else:
-        if relay and relay.scheme == "smtp" and is_private_port(relay.address):
-            back = str(relay.address)
-        else:
-            back = RETURN_ADDRESS
-            parts.append(own_settings(f'relay = "smtp://{back}"\n'))
-        master += postfix_return(back, mode)
-    for name, text in (("main.cf", main), ("master.cf", master)):
-        if text:
-            parts.append(Part(name, f"add to /etc/postfix/{name}", text))
-    return Recipe(parts, "postfix reload")
-
-
-def is_private_port(address: "Address") -> bool:
-    """Whether a return listener can go there. On a public port it would replace the real one."""
-    on_loopback = address.host in ("localhost", "::1") or address.host.startswith("127.")
-    return on_loopback and address.port not in (25, 465, 587)
-
-
-def postfix_return(address: str, mode: str) -> str:
-    """What Postfix did before spamd saw the message must not be done twice, and the rest must be done now."""
-    overrides = {
-        "milter": "no_header_body_checks",
-        "proxy": "no_unknown_recipient_checks",
-        "content-filter": "no_unknown_recipient_checks,no_header_body_checks,no_address_mappings",
-    }
-    return fill("postfix/return.master.cf", address=address, overrides=overrides[mode])
-
-
-def dovecot_recipe(config: "Settings", version: str, junk: str, folder: Path) -> Recipe:
-    if not re.fullmatch(r"\w[\w ./&-]*", junk):
-        raise SpamdError("--junk-folder may hold only letters, digits, spaces and . / & - _")
-    if not re.fullmatch(r"[\w./+-]+", str(folder)):
-        raise SpamdError(f"Dovecot's configuration cannot name {str(folder)!r}; choose a plainer folder")
-    parts = []
-    if not (tell := tell_arguments(config)):
-        tell = ["--socket=/run/spamd-filter/tell"]
-        needed = 'socket_group = "vmail"  # the group that Dovecot reads mail as\n[spamc]\n'
-        parts.append(own_settings(f'{needed}tell_socket = "/run/spamd-filter/tell"\n'))
-    values = {
-        "junk": junk,
-        "folder": folder,
-        "spamc": shlex.quote(shutil.which("spamc") or "/usr/bin/spamc"),
-        "tell": shlex.join(tell),
-        "max_size": min(config.limits.message_bytes, SPAMC_LARGEST),
-    }
-    conf = fill(f"dovecot/{version}.conf", **values)
-    parts.append(Part("99-spamd.conf", "/etc/dovecot/conf.d/99-spamd.conf", conf))
-    for name in ("file-spam.sieve", "report-spam.sieve", "report-ham.sieve", "spamd-report"):
-        parts.append(Part(name, str(folder / name), fill(f"dovecot/{name}", **values)))
-    return Recipe(parts, f"chmod 755 {folder}/spamd-report && sievec {folder} && systemctl restart dovecot")
-
-
-def tell_arguments(config: "Settings") -> list[str]:
-    """How spamc on this machine reaches a listener that lets it teach, if there is one."""
-    if config.spamc.tell_socket:
-        return [f"--socket={config.spamc.tell_socket.absolute()}"]
-    if not config.spamc.listen:
-        return []
-    address = listener("spamc.listen", config.spamc.listen)
-    if address.path:
-        return [f"--socket={Path(address.path).absolute()}"]
-    return [f"--dest={address.host}", f"--port={address.port}"] if config.spamc.tell_networks else []
-
-
-def exim_recipe(config: "Settings", variant: str) -> Recipe:
-    address = listener("spamc.listen", config.spamc.listen)
-    where = str(Path(address.path).absolute()) if address.path else f"{address.host} {address.port}"
-    rspamd, alongside = variant == "rspamd", config.headers.mode == "alongside"
-    main = fill("exim/main.conf", spamc_address=where.replace(":", "::"), variant=" variant=rspamd" * rspamd)
-    acl = fill(
-        "exim/data.acl",
-        forged="X-Spamd-Verdict" if alongside else f"X-Spamd-Verdict : {EXIM_FORGED}",
-        status="" if alongside else fill("exim/status.acl"),
-    )
-    if rspamd:
-        acl += "\n" + fill("exim/reject.acl")
-    place = "add to Exim's configuration"
-    return Recipe([Part("main.conf", place, main), Part("data.acl", place, acl)], "systemctl reload exim4")
-
-
-def hand_over(recipe: Recipe, into: Path | None) -> None:
+def hand_over(recipe: "Recipe", into: Path | None) -> None:
     if into is None:
         for part in recipe.parts:
             click.echo(f"# ==> {part.place} <==\n{part.text}")
@@ -167,7 +22,7 @@ def hand_over(recipe: Recipe, into: Path | None) -> None:
     click.echo(f"# Then: {recipe.command} && spamd doctor")
 
 
-def write(parts: list[Part], folder: Path) -> None:
+def write(parts: list["Part"], folder: Path) -> None:
     try:
         for part in parts:
             if (file := folder / part.name).exists() and file.read_bytes() != part.text.encode():
@@ -208,6 +63,8 @@ def setup() -> None:
 @into_option
 def postfix(mode: str, into: Path | None) -> None:
     """Filter the mail that Postfix receives."""
+    from spamd.admin.setup import postfix_recipe
+
     hand_over(postfix_recipe(settings(), mode), into)
 
 
@@ -217,6 +74,8 @@ def postfix(mode: str, into: Path | None) -> None:
 @into_option
 def dovecot(syntax: str, junk_folder: str, into: Path | None) -> None:
     """File spam into Junk, and learn from moves in and out of it."""
+    from spamd.admin.setup import dovecot_recipe
+
     folder = (into or Path("/etc/dovecot/spamd")).absolute()
     hand_over(dovecot_recipe(settings(), syntax, junk_folder, folder), into)
 
@@ -226,4 +85,6 @@ def dovecot(syntax: str, junk_folder: str, into: Path | None) -> None:
 @into_option
 def exim(variant: str, into: Path | None) -> None:
     """Filter the mail that Exim receives."""
+    from spamd.admin.setup import exim_recipe
+
     hand_over(exim_recipe(settings(), variant), into)

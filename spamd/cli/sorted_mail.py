@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import existing_database, print_table, tracked, warn
+from spamd.cli.context import print_table, tracked, warn
 
 if TYPE_CHECKING:
-    from spamd.config import Settings
     from spamd.evaluation.samples import Sample
-    from spamd.learning.bulk import Lesson
+    from spamd.learning.bulk import Sorted
+    from spamd.site import Site
 
 _LABELS = ("--spam", "--ham")
 
@@ -71,7 +71,7 @@ class SortedMail:
     def is_named(self) -> bool:
         return bool(self.spam or self.ham or self.index or self.account)
 
-    def find(self, stack: ExitStack) -> list[Sequence["Lesson"]]:
+    def find(self, stack: ExitStack) -> list[Sequence["Sorted"]]:
         """The messages in groups, readable while the stack is open. Prints an account's folders."""
         from spamd.sources.files import read_index
 
@@ -79,29 +79,29 @@ class SortedMail:
         groups += [read_index(self.index)] if self.index else []
         return groups + (_account(self.account, stack) if self.account else [])
 
-    def samples(self, settings: "Settings") -> list["Sample"]:
+    def samples(self, site: "Site") -> list["Sample"]:
         """In the order of arrival. Where no mail is named, the stored feedback."""
         from spamd.evaluation.samples import by_date, stored_samples
 
         if self.index and (self.spam or self.ham or self.account):
             raise click.UsageError("an index has its own order, so it cannot be mixed with other mail")
         if self.is_named:
-            found = self._read(settings)
+            found = self._read(site)
             return found if self.index else by_date(found)
-        if found := stored_samples(existing_database(settings)):
+        if site.exists and (found := stored_samples(site)):
             return found
         raise SpamdError("no labels are stored yet; name mail with --spam and --ham, or --index")
 
-    def _read(self, settings: "Settings") -> list["Sample"]:
+    def _read(self, site: "Site") -> list["Sample"]:
         from spamd.evaluation.samples import read_sample
 
         found = []
         with ExitStack() as stack:
             with redirect_stdout(sys.stderr):  # an account's folders are not part of the result
-                lessons = [lesson for group in self.find(stack) for lesson in group]
-            for spam, source in tracked(lessons, len(lessons), "Reading"):
+                messages = [one for group in self.find(stack) for one in group]
+            for spam, source in tracked(messages, len(messages), "Reading"):
                 try:
-                    found.append(read_sample(source.read(), spam, getattr(source, "name", "IMAP"), settings))
+                    found.append(read_sample(source.read(), spam, getattr(source, "name", "IMAP"), site))
                 except SpamdError as error:
                     if self.index:  # whose lines the scores must match
                         raise
@@ -111,20 +111,20 @@ class SortedMail:
         return found
 
 
-def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Lesson"]:
+def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Sorted"]:
     from spamd.sources.files import find_messages, is_maildir
 
-    lessons = []
+    messages = []
     for path in paths:
         if is_spam and is_maildir(Path(path) / ".Junk"):
             raise SpamdError(f"{path} is a whole account, whose Inbox is hardly spam; name it before --spam")
         if not (found := find_messages(path)):
             warn(f"found no messages in {path}")
-        lessons += [(is_spam, stored) for stored in found]
-    return lessons
+        messages += [(is_spam, stored) for stored in found]
+    return messages
 
 
-def _account(account: str, stack: ExitStack) -> list[Sequence["Lesson"]]:
+def _account(account: str, stack: ExitStack) -> list[Sequence["Sorted"]]:
     from spamd.sources import accounts
 
     if account.lower().startswith(("imap://", "imaps://")):

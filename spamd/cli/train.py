@@ -35,10 +35,10 @@ def train(user: str, yes: bool, **named: Any) -> None:
         groups = mail.find(stack)
         if mail.account:
             confirm("Learn these?", yes)
-        if not (lessons := bulk.interleave(groups)):
+        if not (messages := bulk.interleave(groups)):
             raise SpamdError("found no messages to learn")
-        with progress_bar(len(lessons), "Learning") as advance:
-            trained = bulk.train(site, lessons, site.mailboxes.name(user), advance)
+        with progress_bar(len(messages), "Learning") as advance:
+            trained = bulk.train(site, messages, site.mailboxes.name(user), advance)
 
     from spamd.admin.status import readiness
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamd.cli.context import settings, tracked
+from spamd.cli.context import read_site, tracked
 from spamd.cli.evaluate import show
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 
@@ -46,10 +46,10 @@ def tune(budget: float, stored: bool, **named: Any) -> None:
 
     It replays the stored feedback, or mail that is named as for `spamd evaluate`, and changes nothing.
     """
-    mail, chosen = SortedMail(**named), settings()
+    mail, site = SortedMail(**named), read_site()
     if stored and mail.is_named:
         raise click.UsageError("name the mail or say --stored, not both")
-    samples = mail.samples(chosen)
+    chosen, samples = site.settings, mail.samples(site)
 
     from spamd.evaluation import summary, tuning
 

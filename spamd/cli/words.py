@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from spamd.cli.context import json_option, print_table, settings, tracked
+from spamd.cli.context import json_option, print_table, read_site, tracked
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
 
 
@@ -19,7 +19,7 @@ def words(limit: int, mrmr: bool, as_json: bool, **named: Any) -> None:
 
     It reads the stored feedback, or mail that is named as for `spamd evaluate`.
     """
-    samples = SortedMail(**named).samples(settings())
+    samples = SortedMail(**named).samples(read_site())
 
     from spamd.evaluation.words import telling_words
 

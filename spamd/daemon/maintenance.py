@@ -3,16 +3,17 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from spamd import DAY, SpamdError
-from spamd.admin import history
 from spamd.config import Settings
 from spamd.daemon import spare_disk
 from spamd.learning import settling
+from spamd.learning.learner import catch_up
 from spamd.protocols.relay.delivery import sender
 from spamd.quarantine import release as quarantine
 from spamd.site import Site
-from spamd.store import decisions, shared, unreported
+from spamd.store import decisions, leases, tallies, unreported
 
 LONGEST_PAUSE = 60.0
 
@@ -22,8 +23,8 @@ log = logging.getLogger("spamd")
 def run_forever(site: Site) -> None:
     pause = _pause(site.settings)
     while True:
-        for chore in (_prune, _expire, _send_digests, _settle, _index_history):
-            _offer(site, chore, pause)
+        for job in (_prune, _expire, _send_digests, _settle, _count_decisions):
+            _offer(site, job, pause)
         time.sleep(pause)
 
 
@@ -37,12 +38,12 @@ def _pause(settings: Settings) -> float:
     return min(max(min(periods) / 10, 0.2), LONGEST_PAUSE)
 
 
-def _offer(site: Site, chore: Callable[[Site, float], None], pause: float) -> None:
-    name, now = chore.__name__.lstrip("_"), time.time()
+def _offer(site: Site, job: Callable[[Site, float], None], pause: float) -> None:
+    name, now = job.__name__.lstrip("_"), time.time()
     try:
         # Pruning is harmless twice, and must not depend on a write that a full disk would refuse.
-        if chore is _prune or shared.take_lease(site.database, name, now, pause):
-            chore(site, now)
+        if job is _prune or leases.take(site.database, name, now, pause):
+            job(site, now)
     except SpamdError as error:
         log.warning("%s will be tried again: %s", name, error)
     except Exception:
@@ -54,8 +55,8 @@ def _prune(site: Site, now: float) -> None:
     spare_disk.clean_up(site.settings.state_dir, lambda: decisions.prune(site.database, before))
 
 
-def _index_history(site: Site, _: float) -> None:
-    history.index_new(site)
+def _count_decisions(site: Site, _: float) -> None:
+    tallies.update(site.database)
 
 
 def _expire(site: Site, now: float) -> None:
@@ -65,12 +66,13 @@ def _expire(site: Site, now: float) -> None:
 
 def _send_digests(site: Site, now: float) -> None:
     if site.settings.digest.sender:
+        from spamd.admin.links import digest_link
         from spamd.quarantine import digest
 
-        digest.send_due(site, sender(site.settings), now)
+        digest.send_due(site, sender(site.settings), partial(digest_link, site), now)
 
 
 def _settle(site: Site, now: float) -> None:
     while settling.settle_some(site, now):
-        site.catch_up()
+        catch_up(site)
     unreported.trim_settled(site.database, settling.KEPT, settling.KEPT_SLACK)

@@ -8,18 +8,17 @@ import time
 
 import uvloop
 
-from spamd import SpamdError
+from spamd import SpamdError, StoreError
 from spamd.admin.status import readiness
 from spamd.cache.model_files import MODEL_FAULTS
 from spamd.config import Settings
 from spamd.daemon import maintenance
 from spamd.learning.learner import Learner
 from spamd.pipeline.counters import Counters
-from spamd.pipeline.pipeline import Service
+from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols import listeners
 from spamd.protocols.listeners import Listener
 from spamd.site import Site
-from spamd.store.database import StoreError
 
 POLL_SECONDS = 0.02
 RETRY_SECONDS = 0.5
@@ -33,10 +32,9 @@ def prepare(settings: Settings) -> Site:
     site = Site(settings, may_learn=False)
     database = site.database
     try:
-        if learner := Learner.acquire(settings, database):
+        if learner := Learner.acquire(site):
             with learner:
-                while learner.follow():
-                    pass
+                learner.follow_all()
         database.migrate()  # even if another process is the learner, to refuse a newer format
     except (StoreError, *MODEL_FAULTS) as error:
         log.error("starting from the cached model: %s", error)
@@ -69,13 +67,13 @@ async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
 
     loop.add_signal_handler(signal.SIGTERM, begin_to_stop)
     beat()
-    service = Service(site, counters)
-    journal = asyncio.create_task(service.keep_journal(finished))
+    pipeline = Pipeline(site, counters)
+    writing = asyncio.create_task(pipeline.decision_log.keep_writing(finished))
     try:
-        await listeners.serve(own, service, stop)
+        await listeners.serve(own, pipeline, stop)
     finally:
         finished.set()
-        await journal
+        await writing
 
 
 def serve_web(site: Site, listener: Listener, counters: Counters) -> None:
@@ -90,7 +88,7 @@ def learn(site: Site) -> None:
     threading.Thread(target=maintenance.run_forever, args=(site,), daemon=True).start()
     while not stopping:
         try:
-            if learner := Learner.acquire(site.settings, site.database):
+            if learner := Learner.acquire(site):
                 with learner:
                     _follow(learner, stopping)
             else:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from spamd import StoreError
 from spamd.files import open_private
-from spamd.store.database import StoreError
 
 RESERVE_BYTES = 16 * 2**20
 

@@ -25,7 +25,7 @@ from spamd.evaluation.measures import Rate
 from spamd.evaluation.replay import scratch_site
 from spamd.evaluation.summary import Table, describe_mail, show_interval
 from spamd.evaluation.vectors import Halves, Matrix, Split, presence, reduced, tf_idf
-from spamd.store.records import SITE, Source
+from spamd.records import SITE, Source
 
 MOST_COUNTED = 8  # occurrences of one feature, for the Manhattan distance
 
@@ -142,10 +142,10 @@ def comparison_table(split: Split, results: Iterable[Result]) -> Table:
 
 def _spamd(split: Split, settings: Settings) -> Result:
     """Like the others it learns nothing from the newer half, and draws its line at even odds."""
-    with scratch_site(settings) as site:
+    with scratch_site(settings) as scratch:
         started = time.process_time()
-        site.learn([one.label._replace(mailbox=SITE, source=Source.TRAIN) for one in split.older])
-        scores = [site.judge(one.message(settings)).probability for one in split.newer]
+        scratch.learn([one.label._replace(mailbox=SITE, source=Source.TRAIN) for one in split.older])
+        scores = [scratch.judge(one.evidence).probability for one in split.newer]
         return Result(
             "spamd", special.logit(np.clip(scores, 1e-300, 1 - 1e-16)), time.process_time() - started
         )

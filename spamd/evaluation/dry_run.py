@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spamd.cache.model_files import Model
-from spamd.config import Settings
-from spamd.evaluation.samples import is_readable, message_of
-from spamd.judging.judge import Case
+from spamd.evidence import Evidence
+from spamd.judging.judge import judge
+from spamd.judging.rules import gtube
 from spamd.judging.verdict import Category
 from spamd.learning.learner import Learner
-from spamd.store import labels
-from spamd.store.database import Database
-from spamd.store.records import Label
+from spamd.records import Label
+from spamd.site import Site
 
 
 class Rejudged(NamedTuple):
@@ -25,32 +24,21 @@ class Rejudged(NamedTuple):
         return self.label.spam == (category is not Category.HAM)
 
 
-class _ByScoreAlone(Case):
-    """A labelled message is a near-copy of its own label, which would hide every difference."""
-
-    def ruling(self, *_: object, **__: object) -> None:
-        return None
-
-
-def recent_labels(database: Database, limit: int) -> list[Label]:
-    return list(filter(is_readable, labels.newest(database, labels.Selection(), limit)))
-
-
-def rejudge(
-    recent: Sequence[Label], settings: Settings, database: Database, on_progress: Callable[[int], None]
-) -> list[Rejudged]:
+def rejudge(recent: Sequence[Label], site: Site, on_progress: Callable[[int], None]) -> list[Rejudged]:
     def categories(model: Model) -> list[Category]:
+        # By score alone: a message is a near-copy of its own label, which would hide every difference.
         return [
-            _ByScoreAlone(message_of(label, settings), model, settings).judge(label.mailbox).category
+            judge(Evidence.unpack(label.content), [label.mailbox], model, site.settings, [gtube])[0].category
             for label in recent
         ]
 
     now = [Category.HAM] * len(recent)  # with no model, mail passes
-    if in_use := Model.current(settings.state_dir):
+    if in_use := site.refresh():
         now = categories(in_use)
-        in_use.profiles.close()
     with tempfile.TemporaryDirectory(prefix="spamd-") as folder:
-        learner = Learner.acquire(settings.model_copy(update={"state_dir": Path(folder)}), database)
+        scratch = Site(site.settings.model_copy(update={"state_dir": Path(folder)}))
+        scratch.database = site.database
+        learner = Learner.acquire(scratch)
         assert learner
         with learner:
             learner.finish(on_progress)

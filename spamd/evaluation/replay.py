@@ -19,16 +19,16 @@ from typing import NamedTuple
 from spamd import DAY
 from spamd.config import Settings
 from spamd.evaluation import WARM_UP
-from spamd.judging.judge import Case
+from spamd.evidence import Evidence
+from spamd.judging.judge import judge
 from spamd.judging.verdict import Category, Verdict
 from spamd.learning import settling
-from spamd.learning.labelling import make_label
+from spamd.learning.labels import add, ask_for_retrain
 from spamd.learning.learner import Learner
-from spamd.mail.message import Message
+from spamd.records import SITE, Label, Source
 from spamd.site import Site
-from spamd.store import labels, unreported
+from spamd.store import unreported
 from spamd.store.database import Database
-from spamd.store.records import SITE, Label, Source
 
 REPORTED, DELAY, SETTLE_AFTER = 0.7, 20, 200
 USER = "user"
@@ -37,7 +37,7 @@ _SETTLE_EVERY = 10  # messages
 
 class Mail(NamedTuple):
     spam: bool
-    message: Message
+    evidence: Evidence
 
 
 class Judged(NamedTuple):
@@ -50,36 +50,29 @@ class Scratch:
 
     def __init__(self, site: Site, learner: Learner) -> None:
         self.site, self.now = site, 0.0
-        self._learner, self._sampler = learner, settling.Sampler()
+        self._learner, self._sampler = learner, settling.Sampler(site)
 
-    def judge(self, message: Message, mailbox: str = SITE) -> Verdict:
-        case = self.site.case(message)
-        verdict = case.judge(mailbox)
-        self._sample(case, mailbox, verdict)
+    def judge(self, evidence: Evidence, mailbox: str = SITE) -> Verdict:
+        [verdict] = judge(evidence, [mailbox], self.site.model, self.site.settings)
+        if sample := self._sampler.consider(evidence, [(mailbox, verdict)], self.now):
+            unreported.add(self.site.database, sample)
         return verdict
 
-    def report(self, message: Message, spam: bool, mailbox: str = SITE, source: Source = Source.MARK) -> None:
-        self.learn([make_label(message, mailbox, spam, source, self.now, self.site.settings)])
+    def report(
+        self, evidence: Evidence, spam: bool, mailbox: str = SITE, source: Source = Source.MARK
+    ) -> None:
+        self.learn([Label.of(evidence, mailbox, spam, source, self.now)])
 
     def learn(self, taught: Sequence[Label]) -> None:
-        labels.add(self.site.database, taught)
-        self._follow()
+        add(self.site, taught, lambda _: self._learner.follow_all())
 
     def settle(self) -> None:
         while settling.settle_some(self.site, self.now):
-            self._follow()
+            self._learner.follow_all()
 
     def rebuild(self) -> None:
-        labels.ask_for_retrain(self.site.database)
+        ask_for_retrain(self.site)
         self._learner.finish()
-
-    def _sample(self, case: Case, mailbox: str, verdict: Verdict) -> None:
-        if sampled := self._sampler.consider(case, mailbox, verdict, self.now):
-            unreported.add(self.site.database, [sampled])
-
-    def _follow(self) -> None:
-        while self._learner.follow():
-            pass
 
 
 @contextmanager
@@ -88,7 +81,7 @@ def scratch_site(settings: Settings) -> Iterator[Scratch]:
         settings = settings.model_copy(update={"state_dir": Path(folder), "database_url": ""})
         site = Site(settings, may_learn=False)
         site.database = Database(settings, durable=False)
-        learner = Learner.acquire(settings, site.database)
+        learner = Learner.acquire(site)
         assert learner
         try:
             with learner:
@@ -102,19 +95,19 @@ def replay(
 ) -> Iterator[Judged]:
     chance = random.Random(seed)
     late: deque[tuple[int, Mail]] = deque()
-    with scratch_site(settings) as site:
+    with scratch_site(settings) as scratch:
         for number, one in enumerate(mail):
-            site.now = number * settings.learning.settle_days * DAY / SETTLE_AFTER
+            scratch.now = number * settings.learning.settle_days * DAY / SETTLE_AFTER
             if feedback == "full" or number < warm_up:
-                yield Judged(one.spam, site.judge(one.message))
-                site.report(one.message, one.spam, SITE, Source.TRAIN)
+                yield Judged(one.spam, scratch.judge(one.evidence))
+                scratch.report(one.evidence, one.spam, SITE, Source.TRAIN)
                 continue
             while late and late[0][0] <= number:
                 reported = late.popleft()[1]
-                site.report(reported.message, reported.spam, USER)
+                scratch.report(reported.evidence, reported.spam, USER)
             if number % _SETTLE_EVERY == 0:
-                site.settle()
-            verdict = site.judge(one.message, USER)
+                scratch.settle()
+            verdict = scratch.judge(one.evidence, USER)
             yield Judged(one.spam, verdict)
             is_mistake = (verdict.category is not Category.HAM) != one.spam
             if is_mistake and (one.spam or feedback == "reports") and chance.random() < REPORTED:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,6 +17,7 @@ from spamd.evaluation import plots, summary, vectors
 from spamd.evaluation.summary import Run, Table
 from spamd.judging.verdict import Category
 from spamd.mail.text import printable
+from spamd.templating import templates_in
 
 WORST = 10  # mistakes of each kind
 
@@ -30,11 +30,7 @@ class Panel(NamedTuple):
 
 
 def render(run: Run, tables: Sequence[Table]) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    pages = templates_in(Path(__file__).parent)
     pages.filters |= {"printable": printable, "interval": summary.show_interval}
     return pages.get_template("report.html").render(
         run=run,

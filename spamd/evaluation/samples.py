@@ -1,28 +1,26 @@
 """The mail to measure on, in the order in which it arrived.
 
-Each message is read once and kept as its label, a compressed excerpt of a kilobyte or two. So memory does
-not follow the size of the raw mail, and mail from files and from the feedback table is treated alike.
+Each message is read once and kept as its label, compressed evidence of a kilobyte or two. So memory does
+not follow the size of the raw mail, and mail from files and from the database is treated alike.
 """
 
 import logging
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
-import zstandard
-
 from spamd import DAY
-from spamd.config import Settings
+from spamd.checks.gather import recall_one
 from spamd.evaluation.earlier import EarlierVerdict, earlier_verdict
+from spamd.evidence import Evidence
 from spamd.learning.bulk import interleave
-from spamd.learning.labelling import make_label
-from spamd.mail.message import GTUBE, Excerpt, Message, read_message
+from spamd.mail.message import read_head
 from spamd.mail.mime import FieldReader
+from spamd.records import SITE, Label, Source
+from spamd.site import Site
 from spamd.store import labels
 from spamd.store.database import Database
-from spamd.store.records import SITE, Label, Source
 
 _RECEIVED = FieldReader("received")
 _EARLIEST_DATE = 631152000  # 1990; before it, the clock was not set
@@ -33,7 +31,6 @@ class Sample(NamedTuple):
     label: Label
     name: str  # where it came from
     date: float | None
-    is_gtube: bool
     earlier: EarlierVerdict | None = None
 
     @property
@@ -41,42 +38,28 @@ class Sample(NamedTuple):
         return self.label.spam
 
     @property
-    def excerpt(self) -> Excerpt:
-        return Excerpt.unpack(self.label.content)
-
-    def message(self, settings: Settings) -> Message:
-        return message_of(self.label, settings)._replace(is_gtube=self.is_gtube)
+    def evidence(self) -> Evidence:
+        return Evidence.unpack(self.label.content)
 
 
-def message_of(label: Label, settings: Settings) -> Message:
-    """A stand-in with all that the judge reads of the original: excerpt, sender and authentication."""
-    head = f"From: <{label.sender}>\n"
-    if label.authenticated:
-        server, domain = settings.authentication.server_id, label.sender.rpartition("@")[2]
-        head += f"Authentication-Results: {server}; dmarc=pass header.from={domain}\n"
-    stand_in = read_message(f"{head}\n{label.identity}".encode())
-    return stand_in._replace(excerpt=Excerpt.unpack(label.content))
-
-
-def read_sample(raw: bytes, spam: bool, name: str, settings: Settings) -> Sample:
-    message = read_message(raw)
+def read_sample(raw: bytes, spam: bool, name: str, site: Site) -> Sample:
+    evidence, (_, head, _) = recall_one(site, raw), read_head(raw)
     # The newest hops are the receiver's own servers. The sender can put anything in Date.
-    hops = [value.rpartition(";")[2] for _, value in _RECEIVED.all(message.head)]
-    date = _first_usable_date([*hops[:3], message.fields.get("date", "")])
-    label = make_label(message, SITE, spam, Source.TRAIN, 0.0, settings)
-    return Sample(label, name, date, message.is_gtube, earlier_verdict(message.head))
+    hops = [value.rpartition(";")[2] for _, value in _RECEIVED.all(head)]
+    date = _first_usable_date([*hops[:3], evidence.excerpt.headers.get("date", "")])
+    return Sample(Label.of(evidence, SITE, spam, Source.TRAIN, 0.0), name, date, earlier_verdict(head))
 
 
-def stored_samples(database: Database) -> list[Sample]:
+def stored_samples(site: Site) -> list[Sample]:
     """The newest label of each message. Settled mail has no text, and nobody vouched for it."""
-    newest = {label.identity: label for label in _all_labels(database) if label.source != Source.SETTLED}
+    newest = {label.identity: label for label in _all_labels(site.database) if label.source != Source.SETTLED}
     return by_date([_stored_sample(label) for label in newest.values() if is_readable(label)])
 
 
 def is_readable(label: Label) -> bool:
     try:
-        Excerpt.unpack(label.content)
-    except (zstandard.ZstdError, ValueError, TypeError):
+        Evidence.unpack(label.content)
+    except ValueError:
         logging.getLogger("spamd").warning("label %d is damaged, and is left out", label.id)
         return False
     return True
@@ -97,11 +80,10 @@ def _all_labels(database: Database) -> Iterator[Label]:
 
 
 def _stored_sample(label: Label) -> Sample:
-    excerpt = Excerpt.unpack(label.content)
     date: float | None = label.created
     if label.source == Source.TRAIN:  # a report follows its message closely, but a folder is trained at once
-        date = _first_usable_date(re.findall(r"^date (.*)", excerpt.fields, re.MULTILINE))
-    return Sample(label, f"label {label.id}", date, GTUBE in excerpt.text)
+        date = _first_usable_date([Evidence.unpack(label.content).excerpt.headers.get("date", "")])
+    return Sample(label, f"label {label.id}", date)
 
 
 def _first_usable_date(texts: Iterable[str]) -> float | None:

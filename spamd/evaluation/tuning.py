@@ -20,9 +20,9 @@ from spamd.evaluation import measures
 from spamd.evaluation.measures import TAIL, Cut, cut_at, deciding_score
 from spamd.evaluation.replay import Judged, scratch_site
 from spamd.evaluation.samples import Sample
-from spamd.judging.judge import Case
+from spamd.judging.judge import judge
 from spamd.judging.verdict import Reason
-from spamd.store.records import SITE, Source
+from spamd.records import SITE, Source
 
 CANDIDATES = (0, 1, 3, 5, 9, 15, 25)
 FOLDS = 5  # and one more stretch before them, which only teaches
@@ -52,15 +52,15 @@ def replay_for_each_k(samples: Iterable[Sample], settings: Settings) -> Iterator
         k: settings.model_copy(update={"model": settings.model.model_copy(update={"neighbours": k})})
         for k in sorted({*CANDIDATES, settings.model.neighbours})
     }
-    with scratch_site(choices[max(choices)]) as site:
+    with scratch_site(choices[max(choices)]) as scratch:
         for sample in samples:
-            message = sample.message(settings)
-            verdict = site.judge(message)
+            evidence = sample.evidence
+            verdict = scratch.judge(evidence)
             verdicts = dict.fromkeys(choices, verdict)
             if verdict.reason is Reason.NEIGHBOURS:
-                verdicts = {k: Case(message, site.site.model, choices[k]).judge() for k in choices}
+                verdicts = {k: judge(evidence, [SITE], scratch.site.model, choices[k])[0] for k in choices}
             yield {k: Judged(sample.spam, one) for k, one in verdicts.items()}
-            site.report(message, sample.spam, SITE, Source.TRAIN)
+            scratch.report(evidence, sample.spam, SITE, Source.TRAIN)
 
 
 def advise(replayed: Sequence[ByK], budget: float, present_k: int) -> Advice:

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from spamd import SpamdError
 from spamd.evaluation.samples import Sample
-from spamd.model.tokens import FEATURES, vectorise
+from spamd.model.tokens import FEATURES
 
 MOST_MESSAGES = 8000  # the newest; k-NN and the kernel SVM take time and memory by its square
 LEAST_OF_A_CLASS = 5  # in each half
@@ -76,7 +76,7 @@ def reduced(counts: Halves) -> Halves:
 def _count_matrix(samples: Sequence[Sample]) -> Matrix:
     ids, counts = [], []
     for sample in samples:
-        vector = vectorise(*sample.excerpt)
+        vector = sample.evidence.vector()
         ids.append(vector.ids.astype(np.int32))
         counts.append(vector.counts.astype(np.float32))
     row_starts = np.cumsum([0, *map(len, ids)], dtype=np.int32)

@@ -37,7 +37,7 @@ def telling_words(samples: Iterable[Sample], limit: int, *, mrmr: bool = False) 
     classes = []
 
     def ids_of(sample: Sample) -> list[int]:
-        excerpt = sample.excerpt
+        excerpt = sample.evidence.excerpt
         found = {
             (word, spelt.lower()) for _, spelt, word in locate_words(f"{excerpt.subject} {excerpt.text}")
         }

@@ -1,1 +1,1 @@
-"""Evidence in, a verdict out. It reads the cached model, and does no other I/O."""
+"""Evidence in, a verdict out. A verdict depends on the cached model, and never on the database."""

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamd.judging.judge import Case, Ruling
-from spamd.judging.verdict import Reason, Verdict
-from spamd.mail.message import read_message
+from spamd.evidence import Evidence
+from spamd.judging.judge import judge, thresholds_of
+from spamd.judging.verdict import REASON_IN_WORDS, Reason, Verdict
 from spamd.mail.text import printable
 from spamd.model import bayes
+from spamd.model.classifier import Classifier
 from spamd.model.tokens import locate_words
+from spamd.records import SITE, Selection
 from spamd.site import Site
 from spamd.store import labels
-from spamd.store.records import SITE
 
 
 class Word(NamedTuple):
@@ -42,39 +43,32 @@ class Explanation(NamedTuple):
         return sorted(once.values(), key=lambda word: -abs(word.spamminess - 0.5))[:limit]
 
 
-def explain(site: Site, raw: bytes, mailbox: str) -> Explanation:
-    case = site.case(read_message(raw))
-    profile, verdict = case.model.profiles.get(mailbox), case.judge(mailbox)
-    text = f"{case.message.excerpt.subject} {case.message.excerpt.text}"
-    rule = _RULES.get(verdict.reason) or _describe(case.ruling(mailbox, profile))
-    return Explanation(
-        verdict, rule, case.thresholds(profile), text, _words(case, text), _similar(site, case, mailbox)
+def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
+    model, text = site.model, f"{evidence.excerpt.subject} {evidence.excerpt.text}"
+    [verdict] = judge(evidence, [mailbox], model, site.settings)
+    thresholds = thresholds_of(
+        site.settings, *(model.profiles.get(name).preferences for name in (mailbox, SITE))
     )
+    words, similar = _words(model.classifier, text), _similar(site, evidence, mailbox)
+    return Explanation(verdict, _describe(verdict), thresholds, text, words, similar)
 
 
-_RULES = {
-    Reason.GTUBE: "It holds the GTUBE test string.",
-    Reason.NOT_READY: "The model has not learned enough yet, so it calls everything ham.",
-    Reason.MODEL: "No list or report applies, so the model's score decided.",
-    Reason.NEIGHBOURS: "No list or report applies. The model was unsure, and asked the neighbours too.",
-}
+def _describe(verdict: Verdict) -> str:
+    if not (match := verdict.match):
+        return f"No list or report applies: {REASON_IN_WORDS[verdict.reason]}."
+    whose = "the site's" if match.owner == SITE else "this user's"
+    if match.pattern:
+        return f"{match.pattern} is on {whose} {'block' if match.spam else 'allow'} list."
+    label = f"{whose} {'spam' if match.spam or match.reason is Reason.GENUINE else 'ham'} label {match.label}"
+    if match.reason is Reason.GENUINE:
+        return f"It is like {label}, but comes from the authenticated sender that the spam imitated."
+    if match.label:
+        return f"It is a near-copy (cosine {match.similarity:.2f}) of {label}."
+    return f"It {REASON_IN_WORDS[match.reason]}."
 
 
-def _describe(ruling: Ruling | None) -> str:
-    assert ruling
-    whose = "the site's" if ruling.owner == SITE else "this user's"
-    if ruling.copy is None:
-        return f"{ruling.pattern} is on {whose} {'block' if ruling.spam else 'allow'} list."
-    label = f"{whose} {'spam' if ruling.copy.report.spam else 'ham'} label {ruling.copy.report.id}"
-    if ruling.reason is Reason.GENUINE:
-        return (
-            f"It is like {label}, but comes from the authenticated sender that the reported message imitated."
-        )
-    return f"It is a near-copy (cosine {ruling.copy.similarity:.2f}) of {label}."
-
-
-def _words(case: Case, text: str) -> list[Word]:
-    located, classifier = locate_words(text), case.model.classifier
+def _words(classifier: Classifier, text: str) -> list[Word]:
+    located = locate_words(text)
     ids = np.array([word_id for *_, word_id in located], np.uint32)
     spamminess = bayes.spamminess(classifier.word_log_odds(ids)).tolist()
     return [
@@ -85,9 +79,9 @@ def _words(case: Case, text: str) -> list[Word]:
     ]
 
 
-def _similar(site: Site, case: Case, mailbox: str) -> list[Similar]:
-    nearest = case.model.classifier.nearest(case.vector, site.settings.model.neighbours or 5)
-    own = labels.Selection(mailbox, ids=[near.label for near in nearest])
+def _similar(site: Site, evidence: Evidence, mailbox: str) -> list[Similar]:
+    nearest = site.model.classifier.nearest(evidence.vector(), site.settings.model.neighbours or 5)
+    own = Selection(mailbox, ids=[near.label for near in nearest])
     subjects = {label.id: label.subject for label in labels.newest(site.database, own, len(nearest))}
     return [
         Similar(near.similarity, near.spam, subjects.get(near.label)) for near in nearest if near.similarity

@@ -3,6 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from spamd.mail.envelope import Recipient
+from spamd.records import SITE
+
 HAM_ENDS_AT = 5.0  # in points, as in SpamAssassin
 
 
@@ -35,8 +38,40 @@ class Action(StrEnum):
     REJECT = "reject"
 
 
+REASON_IN_WORDS: dict[StrEnum, str] = {
+    Reason.GTUBE: "holds the spam test string",
+    Reason.BLOCK_LIST: "sender is blocked",
+    Reason.ALLOW_LIST: "sender is allowed",
+    Reason.NEAR_COPY: "much like a reported message",
+    Reason.GENUINE: "the real sender of a reported forgery",
+    Reason.NOT_READY: "the filter was still learning",
+    Reason.MODEL: "judged by its wording",
+    Reason.NEIGHBOURS: "judged by its wording and similar mail",
+    Reason.ERROR: "passed unfiltered after a fault",
+}
+
+
+class Match(NamedTuple):
+    """What a rule found."""
+
+    spam: bool
+    reason: Reason
+    owner: str = SITE  # whose list or label it is
+    pattern: str = ""  # the list's entry
+    label: int = 0  # the id of the label that this is like
+    similarity: float = 0.0
+
+
 class Verdict(NamedTuple):
     category: Category
     probability: float
     reason: Reason
     points: float  # one decimal; below HAM_ENDS_AT for ham, and only for ham
+    match: Match | None = None  # None where the score decided
+
+
+class Outcome(NamedTuple):
+    recipient: Recipient
+    mailbox: str
+    verdict: Verdict
+    action: Action

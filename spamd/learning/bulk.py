@@ -6,14 +6,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from spamd.learning.labelling import make_label
-from spamd.model.tokens import Ids, Vector, vectorise
+from spamd.checks.gather import recall
+from spamd.model.tokens import Vector
+from spamd.model.words import Ids
+from spamd.records import Label, Source
 from spamd.site import Site
 from spamd.sources import parallel
 from spamd.sources.files import Readable, Stored, read_in_lots
-from spamd.store.records import Label, Source
 
-Lesson = tuple[bool, Readable]  # True is spam
+Sorted = tuple[bool, Readable]  # True is spam
 T = TypeVar("T")
 
 
@@ -32,45 +33,42 @@ def interleave(groups: Sequence[Sequence[T]]) -> list[T]:
     return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
 
 
-def train(site: Site, lessons: Sequence[Lesson], mailbox: str, advance: Callable[[int], None]) -> Trained:
-    def prepare(chunk: Sequence[Lesson]) -> tuple[list[tuple[Label, Ids]], list[str]]:
-        prepared: list[tuple[Label, Ids]] = []
-        problems: list[str] = []
+def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[int], None]) -> Trained:
+    def prepare(chunk: Sequence[Sorted]) -> tuple[list[tuple[Label, Ids]], list[str]]:
+        prepared, problems = [], list[str]()
         for lot in read_in_lots([source for _, source in chunk], problems):
-            labels = [
-                make_label(message, mailbox, chunk[place][0], Source.TRAIN, time.time(), site.settings)
-                for place, message in lot.items()
+            found = recall(site, [*lot.values()], mailbox)
+            made = [
+                Label.of(one, mailbox, chunk[at][0], Source.TRAIN, time.time())
+                for at, one in zip(lot, found, strict=True)
             ]
-            prepared += zip(
-                labels, [vectorise(*message.excerpt).ids for message in lot.values()], strict=True
-            )
+            prepared += [(label, one.vector().ids) for label, one in zip(made, found, strict=True)]
         return prepared, problems
 
     site.close()
     trained = Trained()
-    with parallel.in_chunks(prepare, lessons, fork=isinstance(lessons[0][1], Stored)) as chunks:
+    with parallel.in_chunks(prepare, mail, fork=isinstance(mail[0][1], Stored)) as chunks:
         # Imported while the other processes are already reading.
-        from spamd.learning.learner import Learner
-        from spamd.store import labels
+        from spamd.learning import labels
+        from spamd.learning.learner import Learner, catch_up
 
-        own = labels.Selection(mailbox)
-        labels_before = labels.count(site.database, own)
-        with Learner.acquire(site.settings, site.database) or nullcontext() as learner:
+        with Learner.acquire(site) or nullcontext() as learner:
             for prepared, problems in chunks:
-                added = labels.add(site.database, [label for label, _ in prepared])
                 if learner:
-                    vectors = {label.identity: ids for label, ids in prepared}
-                    learner.prepared = {label.id: Vector(vectors[label.identity]) for label in added}
-                    while learner.follow():
-                        pass
+                    learner.prepared = {label.content: Vector(ids) for label, ids in prepared}
+                added, replaced = labels.add(
+                    site,
+                    [label for label, _ in prepared],
+                    lambda _: learner.follow_all() if learner else None,
+                )
                 trained.spam += sum(label.spam for label in added)
                 trained.ham += sum(not label.spam for label in added)
                 trained.known += len(prepared) - len(added)
+                trained.replaced += replaced
                 trained.problems += problems
                 advance(len(prepared) + len(problems))
             if learner:
                 learner.finish()
-    trained.replaced = max(labels_before + trained.ham + trained.spam - labels.count(site.database, own), 0)
     if not learner:
-        site.catch_up(patience=None)
+        catch_up(site, patience=None)
     return trained

@@ -1,36 +1,53 @@
 """The one way in for a label, whichever interface it comes through, and the way back out.
 
-Each function returns after the commit, and after the model has followed unless the learner is behind.
+A change returns after its commit, and after `follow`, which by default waits a moment for the model.
 """
 
 import time
+from collections.abc import Callable, Sequence
 
-from spamd import SpamdError
-from spamd.learning.labelling import make_label
+from spamd.checks.gather import recall_one
+from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
+from spamd.records import Label, Selection, Source
 from spamd.site import Site
 from spamd.store import labels
-from spamd.store.labels import Selection
-from spamd.store.records import Source
+
+Follow = Callable[[Site], object]
+
+
+def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.Added:
+    added = labels.add(site.database, new)
+    follow(site)
+    return added
 
 
 def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
     """False if that user had said so already. With no user it is the administrator's label."""
-    if not raw.strip():
-        raise SpamdError("the message is empty")
     mailbox = site.mailboxes.name(user)
-    label = make_label(read_message(raw), mailbox, spam, source, time.time(), site.settings)
-    added = labels.add(site.database, [label])
-    site.catch_up()
-    return bool(added)
+    return bool(
+        add(site, [Label.of(recall_one(site, raw, mailbox), mailbox, spam, source, time.time())]).labels
+    )
 
 
-def forget(site: Site, selection: Selection) -> int:
+def forget(site: Site, selection: Selection, follow: Follow = catch_up) -> int:
     """Personal matches end at once; the site's model follows with a rebuild."""
-    gone = labels.forget(site.database, selection)
-    site.catch_up()
+    if gone := labels.forget(site.database, selection):
+        follow(site)
     return gone
 
 
 def forget_message(site: Site, raw: bytes, user: str) -> bool:
     return bool(forget(site, Selection(site.mailboxes.name(user), [read_message(raw).identity])))
+
+
+def ask_for_retrain(site: Site) -> None:
+    labels.ask_for_retrain(site.database)
+
+
+def newest(site: Site, selection: Selection, limit: int) -> list[Label]:
+    return labels.newest(site.database, selection, limit)
+
+
+def count(site: Site, selection: Selection) -> int:
+    return labels.count(site.database, selection)

@@ -1,7 +1,7 @@
 """Keeps a node's model in step with the database.
 
 One process a node holds the learner's lock: the daemon's learner, or else a command. It follows the
-feedback table in commit order. When labels are taken back it builds a new model, a slice at a time
+labels in commit order. When labels are taken back it builds a new model, a slice at a time
 so that fresh reports keep arriving in the old one, and swaps it in when it has caught up.
 """
 
@@ -10,51 +10,61 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Self
 
 from spamd.cache import model_files
-from spamd.cache.model_files import CLOSED, MODEL_FAULTS, OPEN, WRITING, Model
-from spamd.config import Settings
-from spamd.files import open_private, try_lock
+from spamd.cache.model_files import CLOSED, DAMAGE, MODEL_FAULTS, OPEN, WRITING, Model
+from spamd.files import make_state_dir, open_private, try_lock
 from spamd.learning import teaching
 from spamd.model.tokens import Vector
+from spamd.records import Progress
+from spamd.site import Site
 from spamd.store import labels, preferences
-from spamd.store.database import Database
-from spamd.store.records import Label, Progress
 
 SLICE = 100  # labels between two looks at the database
 REST_PER_REBUILD = 4  # times its length, before another that nobody asked for
 RETRY_REBUILD_SECONDS = 5
+PATIENCE_SECONDS = 1.0  # how long a report waits to be applied, once it is committed
+STALLED_SECONDS = 60.0
 
 log = logging.getLogger("spamd")
 
 
+class Health(Enum):
+    """Of the model in use. It serves in each case, until a complete one takes its place."""
+
+    SOUND = auto()
+    SUSPECT = auto()  # as after a crash: it goes on learning, and is rebuilt when there is time
+    STUCK = auto()  # it cannot follow this database, as after a restore, and is rebuilt at once
+
+
 class Learner:
-    def __init__(self, settings: Settings, database: Database, lock: int) -> None:
-        self._state_dir, self._database, self._lock = settings.state_dir, database, lock
+    def __init__(self, site: Site, lock: int) -> None:
+        self._site, self._database, self._lock = site, site.database, lock
+        self._state_dir = site.settings.state_dir
         self._next: Model | None = None
         self._rebuild_started = self._rested_at = self._retry_at = 0.0
-        self.prepared: dict[int, Vector] = {}  # by label id, from a caller that has tokenized them already
+        self.prepared: dict[bytes, Vector] = {}  # see `teach`
         model_files.remove_unused(self._state_dir)
         found = Model.current(self._state_dir, writable=True)
-        # After a crash the model may hold half a label. It serves until its successor is ready.
-        self._in_doubt = found is not None and not found.was_left_in_order()
         if found and found.state != WRITING and not found.classifier.is_sound():
             log.error("the model in %s is damaged; building it again", found.folder)
             found.retire()
-            found, self._in_doubt = None, False
+            found = None
+        self._health = Health.SUSPECT if found and not found.was_left_in_order() else Health.SOUND
         self.model = found or self._start_afresh()
         self.model.state = OPEN if self.model.state == CLOSED else self.model.state
         self._inspected = self.model.changed_at(), self.model.progress
 
     @classmethod
-    def acquire(cls, settings: Settings, database: Database) -> Self | None:
+    def acquire(cls, site: Site) -> Self | None:
         """None if another process is this node's learner."""
-        lock = open_private(settings.state_dir / "learner.lock")
-        learner = None
+        make_state_dir(site.settings.state_dir)
+        lock, learner = open_private(site.settings.state_dir / "learner.lock"), None
         try:
             if try_lock(lock):
-                learner = cls(settings, database, lock)
+                learner = cls(site, lock)
         finally:
             if learner is None:
                 os.close(lock)
@@ -65,29 +75,33 @@ class Learner:
 
     def __exit__(self, *_: object) -> None:
         self._abandon_rebuild()
-        if self.model.is_whole() and self.model.state == OPEN and not self._in_doubt:
+        if self.model.is_whole() and self.model.state == OPEN and self._health is Health.SOUND:
             self.model.state = CLOSED
         self.model.profiles.close()
         os.close(self._lock)
 
     def follow(self) -> bool:
         """Applies a slice of what is new to the model in use; False if there was nothing."""
-        self._wanted = wanted = labels.read_progress(self._database)
+        self._wanted = wanted = self._site.progress()
         if not self.model.is_whole():
             self._discard()
         if not self.model.progress.site:
             self.model.progress = _before_any_label(wanted)
-        if not _comes_from(self.model, wanted):
-            # The database was restored. The old model serves, unchanged, until the new one is complete.
-            self._in_doubt = True
+        if self._health is Health.STUCK or not _comes_from(self.model, wanted):
+            self._health = Health.STUCK
             return self._rebuild(wanted)
         try:
             return self._follow(self.model, wanted)
-        except (sqlite3.DatabaseError, IndexError, ValueError) as error:
-            if isinstance(error, sqlite3.OperationalError) or not self.model.progress.last_label:
-                raise  # a full disk, say, or a fault that a new model would meet too
-            self._discard()
+        except sqlite3.OperationalError:
+            raise  # a full disk, say, which a new model would meet too
+        except (*DAMAGE, ValueError):
+            log.exception("the model in %s cannot learn; building another", self.model.folder)
+            self._health = Health.STUCK
             return True
+
+    def follow_all(self) -> None:
+        while self.follow():
+            pass
 
     def step(self, *, hurry: bool = False) -> bool:
         """Does a slice of whatever is due, and says whether there is more."""
@@ -111,24 +125,21 @@ class Learner:
 
     def inspect(self, *, thoroughly: bool) -> None:
         """Notices model files that were deleted or damaged while in use."""
-        (changed_at, progress), self._inspected = (
-            self._inspected,
-            (self.model.changed_at(), self.model.progress),
-        )
+        changed_at, progress = self._inspected
+        self._inspected = self.model.changed_at(), self.model.progress
         thoroughly |= changed_at != self._inspected[0] and progress == self.model.progress  # and not by us
-        if not self.model.is_whole() or (
-            thoroughly and not self._in_doubt and not self.model.classifier.is_sound()
-        ):
+        is_sound = self._health is Health.SOUND
+        if not self.model.is_whole() or (thoroughly and is_sound and not self.model.classifier.is_sound()):
             self._discard()
-        elif not self.model.is_current() or self.model.has_complaint():
-            self._in_doubt = True  # what is mapped still works, so it can wait
+        elif is_sound and (not self.model.is_current() or self.model.is_reported_damaged()):
+            self._health = Health.SUSPECT  # what is mapped still works, so it can wait
 
     def _discard(self) -> None:
+        """For a model whose numbers are known to be wrong, which is worse than none."""
         log.error("the model in %s is damaged; building it again", self.model.folder)
         self._abandon_rebuild()
-        self._in_doubt = True  # so that it is not closed as sound if no new one can be made
-        old, self.model = self.model, self._start_afresh()
-        self._in_doubt = False
+        self._health = Health.SUSPECT  # so that it is not closed as sound if no new one can be made
+        old, self.model, self._health = self.model, self._start_afresh(), Health.SOUND
         old.retire()
 
     def _rebuild(self, wanted: Progress) -> bool:
@@ -158,7 +169,7 @@ class Learner:
         reached = self.model.progress
         if reached.retrains != wanted.retrains:
             return hurry or time.monotonic() >= self._retry_at
-        is_stale = self._in_doubt or reached.removals != wanted.removals
+        is_stale = self._health is Health.SUSPECT or reached.removals != wanted.removals
         return is_stale and (hurry or time.monotonic() >= max(self._rested_at, self._retry_at))
 
     def _follow(self, model: Model, wanted: Progress) -> bool:
@@ -177,8 +188,7 @@ class Learner:
         elif batch := labels.after(self._database, reached.last_label, SLICE):
             # A slice that fails halfway is taught again, which on a full disk would go on for ever.
             model_files.require_room(self._state_dir)
-            vectors = [self.prepared.pop(label.id, None) or _vector_of(label) for label in batch]
-            teaching.teach(model, batch, vectors)
+            teaching.teach(model, batch, self.prepared)
             self.model.working_on = batch[-1].id
         else:
             model.progress = reached._replace(last_label=wanted.last_label)
@@ -188,18 +198,45 @@ class Learner:
         new.state = OPEN
         new.make_current()
         self.model.retire()
-        self.model, self._next, self._in_doubt = new, None, False
+        self.model, self._next, self._health = new, None, Health.SOUND
         seconds = time.monotonic() - self._rebuild_started
         self._rested_at = time.monotonic() + REST_PER_REBUILD * seconds
         log.info("rebuilt the model in %.1f s", seconds)
 
 
-def _vector_of(label: Label) -> Vector | None:
-    try:
-        return teaching.vector_of(label)
-    except Exception as error:  # one damaged row must not stop all learning
-        log.error("label %d cannot be read, and is left out: %s", label.id, error)
-        return None
+def catch_up(
+    site: Site,
+    *,
+    patience: float | None = PATIENCE_SECONDS,
+    rebuilt: bool = False,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> bool:
+    """Returns True once the model holds all that is committed now, or False after `patience`.
+
+    With `patience=None` it waits as long as the learner gets on. `rebuilt` also waits for a retrain.
+    """
+    wanted, seen, since = site.progress(), None, time.monotonic()
+    while True:
+        if site.may_learn and (learner := Learner.acquire(site)):
+            with learner:
+                learner.finish(on_progress)
+            site.refresh()
+            return True
+        model = site.refresh()
+        if model and _has_reached(model.progress, wanted, rebuilt):
+            return True
+        if patience is None and model and model.working_on != seen:
+            seen, since = model.working_on, time.monotonic()
+            on_progress(seen)
+        if time.monotonic() - since > (STALLED_SECONDS if patience is None else patience):
+            return False
+        time.sleep(0.002)
+
+
+def _has_reached(reached: Progress, wanted: Progress, rebuilt: bool) -> bool:
+    counters = ("last_label", "forgettings", "preferences", *(("retrains",) if rebuilt else ()))
+    is_as_far = all(getattr(reached, name) >= getattr(wanted, name) for name in counters)
+    return reached.site == wanted.site and is_as_far
 
 
 def _comes_from(model: Model, database: Progress) -> bool:

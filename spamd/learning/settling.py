@@ -6,16 +6,17 @@ If it draws no report for some days, and still looks like ham, it is learned wea
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from spamd import DAY
 from spamd.cache.profiles import name_hash
-from spamd.judging.judge import Case
+from spamd.evidence import Evidence
 from spamd.judging.verdict import Category, Reason, Verdict
 from spamd.model.examples import Ring
 from spamd.model.tokens import Vector
+from spamd.records import SITE, Label, Source, Unreported
 from spamd.site import Site
 from spamd.store import unreported
-from spamd.store.records import SITE, Label, Source, Unreported
 
 SAMPLE_PER_HOUR = 100  # in each worker
 SAMPLE_PER_MAILBOX_AND_HOUR = 30
@@ -28,23 +29,27 @@ _BATCH = 200
 
 
 class Sampler:
-    def __init__(self) -> None:
-        self._hour = 0
+    def __init__(self, site: Site) -> None:
+        self._site, self._hour = site, 0
         self._taken: Counter[str] = Counter()
 
-    def consider(self, case: Case, mailbox: str, verdict: Verdict, now: float) -> Unreported | None:
-        if verdict.category is not Category.HAM or verdict.reason is Reason.ALLOW_LIST or mailbox == SITE:
-            return None
+    def consider(
+        self, evidence: Evidence, verdicts: Iterable[tuple[str, Verdict]], now: float
+    ) -> list[Unreported]:
+        """One mailbox stands for all, or a message to many would count many times."""
         if (hour := int(now // 3600)) != self._hour:
             self._hour, self._taken = hour, Counter()
-        if self._taken[SITE] >= SAMPLE_PER_HOUR or self._taken[mailbox] >= SAMPLE_PER_MAILBOX_AND_HOUR:
-            return None
-        if not len(case.model.profiles.get(mailbox).reports):
-            return None
-        self._taken.update((SITE, mailbox))
-        # Mail with no sender shares no cap: leaving From out is no cheaper than making one up.
-        sender = name_hash(case.message.sender or case.identity)
-        return Unreported(mailbox, case.identity, now, sender, case.vector.pack())
+        if self._taken[SITE] >= SAMPLE_PER_HOUR or not self._site.settings.learning.settle:
+            return []
+        for mailbox, verdict in verdicts:
+            is_ham = verdict.category is Category.HAM and verdict.reason is not Reason.ALLOW_LIST
+            has_room = mailbox != SITE and self._taken[mailbox] < SAMPLE_PER_MAILBOX_AND_HOUR
+            if is_ham and has_room and len(self._site.model.profiles.get(mailbox).labels):
+                self._taken.update((SITE, mailbox))
+                # Mail with no sender shares no cap: leaving From out is no cheaper than making one up.
+                sender = name_hash(evidence.sender or evidence.identity)
+                return [Unreported(mailbox, evidence.identity, now, sender, evidence.vector().pack())]
+        return []
 
 
 def settle_some(site: Site, now: float) -> bool:
@@ -67,7 +72,7 @@ def settle_some(site: Site, now: float) -> bool:
         ):
             by_sender[sender] += 1
             settled.append(
-                Label(0, one.mailbox, one.identity, False, Source.SETTLED, now, sender, "", False, one.vector)
+                Label(0, one.mailbox, one.identity, False, Source.SETTLED, now, sender, "", one.vector)
             )
     unreported.settle(database, due.keys(), settled)
     return True
@@ -76,9 +81,10 @@ def settle_some(site: Site, now: float) -> bool:
 def _looks_like_ham(site: Site, one: Unreported) -> bool:
     """Not all spam is reported, and since this was judged the model may have learned its like."""
     vector, model = Vector.unpack(one.vector), site.model
-    if vector is None or not site.settings.learning.settle:
+    if not site.settings.learning.settle:
         return False
     if not any(model.missing(site.settings.model)):
-        reading = model.classifier.read(vector)
-        return reading.log_odds + model.profiles.get(one.mailbox).corrections.log_odds(reading) < STILL_HAM
+        return (
+            model.profiles.get(one.mailbox).corrections.applied_to(model.classifier.read(vector)) < STILL_HAM
+        )
     return not len(model.classifier.examples.resembling(Ring.SPAM, vector, LIKE_SPAM))

@@ -4,20 +4,21 @@ The administrator's labels teach the site. A user's always shape that user's own
 the site too unless that would let one user spoil it for the others. Settled mail teaches it weakly.
 """
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 
 from spamd import DAY
 from spamd.cache.model_files import WRITING, Model
 from spamd.cache.profiles import Draft, name_hash
 from spamd.config import ModelChoice
-from spamd.mail.message import Excerpt
+from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Ring
 from spamd.model.logistic import Reading
 from spamd.model.neighbours import NEAR_COPY_COSINE
-from spamd.model.tokens import Vector, vectorise
-from spamd.store.records import SITE, Label, Source
+from spamd.model.tokens import Vector
+from spamd.records import SITE, Label, Source
 
 SETTLED_WEIGHT = 0.25
 CONFIDENT = 2.5  # log-odds: a label against this much of the site's certainty needs a second user
@@ -27,23 +28,18 @@ LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
 _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
 
-def vector_of(label: Label) -> Vector | None:
-    if label.source == Source.SETTLED:
-        return Vector.unpack(label.content)
-    return vectorise(*Excerpt.unpack(label.content))
-
-
-def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None]) -> None:
+def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector]) -> None:
+    """`prepared` has, by their content, the labels that a caller has tokenized already."""
+    readable = [(label, *found) for label in labels if (found := _read(label, prepared))]
     state, model.state = model.state, WRITING
     with model.profiles.editing():
-        for label, vector in zip(labels, vectors, strict=True):
-            if vector is None:
-                continue
+        for label, vector, signals in readable:
             reading, draft = model.classifier.read(vector), model.profiles.draft(label.mailbox)
             weight = SETTLED_WEIGHT if label.source == Source.SETTLED else 1.0
             is_ready = not any(model.missing(_DEFAULTS))
             if label.source != Source.SETTLED:
-                draft.add_report(label, vector, was_caught=is_ready and reading.log_odds > CONFIDENT)
+                was_caught = is_ready and reading.log_odds > CONFIDENT
+                draft.add_label(label, vector, authenticated=AUTHENTICATED in signals, was_caught=was_caught)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             if (
@@ -56,10 +52,21 @@ def teach(model: Model, labels: Sequence[Label], vectors: Sequence[Vector | None
     model.state = state
 
 
+def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, list[str]] | None:
+    try:
+        if label.source == Source.SETTLED:
+            return Vector.unpack(label.content), []
+        evidence = Evidence.unpack(label.content)
+        return prepared.get(label.content) or evidence.vector(), evidence.signal_names
+    except Exception as error:  # one damaged row must not stop all learning
+        logging.getLogger("spamd").error("label %d cannot be read, and is left out: %s", label.id, error)
+        return None
+
+
 def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:
     """Against a site that is certain, a report is about that one message, and its near-copies see to it."""
     if logistic.against(reading.log_odds, spam) < CERTAIN:
-        error = logistic.error(reading.log_odds + user.corrections.log_odds(reading), spam)
+        error = logistic.error(user.corrections.applied_to(reading), spam)
         if error:
             user.corrections = user.corrections.after(reading, error * weight)
 

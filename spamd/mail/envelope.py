@@ -14,3 +14,5 @@ class Envelope(NamedTuple):
     parameters: str = ""  # those of MAIL FROM
     client: str = ""  # the IP address that the mail server heard it from
     queue_id: str = ""
+    helo: str = ""  # what that client called itself
+    login: str = ""  # whom the mail server authenticated it as

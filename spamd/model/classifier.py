@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from spamd.model import bayes, examples, logistic, neighbours
 from spamd.model.examples import Examples, Ring
 from spamd.model.logistic import COLUMNS, HAM, SPAM, Reading, Totals
-from spamd.model.tokens import FEATURES, Family, Vector
+from spamd.model.tokens import FAMILIES, FEATURES, Vector
 
 UNSURE_FROM, UNSURE_TO = -2.5, 5.0  # in log-odds: where the neighbours are asked
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
@@ -26,7 +26,7 @@ LAYOUT = np.dtype(
     [
         ("table", np.float32, (FEATURES, len(COLUMNS))),  # a row holds all about a feature
         ("totals", np.float64, len(Totals._fields)),
-        ("trust", np.float32, (logistic.OPINIONS, len(Family))),  # beyond FIRST_TRUST
+        ("trust", np.float32, (logistic.OPINIONS, len(FAMILIES))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
         ("examples", examples.LAYOUT),
     ],

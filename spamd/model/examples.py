@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.model import neighbours
-from spamd.model.tokens import SIGNATURE_BYTES, Ids, Vector
+from spamd.model.tokens import SIGNATURE_BYTES, Vector
+from spamd.model.words import Ids
 
 RING_SLOTS = 1536
 _SLOTS = 2 * RING_SLOTS + 256

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.model.bayes import to_probability, word_log_odds
-from spamd.model.tokens import MAX_CHARS, Family, Vector
+from spamd.model.tokens import FAMILIES, Vector
+from spamd.model.words import MAX_CHARS
 
 Floats = NDArray[np.float32]
 
@@ -20,16 +21,19 @@ RATE = 45.0  # constant, so that the weights never stop following the mail
 NEGLIGIBLE_ERROR = 0.02
 SUSPECT = 1.75  # log-odds: the further a label lies beyond this on the wrong side, the likelier it is a slip
 SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry a long text's weight
+PRIOR_FEATURES = 1000  # credited to each class, so that a young model takes their messages as equally long
+LEAST_TELLING = LEAST_RARITY = 0.5  # so that a neutral or a common feature can still earn a weight
+MEAN_PRIOR, SCALE_PRIOR = 25, 10  # features added to a family's size, so that a small one says little
 
 # A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
 OPINIONS = 3
-FIRST_TRUST = np.array([[0.1], [0.1], [0.0]], np.float32).repeat(len(Family), axis=1)
+FIRST_TRUST = np.array([[0.1], [0.1], [0.0]], np.float32).repeat(len(FAMILIES), axis=1)
 TRUST_RATES = np.array([[0.2], [0.024], [0.6]])
 
-_IMPORTANCE = np.array([1.4 if family in (Family.WORD, Family.FIELD) else 1 for family in Family], np.float32)
+_IMPORTANCE = np.array([family.importance for family in FAMILIES], np.float32)
 _SIZES = np.arange(MAX_CHARS, dtype=np.float32)
-_MEAN_BY_SIZE = (_SIZES > 0) / (_SIZES + 25)
-_SCALE_BY_SIZE = (_SIZES > 0) / np.sqrt(_SIZES + 10)
+_MEAN_BY_SIZE = (_SIZES > 0) / (_SIZES + MEAN_PRIOR)
+_SCALE_BY_SIZE = (_SIZES > 0) / np.sqrt(_SIZES + SCALE_PRIOR)
 
 
 class Totals(NamedTuple):
@@ -59,13 +63,13 @@ class Reading(NamedTuple):
 def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
     ham_with, spam_with, weights = rows.T.copy()
     # A class whose messages are longer holds every word more often, so its size counts their length.
-    longer = math.sqrt((totals.ham_features + 1000) / (totals.spam_features + 1000))
+    longer = math.sqrt((totals.ham_features + PRIOR_FEATURES) / (totals.spam_features + PRIOR_FEATURES))
     longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
     log_odds = word_log_odds(ham_with, spam_with, (totals.ham + 1) * longer, (totals.spam + 1) / longer)
     telling = np.abs(log_odds)
     seen = ham_with + spam_with
-    rarest = math.log(totals.ham + totals.spam + 2) + 0.5
-    strengths = (telling + 0.5) * (rarest - np.log(seen + 1))
+    rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY
+    strengths = (telling + LEAST_TELLING) * (rarest - np.log(seen + 1))
 
     terms = np.empty((OPINIONS + 2, len(seen) + 1), np.float32)
     terms[:, -1] = 0  # a spare column, for an empty last family

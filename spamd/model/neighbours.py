@@ -10,7 +10,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.model.tokens import Ids, Signature
+from spamd.model.tokens import Signature
+from spamd.model.words import Ids
 
 NEAR_COPY_COSINE = 0.6
 BULK_COPY_COSINE = 0.75  # among thousands of trained messages, a shared footer alone can reach the above

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spamd.model.logistic import RATE, Floats, Reading
-from spamd.model.tokens import Ids
+from spamd.model.words import Ids
 
 MAX_FEATURES = 16384
 
@@ -14,12 +14,15 @@ class Corrections(NamedTuple):
     ids: Ids = np.empty(0, np.uint32)
     weights: Floats = np.empty(0, np.float32)
 
-    def log_odds(self, reading: Reading) -> float:
+    def applied_to(self, reading: Reading) -> float:
+        """The reading's log-odds, for this user."""
         if not len(self.ids):
-            return 0.0
+            return reading.log_odds
         places = self.ids.searchsorted(reading.vector.ids)
         known = self.ids.take(places, mode="clip") == reading.vector.ids
-        return float((self.weights.take(places, mode="clip") * known).dot(reading.inputs()))
+        return reading.log_odds + float(
+            (self.weights.take(places, mode="clip") * known).dot(reading.inputs())
+        )
 
     def after(self, reading: Reading, error: float) -> "Corrections":
         steps = reading.inputs() * (RATE * error)

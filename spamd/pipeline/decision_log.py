@@ -1,18 +1,24 @@
 """What a worker has to write down, gathered so that it is written in batches and off the hot path."""
 
+import asyncio
+import json
 import logging
 import time
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from spamd import SpamdError
+from spamd.evidence import Evidence
+from spamd.judging.verdict import Outcome
 from spamd.mail.text import printable
 from spamd.pipeline.counters import Counters
-from spamd.pipeline.scan import Scan
+from spamd.records import Decision, Unreported
 from spamd.site import Site
 from spamd.store import decisions, unreported
-from spamd.store.records import Decision, Unreported
 
+WRITE_SECONDS = 0.2
 MAX_WAITING = 20_000  # rows; with the database down for long, the newest are kept
 MAX_WAITING_SAMPLE = 500
 
@@ -20,28 +26,36 @@ T = TypeVar("T")
 log = logging.getLogger("spamd")
 
 
-class Journal:
+class DecisionLog:
     """`add` belongs to the event loop, and `write` to one other thread."""
 
     def __init__(self, site: Site, counters: Counters) -> None:
         self._site, self._counters = site, counters
         self.sample: list[Unreported] = []
         self.scan_seconds: list[float] = []
-        self._new: list[tuple[float, Scan]] = []
+        self._new: list[list[Decision]] = []  # for each message
         self._unwritten: list[Decision] = []
         self._is_failing = False
 
-    def add(self, scan: Scan) -> None:
+    def add(self, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> None:
         if len(self._new) >= MAX_WAITING:
             self._counters.count_fault("decision-log")
-            return
-        self._new.append((time.time(), scan._replace(raw=b"")))
+        elif outcomes:
+            self._new.append(_rows(scan_id, evidence, outcomes))
+
+    async def keep_writing(self, stop: asyncio.Event) -> None:
+        """Runs beside the listeners. Set `stop` after they have finished."""
+        while not stop.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), WRITE_SECONDS)
+            await asyncio.to_thread(self.write)
+        await asyncio.to_thread(self.write)
 
     def write(self) -> None:
         scans, seconds = _drain(self._new), _drain(self.scan_seconds)
-        new = [row for now, scan in scans for row in _rows(now, scan)]
+        new = [row for rows in scans for row in rows]
         if new:
-            log.info("%s", "\n".join([_log_line(scan) for _, scan in scans]))
+            log.info("%s", "\n".join(map(_log_line, scans)))
             for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
                 self._counters.count_verdicts(category, action, number)
         if seconds:
@@ -69,20 +83,33 @@ def _drain(items: list[T]) -> list[T]:
     return taken
 
 
-def _rows(now: float, scan: Scan) -> list[Decision]:
-    about = scan.sender, scan.subject, scan.message_id, printable(scan.envelope.queue_id, 60)
+def _rows(scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
+    now, queue_id = time.time(), printable(evidence.envelope.queue_id, 60)
+    about = evidence.sender, evidence.subject, evidence.message_id, queue_id
+    signals = json.dumps(evidence.signals) if evidence.signals else ""
+    found = evidence.identity, *evidence.origin, signals
     return [
-        Decision(scan.id, now, mailbox, *about, str(category), probability, str(reason), str(action))
-        for _, mailbox, (category, probability, reason, _), action in scan.outcomes
+        Decision._make(
+            (
+                scan_id,
+                now,
+                mailbox,
+                *about,
+                str(one.category),
+                one.probability,
+                str(one.reason),
+                str(action),
+                *found,
+            )
+        )
+        for _, mailbox, one, action in outcomes
     ]
 
 
-def _log_line(scan: Scan) -> str:
+def _log_line(rows: list[Decision]) -> str:
     verdicts = [
-        f"to={mailbox!r} {category!s} {probability:.4f} {reason!s} {action!s}"
-        for _, mailbox, (category, probability, reason, _), action in scan.outcomes
+        f"to={row.mailbox!r} {row.verdict} {row.probability:.4f} {row.reason} {row.action}" for row in rows
     ]
-    origin = (
-        f"queue={scan.envelope.queue_id[:60]!r} client={scan.envelope.client[:60]!r} from={scan.sender!r}"
-    )
-    return f"id={scan.id} {origin} {'; '.join(verdicts)}"
+    first = rows[0]
+    origin = f"queue={first.queue_id!r} client={first.client[:60]!r} from={first.sender!r}"
+    return f"id={first.scan_id} {origin} {'; '.join(verdicts)}"

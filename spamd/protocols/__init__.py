@@ -1,4 +1,4 @@
-"""Listeners and the relay client: thin adapters over the filtering service."""
+"""Listeners and the relay client: thin adapters over the pipeline."""
 
 
 class WireError(Exception):

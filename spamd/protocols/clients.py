@@ -8,12 +8,9 @@ from enum import StrEnum
 from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address
 from time import monotonic
-from typing import TYPE_CHECKING
 
+from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.spool import Spool
-
-if TYPE_CHECKING:
-    from spamd.pipeline.pipeline import Service
 
 LARGE_MAIL_BYTES = 32 * 2**20  # worked on at one time; each byte is copied a few times on its way
 
@@ -75,9 +72,9 @@ class Client:
 
 
 class Clients:
-    def __init__(self, service: "Service") -> None:
-        self.service = service
-        self.settings = settings = service.settings
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self.settings = settings = pipeline.settings
         self.limits = settings.limits
         self.stopping = False
         self.open: set[Client] = set()
@@ -100,10 +97,10 @@ class Clients:
             client.heard_at = monotonic()
             self.open.add(client)
             return None
-        self.complain(peer, refusal)
+        self.log_refusal(peer, refusal)
         return refusal
 
-    def complain(self, peer: str, problem: object) -> None:
+    def log_refusal(self, peer: str, problem: object) -> None:
         """Logs at most one line a second, so that a broken client cannot fill the disk."""
         if (now := monotonic()) >= self._quiet_until:
             self._quiet_until = now + 1

@@ -12,18 +12,16 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spamd import SpamdError
 from spamd.config import Address, Settings
+from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.clients import Clients
 from spamd.protocols.milter.server import Milter
 from spamd.protocols.relay.delivery import Relay
 from spamd.protocols.smtp.server import LmtpProxy, SmtpProxy
 from spamd.protocols.spamc.server import Spamc
-
-if TYPE_CHECKING:
-    from spamd.pipeline.pipeline import Service
 
 BACKLOG = 2048
 GRACE_SECONDS = 10.0  # for messages in progress, when stopping
@@ -128,10 +126,10 @@ def _remove_if_stale(path: Path) -> None:
             path.unlink()
 
 
-async def serve(listeners: Sequence[Listener], service: "Service", stop: asyncio.Event) -> None:
+async def serve(listeners: Sequence[Listener], pipeline: Pipeline, stop: asyncio.Event) -> None:
     """Serves until `stop` is set, then gives messages in progress GRACE_SECONDS to finish."""
-    clients = Clients(service)
-    relay = Relay(service.settings) if service.settings.relay else None
+    clients = Clients(pipeline)
+    relay = Relay(pipeline.settings) if pipeline.settings.relay else None
     _allow_open_files(3 * clients.limits.connections)  # the client, the next hop and a spool
     servers = [await _accept(listener, _protocol(listener.name, clients, relay)) for listener in listeners]
     try:

@@ -1,10 +1,12 @@
 """Shows that a listener answers in its own protocol. It sends no mail and teaches nothing."""
 
+import smtplib
 import socket
 import struct
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from time import monotonic
+from functools import partial
 
 from spamd import SpamdError
 from spamd.config import Address
@@ -23,10 +25,10 @@ def probe(name: str, address: Address, timeout: float = 3) -> None:
     protocol = name.partition(".")[0]
     try:
         with connect(reachable(address), timeout) as connection:
-            _SCRIPTS[protocol](_Dialogue(connection, monotonic() + timeout))
-    except TimeoutError:
-        raise SpamdError(f"{name} at {address} gave no answer in {timeout:g} s") from None
+            _SCRIPTS[protocol](connection)
     except (OSError, UnicodeError) as error:
+        if isinstance(error.__context__ or error, TimeoutError):  # smtplib wraps it
+            raise SpamdError(f"{name} at {address} gave no answer in {timeout:g} s") from None
         problem = getattr(error, "strerror", None) or error
         raise SpamdError(f"{name} at {address} does not answer: {problem}") from None
 
@@ -44,54 +46,29 @@ def connect(address: Address, timeout: float) -> socket.socket:
     return connection
 
 
-class _Dialogue:
-    def __init__(self, connection: socket.socket, deadline: float) -> None:
-        self._connection = connection
-        self._deadline = deadline
-        self.send = connection.sendall
-
-    def read(self, is_whole: Callable[[bytes], bool]) -> bytes:
-        data = b""
-        while not is_whole(data):
-            if (left := self._deadline - monotonic()) <= 0:
-                raise TimeoutError
-            self._connection.settimeout(left)
-            if not (byte := self._connection.recv(1)):
-                raise OSError("it closed the connection")
-            data += byte
-        return data
-
-    def expect(self, start: bytes) -> None:
-        """Reads one reply, of one line or of SMTP's several."""
-        line = b"000-"
-        while line[3:4] == b"-":
-            line = self.read(lambda data: data.endswith(b"\n") or len(data) > 1000)
-            if not line.startswith(start):
-                raise OSError(f"it said {printable(line.decode(errors='replace').strip())}")
+def _greet(hello: str, connection: socket.socket) -> None:
+    with closing(smtplib.SMTP(local_hostname="localhost")) as client:
+        client.sock = connection
+        code, text = client.getreply()
+        if code == 220:
+            code, text = client.docmd(hello, "localhost")
+        if code != 250:
+            raise OSError(f"it said {code} {printable(text.decode(errors='replace'))}")
+        client.putcmd("QUIT")
 
 
-def _greet(dialogue: _Dialogue, hello: bytes) -> None:
-    dialogue.expect(b"220")
-    dialogue.send(hello + b" localhost\r\n")
-    dialogue.expect(b"250")
-    dialogue.send(b"QUIT\r\n")
+def _exchange(request: bytes, answer: bytes, connection: socket.socket) -> None:
+    connection.sendall(request)
+    with connection.makefile("rb") as file:
+        if not (said := file.read(len(answer))):
+            raise OSError("it closed the connection")
+    if said != answer:
+        raise OSError(f"it said {printable(said.decode(errors='replace'))}")
 
 
-def _negotiate(dialogue: _Dialogue) -> None:
-    dialogue.send(_MILTER_OPTIONS)
-    if dialogue.read(lambda data: len(data) == len(_MILTER_OPTIONS))[:5] != _MILTER_OPTIONS[:5]:
-        raise OSError("what listens there is not a milter")
-    dialogue.send(b"\0\0\0\1Q")
-
-
-def _ping(dialogue: _Dialogue) -> None:
-    dialogue.send(b"PING SPAMC/1.5\r\n\r\n")
-    dialogue.expect(b"SPAMD/1.5 0 PONG")
-
-
-_SCRIPTS: dict[str, Callable[[_Dialogue], None]] = {
-    "smtp": lambda dialogue: _greet(dialogue, b"EHLO"),
-    "lmtp": lambda dialogue: _greet(dialogue, b"LHLO"),
-    "milter": _negotiate,
-    "spamc": _ping,
+_SCRIPTS: dict[str, Callable[[socket.socket], None]] = {
+    "smtp": partial(_greet, "EHLO"),
+    "lmtp": partial(_greet, "LHLO"),
+    "milter": partial(_exchange, _MILTER_OPTIONS + b"\0\0\0\1Q", _MILTER_OPTIONS[:5]),
+    "spamc": partial(_exchange, b"PING SPAMC/1.5\r\n\r\n", b"SPAMD/1.5 0 PONG"),
 }

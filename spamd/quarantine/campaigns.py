@@ -1,16 +1,15 @@
-"""Held near-copies in groups, so that one decision settles a whole campaign."""
+"""Held near-copies in groups, so that one decision covers a whole campaign."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from spamd.mail.message import Excerpt
+from spamd.evidence import Evidence
 from spamd.model import clustering
 from spamd.model.neighbours import NEAR_COPY_COSINE, NEAR_COPY_FEATURES
-from spamd.model.tokens import vectorise
+from spamd.records import Held, Selection
 from spamd.site import Site
 from spamd.store import held, labels
-from spamd.store.records import Held
 
 HELD_AT_ONCE = 500  # clustering takes time and memory by the square of its input
 REPORTS = 100  # the newest, which suggest labels and keep ham and spam apart
@@ -21,9 +20,9 @@ class Campaign(NamedTuple):
     spam: bool | None  # the label of the reported messages in its cluster, if there are any
 
 
-def sketch(excerpt: Excerpt) -> bytes | None:
+def sketch(evidence: Evidence) -> bytes | None:
     """None for a message with too few words to have near-copies."""
-    wording = vectorise(excerpt.subject, excerpt.text).wording
+    wording = evidence.vector().wording
     return clustering.sketch(wording).tobytes() if len(wording) >= NEAR_COPY_FEATURES else None
 
 
@@ -33,9 +32,9 @@ def find(site: Site, mailbox: str | None, offset: int = 0) -> list[Campaign]:
     claims = [(claim, packed) for claim, packed in claims if packed]
     if not claims:
         return []
-    reports = labels.newest(site.database, labels.Selection(mailbox), REPORTS)
+    reports = labels.newest(site.database, Selection(mailbox), REPORTS)
     sketches = [(None, packed) for _, packed in claims] + [
-        (report.spam, sketch(Excerpt.unpack(report.content))) for report in reports
+        (report.spam, sketch(Evidence.unpack(report.content))) for report in reports
     ]
     said = [spam for spam, packed in sketches if packed]
     vectors = np.stack([np.frombuffer(packed, np.int8) for _, packed in sketches if packed])

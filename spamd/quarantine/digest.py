@@ -1,52 +1,47 @@
-"""Digests: one mail to a mailbox in each period, listing what is newly held for it.
-
-This runs in the learner's process, so neither it nor what it imports may load the web framework.
-"""
+"""Digests: one mail to a mailbox in each period, listing what is newly held for it."""
 
 import logging
+from collections.abc import Callable
 from email.errors import MessageError
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP, SMTPUTF8
 from email.utils import formatdate, make_msgid, parseaddr
+from pathlib import Path
 
 from spamd import SpamdError
-from spamd.admin.links import Visitor, base_url, link_for
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.quarantine.release import Deliver
+from spamd.records import Held
 from spamd.site import Site
-from spamd.store import held, shared
-from spamd.store.records import Held
-from spamd.web.rendering import plural, render
+from spamd.store import held, leases
+from spamd.templating import plural, templates_in
 
 MAX_LISTED = 100
 RETRY_SHARE = 0.01  # of the period: a daily digest that failed is tried again in a quarter of an hour
 _LEASE = "digest for "
+_templates = templates_in(Path(__file__).parent)
 
 log = logging.getLogger("spamd")
 
 
-def send_due(site: Site, deliver: Deliver, now: float) -> None:
+def send_due(site: Site, deliver: Deliver, link_for: Callable[[str], str], now: float) -> None:
     """Mail counts as told only after the next hop took its digest."""
     database, period = site.database, site.settings.digest.hours * 3600
-    shared.drop_expired_leases(database, now)
+    leases.drop_expired(database, now)
     for mailbox in filter(site.mailboxes.is_local, held.untold_mailboxes(database, _LEASE, now, period)):
-        if not shared.take_lease(database, _LEASE + mailbox, now, period):
+        if not leases.take(database, _LEASE + mailbox, now, period):
             continue
         try:
             if claims := held.untold(database, mailbox):
-                deliver(*_compose(site, mailbox, claims, now))
+                deliver(*_compose(site, mailbox, claims, link_for(mailbox), now))
                 held.mark_told(database, [claim.id for claim in claims])
-        except (
-            SpamdError,
-            MessageError,
-            ValueError,
-        ) as error:  # the last two: no header can hold the address
+        except (SpamdError, MessageError, ValueError) as error:  # no header may be able to hold the address
             log.warning("the digest for %r will be tried again: %s", mailbox, error)
-            shared.shorten_lease(database, _LEASE + mailbox, now + period * RETRY_SHARE)
+            leases.shorten(database, _LEASE + mailbox, now + period * RETRY_SHARE)
 
 
-def _compose(site: Site, mailbox: str, claims: list[Held], now: float) -> tuple[Envelope, bytes]:
+def _compose(site: Site, mailbox: str, claims: list[Held], link: str, now: float) -> tuple[Envelope, bytes]:
     settings, (local, _, domain) = site.settings, mailbox.rpartition("@")
     sender, recipient = parseaddr(settings.digest.sender)[1], Address(username=local, domain=domain).addr_spec
     is_ascii = (sender + recipient).isascii()
@@ -62,9 +57,11 @@ def _compose(site: Site, mailbox: str, claims: list[Held], now: float) -> tuple[
         "mailbox": mailbox,
         "listed": claims[:MAX_LISTED],
         "others": len(claims[MAX_LISTED:]),
-        "link": link_for(site, Visitor(mailbox)) if base_url(settings) else None,
+        "link": link,
         "settings": settings,
     }
-    message.set_content(render("digest.txt", **values), cte="quoted-printable")
-    message.add_alternative(render("digest.html", **values), subtype="html", cte="quoted-printable")
+    message.set_content(_templates.get_template("digest.txt").render(values), cte="quoted-printable")
+    message.add_alternative(
+        _templates.get_template("digest.html").render(values), subtype="html", cte="quoted-printable"
+    )
     return Envelope(sender, (Recipient(recipient),), "" if is_ascii else "SMTPUTF8"), message.as_bytes()

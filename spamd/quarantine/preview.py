@@ -1,12 +1,12 @@
 """A held message as plain text. Nothing in it is rendered, fetched or made a link."""
 
-import re
 from typing import NamedTuple
 
 from spamd.mail import mime
 from spamd.mail.decoding import decode_words, to_text
+from spamd.mail.excerpt import RAW_FIELD_CHARS
 from spamd.mail.headers import to_lf
-from spamd.mail.message import RAW_FIELD_CHARS, Message, read_message
+from spamd.mail.message import Message, read_message
 from spamd.mail.text import printable
 
 TEXT_CHARS = 20_000
@@ -24,7 +24,7 @@ def preview(raw: bytes) -> Preview:
     message = read_message(raw)
     parts = list(mime.walk(bytes(message.body), message.fields, 0))
     names = [printable(part.filename) for part in parts if part.filename][:MAX_ATTACHMENTS]
-    links = [printable(link) for link in re.findall("(?m)^link (.+)", message.excerpt.fields)]
+    links = [printable(link) for link in message.excerpt.links if link]
     author = printable(decode_words(message.fields.get("from", "")[:RAW_FIELD_CHARS]))
     return Preview(author, _text(message, parts), names, links)
 

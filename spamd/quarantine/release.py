@@ -1,70 +1,25 @@
-"""Holding mail and letting it go. A held copy is removed only after the next hop took it, or on request."""
+"""Letting held mail go. A copy is removed only after the next hop took it, or on request."""
 
-import json
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from spamd import DAY, SpamdError
+from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
 from spamd.learning.labels import report
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope
 from spamd.mail.headers import to_crlf
-from spamd.mail.message import read_message
-from spamd.pipeline.scan import Outcome, Scan, make_stamp
-from spamd.quarantine import campaigns
+from spamd.quarantine.hold import envelope_of, fetch
+from spamd.records import Held, Source
 from spamd.site import Site
 from spamd.store import held
-from spamd.store.records import Held, Source
 
 Deliver = Callable[[Envelope, bytes], None]  # returns after the next hop's 250, else raises SpamdError
 
 RELEASED = Verdict(Category.HAM, 0.0, Reason.RELEASED, 0.0)
 
 log = logging.getLogger("spamd")
-
-
-class NotHeld(SpamdError):
-    def __init__(self, held_id: int) -> None:
-        super().__init__(f"no message {held_id} is held")
-
-
-def hold(site: Site, scan: Scan) -> bool:
-    """False for a message that is being let go and has come round again, which holding would loop."""
-    message = read_message(scan.raw)
-    now, identity = time.time(), message.identity
-    if held.is_on_its_way_out(site.database, identity, now):
-        return False
-    claims = [
-        Held(
-            id=0,
-            scan_id=scan.id,
-            created=now,
-            mailbox=outcome.mailbox,
-            identity=identity,
-            envelope=_pack_envelope(scan, outcome),
-            sender=scan.sender,
-            subject=scan.subject,
-            verdict=outcome.verdict.category.value,
-            probability=outcome.verdict.probability,
-            reason=outcome.verdict.reason.value,
-            points=outcome.verdict.points,
-        )
-        for outcome in scan.held
-    ]
-    held.add(site.database, scan.raw, claims, campaigns.sketch(message.excerpt))
-    return True
-
-
-def withdraw(site: Site, scan: Scan, outcomes: Iterable[Outcome]) -> None:
-    held.withdraw(site.database, scan.id, [_pack_envelope(scan, outcome) for outcome in outcomes])
-
-
-def fetch(site: Site, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes]:
-    """With a mailbox, here and below, another's message counts as not held."""
-    if found := held.get(site.database, held_id, mailbox):
-        return found
-    raise NotHeld(held_id)
 
 
 def release(site: Site, held_id: int, deliver: Deliver, mailbox: str | None = None) -> None:
@@ -97,15 +52,6 @@ def expire(site: Site, deliver: Deliver, now: float) -> None:
                 _let_go(site, claim, raw, verdict, deliver)
             except SpamdError as error:
                 log.warning("held message %d has expired but stays held: %s", held_id, error)
-
-
-def envelope_of(claim: Held) -> Envelope:
-    sender, parameters, *recipient = json.loads(claim.envelope)
-    return Envelope(sender, (Recipient(*recipient),), parameters)
-
-
-def _pack_envelope(scan: Scan, outcome: Outcome) -> str:
-    return json.dumps([scan.envelope.sender, scan.envelope.parameters, *outcome.recipient])
 
 
 def _let_go(site: Site, claim: Held, raw: bytes, verdict: Verdict, deliver: Deliver) -> None:

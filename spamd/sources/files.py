@@ -14,7 +14,6 @@ from typing import NamedTuple, Protocol
 
 from spamd import SpamdError
 from spamd.files import read_lines
-from spamd.mail.message import Message, read_message
 
 STDIN = "-"
 
@@ -85,7 +84,7 @@ def find_messages(path: str) -> list[Stored]:
         raise SpamdError(f"cannot read {error.filename or path}: {error.strerror}") from None
 
 
-def read_in_lots(found: Sequence[Readable], problems: list[str]) -> Iterator[dict[int, Message]]:
+def read_in_lots(found: Sequence[Readable], problems: list[str]) -> Iterator[dict[int, bytes]]:
     """The messages by their place in `found`, a few megabytes at a time; what cannot be read goes to
     `problems`. Taking a lot through each step together keeps that step in the processor's caches."""
     lot, size = {}, 0
@@ -96,7 +95,7 @@ def read_in_lots(found: Sequence[Readable], problems: list[str]) -> Iterator[dic
         except SpamdError as error:
             problems.append(str(error))
         if size > _LOT_BYTES or place == len(found) - 1:
-            yield {number: read_message(raw) for number, raw in lot.items()}
+            yield lot
             lot, size = {}, 0
 
 

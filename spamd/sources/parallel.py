@@ -1,72 +1,59 @@
 """Bulk work on every core."""
 
+import multiprocessing
 import os
-import pickle
 import signal
-import traceback
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import contextmanager
-from typing import BinaryIO, NoReturn, TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 from spamd import SpamdError
 
 CHUNK = 200
+AHEAD = 4  # chunks for each process; with no limit, results would pile up before a slow reader
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_job: Callable[[int], Any]  # inherited by the fork, since a closure cannot be pickled
 
 
 @contextmanager
 def in_chunks(
     work: Callable[[Sequence[Item]], Result], items: Sequence[Item], *, fork: bool = True
 ) -> Iterator[Iterator[Result]]:
-    """Gives `work` of each chunk, in order. The work starts on entry, in forked processes.
-
-    Each writes to a pipe and so waits for a slow reader, where a pool would pile its results up in memory.
-    Close database connections first.
-    """
-    chunks = [items[start : start + CHUNK] for start in range(0, len(items), CHUNK)]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, len(chunks) // 2)
+    """Gives `work` of each chunk, in order. It starts on entry, so close database connections first."""
+    global _job
+    starts, _job = range(0, len(items), CHUNK), lambda start: work(items[start : start + CHUNK])
+    count = min(len(os.sched_getaffinity(0)), len(starts) // 2)
     if count < 2 or not fork:
-        yield map(work, chunks)
+        yield map(_job, starts)
         return
-    pipes: dict[int, BinaryIO] = {}
     try:
-        for number in range(count):
-            reading, writing = os.pipe()
-            if not (pid := os.fork()):
-                for end in (reading, *(pipe.fileno() for pipe in pipes.values())):
-                    os.close(end)
-                _serve(map(work, chunks[number::count]), writing)
-            os.close(writing)
-            pipes[pid] = os.fdopen(reading, "rb")
-        yield _collect(list(pipes.values()), len(chunks))
-    finally:
-        for pid, pipe in pipes.items():
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-            pipe.close()
+        with futures.ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _tie_to_parent) as pool:
+            submitted = (pool.submit(_run, start) for start in starts)
+            pending = deque(islice(submitted, AHEAD * count))
 
+            def results() -> Iterator[Result]:
+                while pending:
+                    pending.extend(islice(submitted, 1))
+                    yield pending.popleft().result()
 
-def _serve(results: Iterator[Result], descriptor: int) -> NoReturn:
-    try:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        with os.fdopen(descriptor, "wb") as pipe:
-            for result in results:
-                pickle.dump(result, pipe, pickle.HIGHEST_PROTOCOL)
-                pipe.flush()
-    except BrokenPipeError:
-        pass
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(0)
-
-
-def _collect(pipes: list[BinaryIO], count: int) -> Iterator[Result]:
-    try:
-        for number in range(count):
-            yield pickle.load(pipes[number % len(pipes)])
-    except (EOFError, pickle.UnpicklingError):
+            yield results()
+    except futures.BrokenExecutor:
         raise SpamdError("a helper process died before its work was done") from None
+
+
+def _run(start: int) -> Any:
+    return _job(start)
+
+
+def _tie_to_parent() -> None:
+    """A pool's processes would otherwise outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()  # type: ignore[func-returns-value]

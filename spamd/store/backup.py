@@ -17,12 +17,12 @@ from typing import BinaryIO
 
 from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, select, text, update
 
-from spamd import SpamdError
+from spamd import SpamdError, StoreError
 from spamd.config import Settings
 from spamd.files import sync
 from spamd.store import tables
-from spamd.store.database import Database, NewerFormat, StoreError
-from spamd.store.records import SQLITE_NAME
+from spamd.store.database import Database, NewerFormat
+from spamd.store.direct import SQLITE_NAME
 
 Counts = dict[str, int]  # rows, by table
 

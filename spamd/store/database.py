@@ -8,7 +8,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,10 @@ from typing import Any
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from spamd import SpamdError
+from spamd import SpamdError, StoreError
 from spamd.config import Settings
 from spamd.files import make_state_dir, open_private, shipped, try_lock
-from spamd.store.records import REVISION, SQLITE_NAME
+from spamd.store.direct import REVISION, SQLITE_NAME, Rows
 
 PATIENCE_SECONDS = 10
 
@@ -31,10 +31,6 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
-
-
-class StoreError(SpamdError):
-    """The database is down, locked, full or damaged."""
 
 
 class NewerFormat(SpamdError):
@@ -84,6 +80,10 @@ class Database:
         with self._transaction() as connection:
             yield connection
 
+    def query(self, sql: str, values: Mapping[str, object]) -> Rows:
+        with self.read() as connection:
+            return connection.execute(text(sql), values).all()
+
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         if self.is_sqlite:
@@ -105,6 +105,9 @@ class Database:
         with self.read() as connection:
             found = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if self.is_sqlite else "ok"
         return None if found == "ok" else found
+
+    def encoding(self) -> str:
+        return "UTF8" if self.is_sqlite else str(self.query("SHOW server_encoding", {})[0][0])
 
     def is_kept_in(self, path: Path) -> bool:
         own = Path(str(self.url.database)).resolve()

@@ -1,16 +1,19 @@
 """The log of verdicts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from itertools import chain
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, literal_column, select
 
+from spamd.records import Decision
 from spamd.store.database import Database
-from spamd.store.records import Decision
 from spamd.store.tables import decisions
 
 _INSERT = f"INSERT INTO decisions ({', '.join(Decision._fields)}) VALUES"
+_TEXT: ColumnElement[str] = literal_column(
+    "mailbox || ' ' || sender || ' ' || subject || '\n' || message_id || ' ' || queue_id || ' ' || scan_id"
+)
 _ROWS_PER_STATEMENT = 32
 _ROWS_PER_DELETION = 2000  # small enough to commit on a nearly full disk, and to keep no writer waiting
 
@@ -24,6 +27,27 @@ def add(database: Database, rows: Sequence[Decision]) -> None:
         for lot, size in ((rows[:whole], _ROWS_PER_STATEMENT), (rows[whole:], 1)):
             if values := [tuple(chain.from_iterable(lot[at : at + size])) for at in range(0, len(lot), size)]:
                 connection.exec_driver_sql(f"{_INSERT} {', '.join([places] * size)}", values)
+
+
+def like(
+    database: Database, patterns: Sequence[str], mailbox: str | None, before: int
+) -> Generator[tuple[int, str], None, None]:
+    """Newest first, the id and text of each decision that fits these LIKE patterns, in any ASCII case.
+
+    The text is a line of addresses and subject, and a line of ids.
+    """
+    fits = _TEXT.like if database.is_sqlite else _TEXT.ilike
+    query = select(decisions.c.id, _TEXT).where(decisions.c.id < before, *map(fits, patterns))
+    query = query if mailbox is None else query.where(decisions.c.mailbox == mailbox)
+    query = query.order_by(decisions.c.id.desc()).execution_options(stream_results=True)
+    with database.read() as connection, connection.execute(query) as rows:
+        yield from rows
+
+
+def get(database: Database, ids: Sequence[int]) -> list[tuple[int, Decision]]:
+    query = select(decisions).where(decisions.c.id.in_(ids)).order_by(decisions.c.id.desc())
+    with database.read() as connection:
+        return [(row[0], Decision(*row[1:])) for row in connection.execute(query)]
 
 
 def prune(database: Database, before: float) -> None:

@@ -1,21 +1,24 @@
-"""One look at the default SQLite database without SQLAlchemy, whose import is half of a short command."""
+"""Reads the default SQLite database without SQLAlchemy, whose import is half of a short command."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any
 
 from spamd.config import Settings
-from spamd.store.records import REVISION, SQLITE_NAME, Progress
+
+REVISION = "0002"  # the newest migration; known here so that an up-to-date start need not load Alembic
+SQLITE_NAME = "spamd.db"
+
+Rows = Sequence[Sequence[Any]]
 
 
-def glance(settings: Settings) -> Progress | None:
-    """None if it takes the real store to tell."""
+def query(settings: Settings, sql: str, values: Mapping[str, object]) -> Rows | None:
+    """None if it takes the real store to answer."""
     if settings.database_url:
         return None
     address = f"{(settings.state_dir / SQLITE_NAME).absolute().as_uri()}?mode=rw"
-    query = f"SELECT {', '.join(Progress._fields)} FROM progress, alembic_version WHERE version_num = ?"
-    try:
-        with closing(sqlite3.connect(address, timeout=0.1, uri=True)) as connection:
-            row = connection.execute(query, (REVISION,)).fetchone()
-    except sqlite3.Error:
-        return None
-    return Progress._make(row) if row else None
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, timeout=0.1, uri=True)) as connection:
+        if connection.execute("SELECT version_num FROM alembic_version").fetchall() == [(REVISION,)]:
+            return connection.execute(sql, values).fetchall()
+    return None

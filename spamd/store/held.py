@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
 
+from spamd.records import Held
 from spamd.store.database import Database
-from spamd.store.records import Held
 from spamd.store.tables import held, held_messages, leases
 
 CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the message is free again then
@@ -33,13 +33,9 @@ def get(database: Database, held_id: int, mailbox: str | None = None) -> tuple[H
     return (Held(*row[:-1]), row.raw) if row else None
 
 
-def listing(database: Database, mailbox: str | None = None, limit: int | None = None) -> list[Held]:
-    query = select(held).where(*_of(mailbox)).order_by(held.c.id.desc()).limit(limit)
-    with database.read() as connection:
-        return [Held(*row) for row in connection.execute(query)]
-
-
-def page(database: Database, mailbox: str | None, offset: int, limit: int) -> list[Held]:
+def listing(
+    database: Database, mailbox: str | None = None, offset: int = 0, limit: int | None = None
+) -> list[Held]:
     """A mailbox's, likeliest ham first, or everybody's, newest first."""
     order = (held.c.id.desc(),) if mailbox is None else (held.c.probability, held.c.id)
     with database.read() as connection:
@@ -120,17 +116,17 @@ def remove(database: Database, held_id: int) -> None:
     _remove(database, held.c.id == held_id)
 
 
-def withdraw(database: Database, scan_id: str, envelopes: Sequence[str]) -> None:
-    _remove(database, held.c.scan_id == scan_id, held.c.envelope.in_(envelopes))
+def withdraw(database: Database, scan_id: str) -> None:
+    _remove(database, held.c.scan_id == scan_id)
 
 
-def _remove(database: Database, *which: ColumnElement[bool]) -> None:
+def _remove(database: Database, which: ColumnElement[bool]) -> None:
     with database.write() as connection:
         message = held_messages.c.scan_id
         # Locked first, or two who remove its last two claims at once would each leave it to the other.
-        holders = select(message).where(message.in_(select(held.c.scan_id).where(*which)))
+        holders = select(message).where(message.in_(select(held.c.scan_id).where(which)))
         scan_ids = connection.scalars(holders.with_for_update()).all()
-        connection.execute(delete(held).where(*which))
+        connection.execute(delete(held).where(which))
         connection.execute(
             delete(held_messages).where(message.in_(scan_ids), ~exists().where(held.c.scan_id == message))
         )
@@ -141,7 +137,7 @@ def _page(
     mailbox: str | None,
     order: Sequence[ColumnElement[Any]],
     offset: int,
-    limit: int,
+    limit: int | None,
 ) -> Select[*tuple[Any, ...]]:
     # The ids are picked first, so that the rows that are skipped are never read.
     ids = select(held.c.id).where(*_of(mailbox)).order_by(*order).offset(offset).limit(limit)

@@ -1,66 +1,53 @@
-"""The feedback table: one current label per mailbox and message."""
+"""One current label for each mailbox and message."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Text,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
+from spamd import DAY
+from spamd.records import SITE, Label, Progress, Selection, Source
 from spamd.store.database import Database
-from spamd.store.records import Label, Progress, Source
-from spamd.store.tables import feedback, progress, unreported
+from spamd.store.tables import decisions, labels, progress, unreported
+from spamd.store.tallies import day_of
 
 # Built once: on the way of every report, building a statement costs more than running it.
 _COUNTERS = Progress._fields[1:]
-_PROGRESS = select(progress)
 _COUNT_UP = (
     update(progress)
     .values({name: progress.c[name] + bindparam(f"by_{name}") for name in _COUNTERS})
     .returning(progress)
 )
 _IDENTITIES = bindparam("identities", expanding=True, type_=Text)
-_EARLIER = select(*feedback.c["id", "identity", "mailbox", "spam", "source"]).where(
-    feedback.c.identity.in_(_IDENTITIES)
+_EARLIER = select(*labels.c["id", "identity", "mailbox", "spam", "source"]).where(
+    labels.c.identity.in_(_IDENTITIES)
 )
 _END_WAIT = delete(unreported).where(unreported.c.identity.in_(_IDENTITIES))
-_AFTER = (
-    select(feedback).where(feedback.c.id > bindparam("last")).order_by(feedback.c.id).limit(bindparam("most"))
-)
+_AFTER = select(labels).where(labels.c.id > bindparam("last")).order_by(labels.c.id).limit(bindparam("most"))
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Which labels; what is None does not narrow the choice."""
-
-    mailbox: str | None = None
-    identities: Sequence[str] | None = None
-    ids: Sequence[int] | None = None
-    source: str | None = None
-    since: float | None = None
-    until: float | None = None
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        tests: tuple[tuple[object, Callable[[Any], ColumnElement[bool]]], ...] = (
-            (self.mailbox, feedback.c.mailbox.__eq__),
-            (self.identities, feedback.c.identity.in_),
-            (self.ids, feedback.c.id.in_),
-            (self.source, feedback.c.source.__eq__),
-            (self.since, feedback.c.created.__ge__),
-            (self.until, feedback.c.created.__lt__),
-        )
-        return [test(value) for value, test in tests if value is not None]
+class Added(NamedTuple):
+    labels: list[Label]  # those that say something new, with their ids
+    replaced: int  # how many of them took the place of their mailbox's earlier label
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     ham: int
     spam: int
     settled: int
     last_report: float | None
-
-
-def read_progress(database: Database) -> Progress:
-    with database.read() as connection:
-        return Progress._make(connection.execute(_PROGRESS).one())
 
 
 def count_up(connection: Connection, **steps: int) -> Progress:
@@ -70,35 +57,34 @@ def count_up(connection: Connection, **steps: int) -> Progress:
     )
 
 
-def add(database: Database, labels: Sequence[Label]) -> list[Label]:
-    """Commits the labels that say something new, and returns those with their ids."""
+def add(database: Database, given: Sequence[Label]) -> Added:
     with database.write() as connection:
-        return add_within(connection, labels)
+        return add_within(connection, given)
 
 
-def add_within(connection: Connection, labels: Sequence[Label]) -> list[Label]:
-    last_id = count_up(connection, last_label=0).last_label
-    newest = {(label.identity, label.mailbox): label for label in labels}
-    reported = {label.identity for label in labels if label.source != Source.SETTLED}
-    replaced, known = [], set()
-    for old in connection.execute(_EARLIER, {"identities": [label.identity for label in labels]}):
+def add_within(connection: Connection, given: Sequence[Label]) -> Added:
+    last_id = count_up(connection).last_label
+    newest = {(label.identity, label.mailbox): label for label in given}
+    reported = {label.identity for label in given if label.source != Source.SETTLED}
+    replaced, known = {}, set()
+    for old in connection.execute(_EARLIER, {"identities": [label.identity for label in given]}):
         key = old.identity, old.mailbox
         new = newest.get(key)
         known.add(old.identity)
         is_cancelled = old.source == Source.SETTLED and old.identity in reported
         if is_cancelled or (new and new.source != Source.SETTLED and _replaces(connection, new, old)):
-            replaced.append(old.id)
+            replaced[key] = old.id
         else:
             newest.pop(key, None)
     fresh = [new for new in newest.values() if new.source != Source.SETTLED or new.identity not in known]
     added = [label._replace(id=last_id + number) for number, label in enumerate(fresh, start=1)]
     connection.execute(_END_WAIT, {"identities": list(reported)})
     if replaced:
-        connection.execute(delete(feedback).where(feedback.c.id.in_(replaced)))
+        connection.execute(delete(labels).where(labels.c.id.in_(replaced.values())))
     if added:
-        connection.execute(insert(feedback), [label._asdict() for label in added])
+        connection.execute(insert(labels), [label._asdict() for label in added])
     count_up(connection, last_label=len(added), removals=1 if replaced else 0)
-    return added
+    return Added(added, len(replaced.keys() & newest))
 
 
 def _replaces(connection: Connection, new: Label, old: Row[*tuple[Any, ...]]) -> bool:
@@ -108,19 +94,19 @@ def _replaces(connection: Connection, new: Label, old: Row[*tuple[Any, ...]]) ->
         return True
     if new.source == Source.TRAIN:
         return False
-    contrary = select(feedback.c.id).where(
-        feedback.c.mailbox == old.mailbox,
-        feedback.c.id > old.id,
-        feedback.c.spam != old.spam,
-        feedback.c.source != Source.SETTLED,
+    contrary = select(labels.c.id).where(
+        labels.c.mailbox == old.mailbox,
+        labels.c.id > old.id,
+        labels.c.spam != old.spam,
+        labels.c.source != Source.SETTLED,
     )
     return old.source == Source.TRAIN or connection.scalar(contrary.limit(1)) is not None
 
 
 def forget(database: Database, selection: Selection) -> int:
     with database.write() as connection:
-        count_up(connection, removals=0)
-        gone = connection.execute(delete(feedback).where(*selection.conditions())).rowcount
+        count_up(connection)
+        gone = connection.execute(delete(labels).where(*_conditions(selection))).rowcount
         if gone:
             count_up(connection, removals=1, forgettings=1)
     if gone:
@@ -128,9 +114,9 @@ def forget(database: Database, selection: Selection) -> int:
     return gone
 
 
-def ask_for_retrain(database: Database) -> Progress:
+def ask_for_retrain(database: Database) -> None:
     with database.write() as connection:
-        return count_up(connection, retrains=1)
+        count_up(connection, retrains=1)
 
 
 def after(database: Database, last_id: int, limit: int) -> list[Label]:
@@ -142,31 +128,70 @@ def after(database: Database, last_id: int, limit: int) -> list[Label]:
 
 def all_ids(database: Database) -> set[int]:
     with database.read() as connection:
-        return set(connection.scalars(select(feedback.c.id)))
+        return set(connection.scalars(select(labels.c.id)))
 
 
-def newest(database: Database, selection: Selection, limit: int, *, settled: bool = False) -> list[Label]:
-    query = select(feedback).where(*selection.conditions()).order_by(feedback.c.id.desc()).limit(limit)
-    if not settled:
-        query = query.where(feedback.c.source != Source.SETTLED)
+def newest(database: Database, selection: Selection, limit: int) -> list[Label]:
+    """Settled mail only if it is asked for by its source."""
+    query = select(labels).where(*_conditions(selection)).order_by(labels.c.id.desc()).limit(limit)
+    if not selection.source:
+        query = query.where(labels.c.source != Source.SETTLED)
     with database.read() as connection:
         return [Label(*row) for row in connection.execute(query)]
 
 
 def count(database: Database, selection: Selection) -> int:
     with database.read() as connection:
-        return connection.scalar(select(func.count(feedback.c.id)).where(*selection.conditions())) or 0
+        return connection.scalar(select(func.count(labels.c.id)).where(*_conditions(selection))) or 0
 
 
-def tally(database: Database) -> Tally:
-    groups = feedback.c.source, feedback.c.spam
-    query = select(*groups, func.count().label("labels"), func.max(feedback.c.created).label("last"))
+def totals(database: Database) -> Totals:
+    groups = labels.c.source, labels.c.spam
+    query = select(*groups, func.count().label("labels"), func.max(labels.c.created).label("last"))
     with database.read() as connection:
         rows = connection.execute(query.group_by(*groups)).all()
     said = [row for row in rows if row.source != Source.SETTLED]
-    return Tally(
+    return Totals(
         ham=sum(row.labels for row in said if not row.spam),
         spam=sum(row.labels for row in said if row.spam),
         settled=sum(row.labels for row in rows if row.source == Source.SETTLED),
         last_report=max((row.last for row in said if row.source != Source.TRAIN), default=None),
     )
+
+
+def reporters_without_mail(database: Database, since: float) -> Sequence[str]:
+    """The mailboxes that have reported since then, and for which no message was judged."""
+    query = select(labels.c.mailbox).where(
+        labels.c.created >= since,
+        labels.c.source.not_in((Source.TRAIN, Source.SETTLED)),
+        labels.c.mailbox != SITE,
+        ~exists().where(decisions.c.mailbox == labels.c.mailbox),
+    )
+    with database.read() as connection:
+        return connection.scalars(query.distinct().order_by(labels.c.mailbox)).all()
+
+
+def reports_by_day(database: Database, first_day: int) -> dict[tuple[int, bool], int]:
+    """By day and label. Bulk training and settled mail are not reports."""
+    sources = [source.value for source in Source if source not in (Source.TRAIN, Source.SETTLED)]
+    reports = (
+        select(day_of(labels.c.created), labels.c.spam)
+        .where(labels.c.source.in_(sources), labels.c.created >= first_day * DAY)
+        .subquery()
+    )
+    with database.read() as connection:
+        rows = connection.execute(select(reports, func.count()).group_by(*reports.c))
+        return {(day, spam): number for day, spam, number in rows}
+
+
+def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
+    tests: tuple[tuple[object, Callable[[Any], ColumnElement[bool]]], ...] = (
+        (selection.mailbox, labels.c.mailbox.__eq__),
+        (selection.identities, labels.c.identity.in_),
+        (selection.ids, labels.c.id.in_),
+        (selection.source, labels.c.source.__eq__),
+        (selection.since, labels.c.created.__ge__),
+        (selection.until, labels.c.created.__lt__),
+        (selection.before_id, labels.c.id.__lt__),
+    )
+    return [test(value) for value, test in tests if value is not None]

@@ -4,16 +4,16 @@ from collections import defaultdict
 
 from sqlalchemy import delete, insert, select
 
+from spamd.records import Preferences
 from spamd.store.database import Database
 from spamd.store.labels import count_up
-from spamd.store.records import Preferences, Progress
 from spamd.store.tables import list_entries, thresholds
 
 
-def set_list_entries(database: Database, mailbox: str, patterns: list[str], allow: bool | None) -> Progress:
+def set_list_entries(database: Database, mailbox: str, patterns: list[str], allow: bool | None) -> None:
     """`allow=None` takes them off the lists."""
     with database.write() as connection:
-        reached = count_up(connection, preferences=1)
+        count_up(connection, preferences=1)
         connection.execute(
             delete(list_entries).where(
                 list_entries.c.mailbox == mailbox, list_entries.c.pattern.in_(patterns)
@@ -22,22 +22,16 @@ def set_list_entries(database: Database, mailbox: str, patterns: list[str], allo
         if allow is not None and patterns:
             rows = [{"mailbox": mailbox, "pattern": pattern, "allow": allow} for pattern in set(patterns)]
             connection.execute(insert(list_entries), rows)
-        return reached
 
 
-def set_thresholds(database: Database, mailbox: str, values: tuple[float, float] | None) -> Progress:
+def set_thresholds(database: Database, mailbox: str, values: tuple[float, float] | None) -> None:
     with database.write() as connection:
-        reached = count_up(connection, preferences=1)
+        count_up(connection, preferences=1)
         connection.execute(delete(thresholds).where(thresholds.c.mailbox == mailbox))
         if values:
             connection.execute(
                 insert(thresholds).values(mailbox=mailbox, quarantine=values[0], spam=values[1])
             )
-        return reached
-
-
-def of(database: Database, mailbox: str) -> Preferences:
-    return dict(everyones(database, only=mailbox)).get(mailbox, Preferences({}, None))
 
 
 def everyones(database: Database, only: str | None = None) -> list[tuple[str, Preferences]]:

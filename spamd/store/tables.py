@@ -24,7 +24,7 @@ metadata = MetaData(
 )
 _Serial = BigInteger().with_variant(Integer, "sqlite")
 
-# One row, which tells a learner what has changed. Whoever changes feedback locks it first, so
+# One row, which tells a learner what has changed. Whoever changes labels locks it first, so
 # labels are numbered in the order of their commits and a reader that follows the numbers skips none.
 progress = Table(
     "progress",
@@ -37,8 +37,8 @@ progress = Table(
     Column("preferences", BigInteger, nullable=False),
 )
 
-feedback = Table(
-    "feedback",
+labels = Table(
+    "labels",
     metadata,
     Column("id", _Serial, primary_key=True, autoincrement=False),
     Column("mailbox", Text, nullable=False),
@@ -48,11 +48,10 @@ feedback = Table(
     Column("created", Double, nullable=False),
     Column("sender", Text, nullable=False),
     Column("subject", Text, nullable=False),
-    Column("authenticated", Boolean, nullable=False),
-    Column("content", LargeBinary, nullable=False),  # a packed excerpt; for settled mail, only its vector
+    Column("content", LargeBinary, nullable=False),
     UniqueConstraint("identity", "mailbox"),
-    Index("ix_feedback_mailbox", "mailbox", "id"),
-    Index("ix_feedback_source", "source", "spam", "created"),
+    Index("ix_labels_mailbox", "mailbox", "id"),
+    Index("ix_labels_source", "source", "spam", "created"),
 )
 
 # A sample of the mail that was judged ham, waiting to settle unless somebody reports it.
@@ -84,21 +83,19 @@ decisions = Table(
     Column("probability", Double, nullable=False),
     Column("reason", Text, nullable=False),
     Column("action", Text, nullable=False),
+    Column("identity", Text, nullable=False, server_default=""),
+    Column("envelope_sender", Text, nullable=False, server_default=""),
+    Column("client", Text, nullable=False, server_default=""),
+    Column("helo", Text, nullable=False, server_default=""),
+    Column("login", Text, nullable=False, server_default=""),
+    Column("signals", Text, nullable=False, server_default=""),
+    Index("ix_decisions_identity", "identity"),
     Index("ix_decisions_mailbox", "mailbox", "id"),
     Index("ix_decisions_created", "created"),
-    sqlite_autoincrement=True,  # the two tables below know a decision by its id
+    sqlite_autoincrement=True,  # the tallies know a decision by its id
 )
 
-# The search index and the charts' counts. Both are made later and off the mail's path, for a
-# segment of consecutive decisions at a time.
-decision_slices = Table(
-    "decision_slices",
-    metadata,
-    Column("segment", BigInteger, primary_key=True),
-    Column("slice", Integer, primary_key=True),
-    Column("bits", LargeBinary, nullable=False),  # one for each decision of the segment
-)
-
+# The charts' counts, made later and off the mail's path, for a segment of consecutive decisions at a time.
 decision_tallies = Table(
     "decision_tallies",
     metadata,

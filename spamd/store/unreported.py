@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import delete, func, insert, select
 
-from spamd.store import labels
+from spamd.records import Label, Source, Unreported
 from spamd.store.database import Database
-from spamd.store.records import Label, Source, Unreported
-from spamd.store.tables import feedback, unreported
+from spamd.store.labels import add_within, count_up
+from spamd.store.tables import labels, unreported
 
 
 def add(database: Database, sample: Sequence[Unreported]) -> None:
@@ -25,43 +25,41 @@ def due(database: Database, before: float, limit: int) -> dict[int, Unreported]:
 
 def reporters(database: Database, mailboxes: Collection[str], since: float) -> set[str]:
     """Those of the mailboxes that have reported spam, one message at a time, since then."""
-    query = select(feedback.c.mailbox).where(
-        feedback.c.mailbox.in_(mailboxes),
-        feedback.c.spam,
-        feedback.c.source != Source.TRAIN,
-        feedback.c.created >= since,
+    query = select(labels.c.mailbox).where(
+        labels.c.mailbox.in_(mailboxes),
+        labels.c.spam,
+        labels.c.source != Source.TRAIN,
+        labels.c.created >= since,
     )
     with database.read() as connection:
         return set(connection.scalars(query.distinct()))
 
 
 def settled_by_sender(database: Database, since: float) -> dict[str, int]:
-    query = select(feedback.c.sender, func.count()).where(
-        feedback.c.source == Source.SETTLED, feedback.c.spam.is_(False), feedback.c.created >= since
+    query = select(labels.c.sender, func.count()).where(
+        labels.c.source == Source.SETTLED, labels.c.spam.is_(False), labels.c.created >= since
     )
     with database.read() as connection:
-        return dict(connection.execute(query.group_by(feedback.c.sender)).all())
+        return dict(connection.execute(query.group_by(labels.c.sender)).all())
 
 
 def settle(database: Database, examined: Collection[int], settled: Sequence[Label]) -> None:
     """Ends the wait of the examined rows, and makes labels of those that drew no report meanwhile."""
     with database.write() as connection:
-        labels.count_up(connection, last_label=0)
+        count_up(connection)
         ended = delete(unreported).where(unreported.c.id.in_(examined)).returning(unreported.c.identity)
         waiting = set(connection.scalars(ended))
-        labels.add_within(connection, [label for label in settled if label.identity in waiting])
+        add_within(connection, [label for label in settled if label.identity in waiting])
 
 
 def trim_settled(database: Database, keep: int, slack: int) -> None:
     """Drops the oldest settled labels, in lots, since each lot costs a rebuild."""
-    newest_first = (
-        select(feedback.c.id).where(feedback.c.source == Source.SETTLED).order_by(feedback.c.id.desc())
-    )
+    newest_first = select(labels.c.id).where(labels.c.source == Source.SETTLED).order_by(labels.c.id.desc())
     with database.read() as connection:
         ids = connection.scalars(newest_first).all()
     if len(ids) > keep + slack:
         with database.write() as connection:
-            labels.count_up(connection, removals=1)
+            count_up(connection, removals=1)
             connection.execute(
-                delete(feedback).where(feedback.c.source == Source.SETTLED, feedback.c.id <= ids[keep])
+                delete(labels).where(labels.c.source == Source.SETTLED, labels.c.id <= ids[keep])
             )

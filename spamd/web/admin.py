@@ -8,12 +8,11 @@ from fastapi import APIRouter, Form, Response, UploadFile
 
 from spamd import DAY
 from spamd.admin.preferences import thresholds_in_force
-from spamd.admin.status import readiness, status
+from spamd.admin.status import activity, readiness, status, untold
 from spamd.judging.explanation import Explanation, Word
-from spamd.quarantine import release as quarantine
+from spamd.quarantine import hold
+from spamd.records import SITE
 from spamd.site import Site
-from spamd.store import held, history
-from spamd.store.records import SITE
 from spamd.web import charts
 from spamd.web.dependencies import ADMIN_ONLY, TheSite, explain
 from spamd.web.pages import PREFIX, Page, Show
@@ -27,15 +26,15 @@ router = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[ADMIN_O
 def overview(site: TheSite, show: Page) -> Response:
     today = int(time.time() // DAY)
     days = range(today - CHART_DAYS + 1, today + 1)
-    tallies = history.tallies(site.database, days.start)
+    tallies, reports = activity(site, days.start)
     return show(
         "overview.html",
         status=status(site),
         readiness=readiness(site),
-        untold=held.untold_backlog(site.database)[0],
+        untold=untold(site)[0],
         days=CHART_DAYS,
         verdicts=charts.verdicts(tallies, days),
-        reports=charts.reports(history.reports_by_day(site.database, days.start), days),
+        reports=charts.reports(reports, days),
         scores=charts.scores(tallies, thresholds_in_force(site, SITE)),
     )
 
@@ -44,7 +43,7 @@ def overview(site: TheSite, show: Page) -> Response:
 def explain_held(site: TheSite, show: Page, id: int | None = None) -> Response:
     if id is None:
         return show("explain.html", why=None, text="", user="")
-    claim, raw = quarantine.fetch(site, id)
+    claim, raw = hold.fetch(site, id)
     return _explain(site, show, raw, claim.mailbox, "")
 
 

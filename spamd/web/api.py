@@ -9,16 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from spamd import SpamdError
 from spamd.admin import history
-from spamd.admin.links import Visitor, mailbox_of
+from spamd.admin.links import Visitor
 from spamd.judging.verdict import Category, Reason
 from spamd.learning.labels import report
+from spamd.mailboxes import one_user
+from spamd.quarantine import hold
 from spamd.quarantine import release as quarantine
 from spamd.quarantine.preview import preview
+from spamd.records import SITE, Decision, Held, Source
 from spamd.site import Site
-from spamd.store import held
-from spamd.store.records import SITE, Decision, Held, Source
+from spamd.templating import utc
 from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
-from spamd.web.rendering import utc
 
 # The guard has checked the token already; this only tells OpenAPI of it.
 router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer())])
@@ -33,7 +34,7 @@ class Whose(BaseModel):
     user: str | None = Field(None, description="An address or login. It narrows the call to that mailbox.")
 
     def mailbox(self, site: Site, visitor: Visitor) -> str | None:
-        named = visitor.mailbox if self.user is None else mailbox_of(site, self.user)
+        named = visitor.mailbox if self.user is None else site.mailboxes.name(one_user(self.user))
         if not visitor.is_admin and named != visitor.mailbox:
             raise HTTPException(403, "This link is for another mailbox.")
         return named
@@ -63,6 +64,7 @@ class Judged(BaseModel):
 
 class Checked(Judged):
     points: float
+    signals: list[str]
 
 
 class Marked(BaseModel):
@@ -127,8 +129,10 @@ Mailbox = Annotated[str | None, Depends(_mailbox)]
 @router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
 def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
-    category, probability, reason, points = judge(site, raw, mailbox or SITE)
-    return Checked(verdict=category, probability=probability, reason=reason, points=points)
+    evidence, (category, probability, reason, points, _) = judge(site, raw, mailbox or SITE)
+    return Checked(
+        verdict=category, probability=probability, reason=reason, points=points, signals=evidence.signal_names
+    )
 
 
 @router.post("/mark", openapi_extra=_TAKES_A_MESSAGE)
@@ -145,14 +149,14 @@ def mark(site: TheSite, visitor: TheVisitor, marking: Annotated[Marking, Query()
 def list_held(site: TheSite, visitor: TheVisitor, listing: Annotated[Listing, Query()]) -> HeldMessages:
     """A user's held mail, likeliest ham first, or everybody's, newest first."""
     mailbox = listing.mailbox(site, visitor)
-    claims = held.page(site.database, mailbox, listing.offset, listing.limit)
-    return HeldMessages(total=held.count(site.database, mailbox), messages=list(map(HeldMessage.of, claims)))
+    claims = hold.listing(site, mailbox, listing.offset, listing.limit)
+    return HeldMessages(total=hold.count(site, mailbox), messages=list(map(HeldMessage.of, claims)))
 
 
 @router.get("/quarantine/{held_id}")
 def show_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Previewed:
     """A held message with its text. Escape it before it goes into a page."""
-    claim, raw = quarantine.fetch(site, held_id, mailbox)
+    claim, raw = hold.fetch(site, held_id, mailbox)
     return Previewed.of(claim, **preview(raw)._asdict())
 
 
@@ -160,7 +164,7 @@ def show_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Previewed:
 def download_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Response:
     """A held message, byte for byte."""
     headers = {"Content-Disposition": f'attachment; filename="{held_id}.eml"'}
-    return Response(quarantine.fetch(site, held_id, mailbox)[1], 200, headers, "message/rfc822")
+    return Response(hold.fetch(site, held_id, mailbox)[1], 200, headers, "message/rfc822")
 
 
 @router.post("/quarantine/{held_id}/release", status_code=204)

@@ -9,8 +9,8 @@ import numpy as np
 
 from spamd import DAY
 from spamd.judging.verdict import Category
-from spamd.store.history import BAND_EDGES, Tally
-from spamd.web.rendering import utc
+from spamd.records import BAND_EDGES, Tally
+from spamd.templating import utc
 
 _EDGES = (0.0, *BAND_EDGES, 1.0)
 

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, Response
 from spamd import SpamdError
 from spamd.admin import preferences
 from spamd.admin.links import Visitor
+from spamd.judging.judge import thresholds_of
+from spamd.records import SITE
 from spamd.site import Site
-from spamd.store.preferences import of as preferences_of
-from spamd.store.records import SITE
 from spamd.web.dependencies import TheSite, TheVisitor
 from spamd.web.pages import PREFIX, Page, see
 
@@ -21,7 +21,7 @@ Percent = Annotated[float | None, Form(gt=0, le=100)]
 
 @router.get("/settings")
 def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
-    lists, own = preferences_of(site.database, visitor.owner)
+    lists, own = preferences.of(site, visitor.owner)
     levels = _levels(site, visitor)
     chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
     return show(
@@ -60,8 +60,9 @@ def set_listed(
 
 
 def _levels(site: Site, visitor: Visitor) -> dict[str, tuple[float, float]]:
-    standard = site.settings.thresholds.quarantine, site.settings.thresholds.spam
-    quarantine, spam = standard if visitor.is_admin else preferences.thresholds_in_force(site, SITE)
+    quarantine, spam = (
+        thresholds_of(site.settings) if visitor.is_admin else preferences.thresholds_in_force(site, SITE)
+    )
     return {name: (_scale(quarantine, odds), _scale(spam, odds)) for name, odds in _ODDS.items()}
 
 

@@ -7,9 +7,11 @@ from fastapi import Depends, HTTPException, Request
 
 from spamd import SpamdError
 from spamd.admin.links import Visitor
+from spamd.checks.gather import recall_one
+from spamd.evidence import Evidence
 from spamd.judging import explanation
+from spamd.judging import judge as judging
 from spamd.judging.verdict import Verdict
-from spamd.mail.message import read_message
 from spamd.protocols.relay.delivery import sender
 from spamd.quarantine import release as quarantine
 from spamd.site import Site
@@ -37,24 +39,19 @@ async def _only_admin(visitor: TheVisitor) -> None:
 ADMIN_ONLY = Depends(_only_admin)
 
 
-def judge(site: Site, raw: bytes, mailbox: str) -> Verdict:
-    message = read_message(_not_empty(raw))
+def judge(site: Site, raw: bytes, mailbox: str) -> tuple[Evidence, Verdict]:
+    evidence = recall_one(site, raw, mailbox)
     with _judging:
-        return site.case(message).judge(mailbox)
+        return evidence, judging.judge(evidence, [mailbox], site.model, site.settings)[0]
 
 
 def explain(site: Site, raw: bytes, mailbox: str) -> explanation.Explanation:
+    evidence = recall_one(site, raw, mailbox)
     with _judging:
-        return explanation.explain(site, _not_empty(raw), mailbox)
+        return explanation.explain(site, evidence, mailbox)
 
 
 def release_held(site: Site, held_id: int, mailbox: str | None) -> None:
     if not site.settings.relay:
         raise SpamdError("nothing can be released, since no relay is configured")
     quarantine.release(site, held_id, sender(site.settings), mailbox)
-
-
-def _not_empty(raw: bytes) -> bytes:
-    if not raw.strip():
-        raise SpamdError("the message is empty")
-    return raw

@@ -7,12 +7,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from spamd import SpamdError
+from spamd import SpamdError, StoreError
 from spamd.admin.links import PAGES
 from spamd.mail.text import printable
 from spamd.protocols.relay.delivery import RelayError
-from spamd.quarantine.release import NotHeld
-from spamd.store.database import StoreError
+from spamd.quarantine.hold import NotHeld
 from spamd.web.rendering import render
 
 EXPECTED = (ClientDisconnect, HTTPException, RequestValidationError, SpamdError)

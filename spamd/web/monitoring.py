@@ -14,13 +14,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamd import SpamdError
-from spamd.admin.status import status
+from spamd.admin.status import status, untold
 from spamd.judging.verdict import Action, Category
 from spamd.pipeline.counters import FAULTS, LATENCY_BUCKETS, Counters
 from spamd.protocols import listeners
 from spamd.protocols.probe import probe
 from spamd.site import Site
-from spamd.store import held
 from spamd.web.dependencies import ADMIN_ONLY
 
 HEALTH = "/health"
@@ -106,13 +105,13 @@ class Metrics(Collector):
         yield errors
 
     def _from_database(self) -> list[Metric]:
-        state, (untold, since) = status(self._site), held.untold_backlog(self._site.database)
+        state, (waiting, since) = status(self._site), untold(self._site)
         gauges = (
             ("model_ready", "1 once the model has learned enough.", state.ready),
             ("learner_lag_labels", "Labels that are not yet in this node's model.", state.learner_lag),
             ("last_report_age_seconds", "Since anybody reported a message.", state.last_report_age),
             ("held_messages", "Held, counted once per recipient.", state.held),
-            ("held_untold_messages", "Held, and in no digest yet.", untold),
+            ("held_untold_messages", "Held, and in no digest yet.", waiting),
             ("held_untold_age_seconds", "Of the oldest of those.", time.time() - since if since else 0),
         )
         return [

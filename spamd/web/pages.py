@@ -13,17 +13,15 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from spamd import SpamdError
 from spamd.admin import history
 from spamd.admin.links import PAGES
-from spamd.learning.labels import forget, report
-from spamd.quarantine import campaigns
+from spamd.learning.labels import forget, newest, report
+from spamd.quarantine import campaigns, hold
 from spamd.quarantine import release as quarantine
 from spamd.quarantine.preview import preview
-from spamd.store import held
-from spamd.store.history import newest_reports
-from spamd.store.labels import Selection
-from spamd.store.records import Source
+from spamd.records import Selection, Source
+from spamd.templating import plural
 from spamd.web import errors
 from spamd.web.dependencies import TheSite, TheVisitor, release_held
-from spamd.web.rendering import plural, render
+from spamd.web.rendering import render
 
 PAGE_ROWS = 50
 PREFIX = PAGES + "{secret}"
@@ -69,51 +67,51 @@ def start(visitor: TheVisitor) -> Response:
 
 @router.api_route("/held", methods=["GET", "HEAD"])
 def held_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
-    total = held.count(site.database, visitor.mailbox)
+    total = hold.count(site, visitor.mailbox)
     pages = max(-(-total // PAGE_ROWS), 1)
     page = min(page, pages)
-    claims = held.page(site.database, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
+    claims = hold.listing(site, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
     return show("held.html", claims=claims, total=total, page=page, pages=pages)
 
 
 @router.get("/message")
 def message(site: TheSite, visitor: TheVisitor, show: Page, id: int) -> Response:
-    claim, raw = quarantine.fetch(site, id, visitor.mailbox)
+    claim, raw = hold.fetch(site, id, visitor.mailbox)
     return show("message.html", claim=claim, preview=preview(raw))
 
 
 @router.get("/campaigns")
 def show_campaigns(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
     at_once = campaigns.HELD_AT_ONCE
-    pages = max(-(-held.count(site.database, visitor.mailbox) // at_once), 1)
+    pages = max(-(-hold.count(site, visitor.mailbox) // at_once), 1)
     found = campaigns.find(site, visitor.mailbox, (page - 1) * at_once)
     return show("campaigns.html", campaigns=found, page=page, pages=pages, at_once=at_once)
 
 
 @router.post("/release")
 def release(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    return _settle(ids, lambda each: release_held(site, each, visitor.mailbox), back, "released")
+    return _for_each(ids, lambda each: release_held(site, each, visitor.mailbox), back, "released")
 
 
 @router.post("/spam")
 def confirm_spam(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    return _settle(
+    return _for_each(
         ids, lambda each: quarantine.confirm_spam(site, each, Source.WEB, visitor.mailbox), back, "spam"
     )
 
 
-def _settle(ids: list[int], act: Callable[[int], None], back: str, done: str) -> Response:
+def _for_each(ids: list[int], act: Callable[[int], None], back: str, done: str) -> Response:
     """One that is gone, as after a second click, is passed over. Any other failure stops the rest."""
-    settled = 0
+    acted = 0
     try:
         for held_id in ids:
-            with suppress(quarantine.NotHeld):
+            with suppress(hold.NotHeld):
                 act(held_id)
-                settled += 1
+                acted += 1
     except SpamdError as error:
         status, detail = errors.describe(error)
-        raise HTTPException(status, f"{detail} ({settled} of {len(ids)} were done.)") from None
-    return see(back, done if settled else "gone" if ids else "none", settled)
+        raise HTTPException(status, f"{detail} ({acted} of {len(ids)} were done.)") from None
+    return see(back, done if acted else "gone" if ids else "none", acted)
 
 
 @router.get("/history")
@@ -131,7 +129,7 @@ def show_history(
 
 @router.get("/reports")
 def reports(site: TheSite, visitor: TheVisitor, show: Page, before: Position = history.NEWEST) -> Response:
-    found = newest_reports(site.database, visitor.mailbox, before, PAGE_ROWS + 1)
+    found = newest(site, Selection(visitor.mailbox, before_id=before), PAGE_ROWS + 1)
     older = found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None
     return show("reports.html", reports=found[:PAGE_ROWS], older=older)
 

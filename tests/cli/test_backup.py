@@ -12,7 +12,7 @@ import pytest
 
 from spamd import SpamdError
 from spamd.config import load_settings
-from spamd.store import backup, decisions, held, labels, shared
+from spamd.store import backup, decisions, held, labels, secrets
 from spamd.store.database import Database
 from tests.store.databases import sql
 from tests.store.rows import claim, decision, everything, label
@@ -64,7 +64,7 @@ def test_a_restored_site_is_whole_and_judges_as_a_rebuild_of_the_original(
             held.add(database, name.encode() + bytes(range(256)), [claim(name)])
         held.remove(database, 3)
         decisions.add(database, [decision()] * 2500)
-        shared.secret(database, "links")
+        secrets.get(database, "links")
 
     assert "102 labels, 2 held messages" in site.run("backup", tmp_path / "backup")
     assert (tmp_path / "backup").stat().st_mode & 0o777 == 0o600
@@ -95,7 +95,7 @@ def test_a_backup_taken_amid_writes_is_of_one_moment(tmp_path, site, either_data
         saving.result()
     with backup.opened(tmp_path / "backup", tmp_path) as copy:
         rows = everything(copy)
-    assert rows["progress"][0][0] == len(rows["feedback"]) > 0
+    assert rows["progress"][0][0] == len(rows["labels"]) > 0
     assert len(rows["held"]) == len(rows["held_messages"])
 
 

@@ -28,7 +28,7 @@ def test_training_twice_skips_what_is_known_and_check_lists_every_message_in_ord
     index.unlink()
     lines = [json.loads(line) for line in site.run("check", "--json", "many").splitlines()]
     assert [[line["verdict"], line["path"].removeprefix("many/")] for line in lines] == listed
-    assert set(lines[0]) == {"path", "verdict", "probability", "reason"}
+    assert set(lines[0]) == {"path", "verdict", "probability", "reason", "signals"}
 
 
 def test_train_takes_sa_learns_habits(site):

@@ -63,7 +63,7 @@ def test_the_relay_is_spoken_to(site):
 def test_silent_hooks_strange_logins_overdue_mail_and_a_lagging_model_are_found(site, node):
     site.mark("spam", mail(letter(1)), "bob")
     held.add(node.database, b"raw", [claim("s")])
-    sql(site, "UPDATE feedback SET created = created - 20 * 86400")
+    sql(site, "UPDATE labels SET created = created - 20 * 86400")
     sql(site, "UPDATE progress SET preferences = 1")
     found = problems(site)
     assert "20.0 days ago" in found["reports"]["text"]

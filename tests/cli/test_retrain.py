@@ -1,6 +1,7 @@
 import shutil
 import zlib
 
+from spamd.records import Selection
 from spamd.store import labels
 from tests.support import made_up
 
@@ -24,7 +25,7 @@ def test_retrain_swaps_in_a_model_that_scores_the_same(site):
 def test_a_dry_run_shows_what_labels_taken_back_would_change_and_changes_nothing(site, node):
     site.train()
     ham = [label.id for label in labels.after(node.database, 0, 100) if not label.spam]
-    labels.forget(node.database, labels.Selection(ids=ham[:20]))  # which leaves too little ham to be ready
+    labels.forget(node.database, Selection(ids=ham[:20]))  # which leaves too little ham to be ready
     node.close()
     before = checksums(site.state)
     output = site.run("retrain", "--dry-run")

@@ -8,13 +8,13 @@ from spamd.config import Settings
 from spamd.evaluation import comparison
 from spamd.evaluation.samples import read_sample
 from spamd.evaluation.vectors import Halves, split_by_date
-from tests.support import made_up
+from tests.support import made_up, nowhere
 
 SETTINGS = Settings()
 
 
 def samples(labels):
-    return [read_sample(made_up(spam, number), spam, "", SETTINGS) for number, spam in enumerate(labels)]
+    return [read_sample(made_up(spam, number), spam, "", nowhere()) for number, spam in enumerate(labels)]
 
 
 def scores(mail):
@@ -48,7 +48,9 @@ def test_everyone_learns_the_older_half_and_nobody_sees_the_newer_labels():
 
 
 def test_mail_that_is_all_alike_leaves_some_unfitted():
-    split = split_by_date([read_sample(made_up(False, 1), spam, "", SETTINGS) for spam in [True, False] * 12])
+    split = split_by_date(
+        [read_sample(made_up(False, 1), spam, "", nowhere()) for spam in [True, False] * 12]
+    )
     table = comparison.comparison_table(split, comparison.compare(split, SETTINGS))
     ranking = {name: error for name, error, *_ in table.rows}
     assert (ranking["Linear SVM"], ranking["LDA after SVD"]) == ("50.000", "not fitted")

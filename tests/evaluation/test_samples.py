@@ -3,24 +3,24 @@ import tracemalloc
 
 import pytest
 
-from spamd.checks.authentication import is_authenticated
+from spamd.checks.gather import recall_one
 from spamd.config import Settings
 from spamd.evaluation.earlier import earlier_verdict
 from spamd.evaluation.replay import Mail, replay
 from spamd.evaluation.samples import by_date, read_sample, stored_samples
+from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
-from spamd.learning.labelling import make_label
-from spamd.mail.message import GTUBE, read_message
-from spamd.pipeline.scan import make_stamp
+from spamd.mail.excerpt import GTUBE
+from spamd.mail.message import read_message
+from spamd.records import SITE, Label, Source
 from spamd.store import labels
-from spamd.store.records import SITE, Source
-from tests.support import letter, made_up, mail
+from tests.support import evidence_of, letter, made_up, mail, nowhere
 
 SETTINGS = Settings()
 
 
 def sample(name, head="", spam=False):
-    return read_sample(head.encode() + mail(name), spam, name, SETTINGS)
+    return read_sample(head.encode() + mail(name), spam, name, nowhere())
 
 
 def day(number):
@@ -65,23 +65,23 @@ def test_samples_replay_exactly_as_their_messages_do():
         (False, mail("ho")),
         (True, mail(f"{letter(1, 999)} {GTUBE}")),
     ]
-    originals = [Mail(spam, read_message(raw)) for spam, raw in raws]
-    stand_ins = [Mail(spam, read_sample(raw, spam, "", SETTINGS).message(SETTINGS)) for spam, raw in raws]
+    originals = [Mail(spam, recall_one(nowhere(), raw)) for spam, raw in raws]
+    stand_ins = [Mail(spam, read_sample(raw, spam, "", nowhere()).evidence) for spam, raw in raws]
     assert list(replay(stand_ins, SETTINGS)) == list(replay(originals, SETTINGS))
 
 
 @pytest.mark.parametrize("result", ["pass", "fail"])
 def test_a_sample_keeps_its_sender_and_authentication(result):
-    settings = Settings(authentication={"server_id": "mx.example.com"})
+    site = nowhere(authentication={"server_id": "mx.example.com"})
     raw = mail("Hello", Authentication_Results=f"mx.example.com; dkim={result} header.d=example.org")
-    message = read_sample(raw, False, "", settings).message(settings)
+    message = read_sample(raw, False, "", site).evidence
     assert message.sender == "ann@example.org"
-    assert is_authenticated(message, "mx.example.com") == (result == "pass")
+    assert ("auth.pass" in message.signal_names) == (result == "pass")
 
 
 def test_a_sample_does_not_hold_the_raw_message():
     tracemalloc.start()
-    kept = read_sample(mail("Hello") + random.Random(0).randbytes(10**6).hex().encode(), True, "", SETTINGS)
+    kept = read_sample(mail("Hello") + random.Random(0).randbytes(10**6).hex().encode(), True, "", nowhere())
     size, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept.spam
@@ -90,7 +90,7 @@ def test_a_sample_does_not_hold_the_raw_message():
 
 def test_stored_feedback_gives_each_messages_newest_label_by_date(node):
     def label(text, spam, source, created, mailbox=SITE, **headers):
-        return make_label(read_message(mail(text, text, **headers)), mailbox, spam, source, created, SETTINGS)
+        return Label.of(evidence_of(mail(text, text, **headers)), mailbox, spam, source, created)
 
     now = 1.7e9
     rows = [
@@ -102,7 +102,7 @@ def test_stored_feedback_gives_each_messages_newest_label_by_date(node):
         label("disputed", True, Source.MARK, now + 5, "bob"),
     ]
     labels.add(node.database, rows)
-    found = [(one.label.subject, one.spam) for one in stored_samples(node.database)]
+    found = [(one.label.subject, one.spam) for one in stored_samples(node)]
     assert found == [("trained early", False), ("trained late", True), ("disputed", True)]
 
 

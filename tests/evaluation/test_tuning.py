@@ -10,7 +10,7 @@ from spamd.evaluation.measures import Rate, cut_at
 from spamd.evaluation.replay import Judged, Mail, replay
 from spamd.evaluation.samples import read_sample
 from spamd.judging.verdict import Category, Reason, Verdict
-from tests.support import HAM_WORDS, SPAM_WORDS, mail
+from tests.support import HAM_WORDS, SPAM_WORDS, mail, nowhere
 
 
 def judged(probability, spam=False, reason=Reason.MODEL, category=Category.HAM):
@@ -77,10 +77,10 @@ def test_one_replay_gives_what_a_replay_for_each_k_would():
     chance, settings, samples = random.Random(0), Settings(model={"min_ham": 5, "min_spam": 5}), []
     for number in range(60):
         raw = mail(" ".join(chance.choices(HAM_WORDS + SPAM_WORDS, k=30)))
-        samples.append(read_sample(raw, number % 2 == 0, "", settings))
+        samples.append(read_sample(raw, number % 2 == 0, "", nowhere()))
     together = list(tuning.replay_for_each_k(samples, settings))
     assert any(by_k[0] != by_k[3] for by_k in together)
     for k in (0, 3):
         alone = Settings(model={"min_ham": 5, "min_spam": 5, "neighbours": k})
-        expected = replay([Mail(one.spam, one.message(alone)) for one in samples], alone)
+        expected = replay([Mail(one.spam, one.evidence) for one in samples], alone)
         assert [by_k[k] for by_k in together[20:]] == list(expected)[20:]  # once the model is ready

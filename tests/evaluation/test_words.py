@@ -4,15 +4,14 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 from spamd import SpamdError
-from spamd.config import Settings
 from spamd.evaluation.samples import read_sample
 from spamd.evaluation.words import telling_words
-from tests.support import mail
+from tests.support import mail, nowhere
 
 
 def samples(spam, ham):
     texts = [(text, True) for text in spam] + [(text, False) for text in ham]
-    return [read_sample(mail(text, subject=""), is_spam, "", Settings()) for text, is_spam in texts]
+    return [read_sample(mail(text, subject=""), is_spam, "", nowhere()) for text, is_spam in texts]
 
 
 def test_a_word_is_counted_once_a_message_under_its_commonest_spelling():

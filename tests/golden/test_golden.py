@@ -12,9 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from spamd.mail.message import GTUBE, read_message
-from spamd.model.tokens import vectorise
-from tests.support import Site, letter, made_up, mail, near_copy
+from spamd.mail.excerpt import GTUBE
+from tests.support import Site, evidence_of, letter, made_up, mail, near_copy
 
 PINNED = Path(__file__).with_name("pinned.json")
 SHOP = """From: =?utf-8?q?M=C3=BCller?= <news@shop.example>
@@ -60,7 +59,7 @@ TO_JUDGE = {
 
 def feature_ids():
     """For each message, the number and the checksum of each family's ids."""
-    vectors = {name: vectorise(*read_message(raw).excerpt) for name, raw in TO_READ.items()}
+    vectors = {name: evidence_of(raw).vector() for name, raw in TO_READ.items()}
     return {
         name: " ".join(
             f"{end - start}:{zlib.crc32(vector.ids[start:end].astype('<u4').tobytes()):08x}"

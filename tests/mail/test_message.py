@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spamd.evidence import Evidence
 from spamd.mail import decoding
-from spamd.mail import message as reading
+from spamd.mail import excerpt as reading
+from spamd.mail.excerpt import GTUBE
 from spamd.mail.html import read_html
-from spamd.mail.message import GTUBE, Excerpt, read_message
+from spamd.mail.message import read_message
 from spamd.mail.text import visible
-from spamd.model.tokens import vectorise
-from tests.support import corpus
+from tests.support import corpus, evidence_of
 
 TEXT = "Grüße! Claim your prize today,\nbefore it is gone.\n"
 HEAD = b"From: Ann <ann@example.org>\nSubject: Hello\nMessage-ID: <1@example.org>\nMIME-Version: 1.0\n"
@@ -190,8 +191,8 @@ def test_hidden_text_comes_after_what_is_shown_and_cannot_pad_it_out():
     )
     assert page.text.startswith("Buy now agenda")
     assert len(page.text) < 500
-    assert "hidden agenda" in page.fields
-    assert "link x.example/a" in page.fields
+    assert page.hidden.startswith("agenda")
+    assert page.links == ["x.example/a"]
 
 
 def test_encoded_headers_and_attachment_names_are_read():
@@ -203,7 +204,7 @@ def test_encoded_headers_and_attachment_names_are_read():
     )
     excerpt = read_message(raw).excerpt
     assert excerpt.subject == "Grüße to you"
-    assert "part application/zip résume.exe" in excerpt.fields
+    assert "application/zip résume.exe" in excerpt.parts
 
 
 @pytest.mark.parametrize(
@@ -221,13 +222,13 @@ def test_the_sender_is_the_address_and_not_the_display_name(header, sender):
 
 
 def test_control_characters_do_not_reach_logs_or_terminals():
-    message = read_message(b"From: a\x1b[2J@b\nSubject: =?utf-8?q?x=0A=1B]0;y=07=00?=\n\nhi")
+    message = evidence_of(b"From: a\x1b[2J@b\nSubject: =?utf-8?q?x=0A=1B]0;y=07=00?=\n\nhi")
     assert (message.sender + message.subject).isprintable()
 
 
 def test_gtube_is_found_in_an_encoded_part():
-    assert read_message(encoded(encoding="base64", text=f"x {GTUBE}")).is_gtube
-    assert not read_message(encoded()).is_gtube
+    assert read_message(encoded(encoding="base64", text=f"x {GTUBE}")).has_gtube
+    assert not read_message(encoded()).has_gtube
 
 
 def test_no_character_set_can_make_reading_fail():
@@ -292,8 +293,8 @@ def test_any_bytes_give_a_bounded_excerpt_that_can_be_stored(raw):
     message = read_message(raw)
     assert len(message.excerpt.text) <= reading.TEXT_CHARS
     assert len(message.identity) == 32
-    stored = Excerpt.unpack(message.excerpt.pack())
-    assert vectorise(*stored).ids.tolist() == vectorise(*message.excerpt).ids.tolist()
+    stored = Evidence.unpack(evidence_of(raw).pack())
+    assert stored.vector().ids.tolist() == evidence_of(raw).vector().ids.tolist()
 
 
 @pytest.mark.corpora

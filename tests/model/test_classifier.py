@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 
-from spamd.mail.message import read_message
 from spamd.model import classifier, personal
 from spamd.model.classifier import Classifier
 from spamd.model.tokens import vectorise
-from tests.support import letter, made_up, near_copy
+from tests.support import evidence_of, letter, made_up, near_copy
 
 
 def vector(spam, seed):
-    return vectorise(*read_message(made_up(spam, seed)).excerpt)
+    return evidence_of(made_up(spam, seed)).vector()
 
 
 def trained(order, memory=None):
@@ -69,4 +68,4 @@ def test_a_users_corrections_stay_bounded_and_keep_the_newest_lesson():
         reading = model.read(vectorise(text=letter(seed)))
         corrections = corrections.after(reading, 1.0)
     assert len(corrections.ids) == personal.MAX_FEATURES
-    assert personal.Corrections.unpack(corrections.pack()).log_odds(reading) > 2
+    assert personal.Corrections.unpack(corrections.pack()).applied_to(reading) > reading.log_odds + 2

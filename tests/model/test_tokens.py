@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spamd.model import tokens
 from spamd.model.classifier import Classifier
 from spamd.model.neighbours import overlap
 from spamd.model.tokens import FEATURES, Vector, locate_words, vectorise
@@ -65,7 +66,9 @@ def test_scripts_without_spaces_give_useful_features(text, alike, other):
 
 
 def test_a_word_in_a_header_is_keyed_by_the_header():
-    assert not np.array_equal(vectorise(fields="from ann @ home").ids, vectorise(fields="to ann @ home").ids)
+    assert not np.array_equal(
+        vectorise(fields=["from ann @ home"]).ids, vectorise(fields=["to ann @ home"]).ids
+    )
 
 
 def test_located_words_have_the_ids_that_the_vector_has():
@@ -76,15 +79,18 @@ def test_located_words_have_the_ids_that_the_vector_has():
     assert sorted(word for *_, word in located) == vectorise(text=text).words.tolist()
 
 
-def test_a_vector_from_another_tokenizer_is_not_used():
-    packed = vectorise(text="hello there").pack()
-    assert np.array_equal(Vector.unpack(packed).ids, vectorise(text="hello there").ids)
-    assert Vector.unpack(b"\xff" + packed[1:]) is None
+def test_a_stored_vector_loses_only_the_family_that_has_changed(monkeypatch):
+    vector = vectorise("Hello", "hello there", ["from ann"], "<p>")
+    packed = vector.pack()
+    assert np.array_equal(Vector.unpack(packed).ids, vector.ids)
+    word, *others = tokens.FAMILIES
+    monkeypatch.setattr(tokens, "FAMILIES", (word._replace(version=0), *others))
+    assert np.array_equal(Vector.unpack(packed).ids, vector.ids[len(vector.words) :])
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.text(), st.text(), st.text(), st.text())
 def test_any_text_gives_sorted_ids_within_the_table(subject, text, fields, markup):
-    ids = vectorise(subject, text, fields, markup).ids.astype(int)
+    ids = vectorise(subject, text, [fields], markup).ids.astype(int)
     assert (np.diff(ids) > 0).all()
     assert (ids < FEATURES).all()

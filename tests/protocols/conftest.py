@@ -1,76 +1,83 @@
-"""The real listeners on uvloop, in a thread, in front of a service whose verdicts a test can foresee."""
+"""The real listeners on uvloop, in a thread, in front of a pipeline whose verdicts a test can foresee."""
 
 import asyncio
 import logging
 import threading
+from unittest.mock import Mock
 
 import pytest
 import uvloop
 
+from spamd import StoreError
+from spamd.cache.profiles import Profile
+from spamd.checks import Incoming
 from spamd.config import Address, Settings
 from spamd.judging.verdict import Action, Category, Reason, Verdict
-from spamd.mail.envelope import Recipient
-from spamd.pipeline.scan import Outcome, Scan
+from spamd.pipeline import pipeline
+from spamd.pipeline.counters import Counters
+from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.listeners import TELL_SOCKET, Listener, bind, serve
+from spamd.site import Site
 from tests.protocols.next_hop import NextHop
 
 HAM = Verdict(Category.HAM, 0.01, Reason.MODEL, -1.8)
 SPAM = Verdict(Category.SPAM, 0.999, Reason.MODEL, 9.7)
 
 
-class FakeService:
-    """Mail to tag@, hold@ and reject@ is spam, with that action where it is possible. The rest is ham."""
+def judge_by_name(evidence, mailboxes, *_):
+    return [SPAM if mailbox.partition("@")[0] in ("tag", "hold", "reject") else HAM for mailbox in mailboxes]
+
+
+def action_by_name(category, mailbox, _):
+    return Action.DELIVER if category is Category.HAM else Action(mailbox.partition("@")[0])
+
+
+class Observed(Pipeline):
+    """The real pipeline, with lists in place of its database.
+
+    Mail to tag@, hold@ and reject@ is spam, with that action. The rest is ham.
+    """
 
     def __init__(self, settings):
-        self.settings = settings
-        self.scans, self.recorded, self.held, self.lessons = [], [], [], []
+        site = Site(settings)
+        site._model = Mock(retired=False, **{"profiles.get.return_value": Profile()})
+        super().__init__(site, Counters())
+        site.pipeline = self
+        self.scans, self.recorded, self.told, self._held = [], [], [], {}
+        self.decision_log.add = lambda _, evidence, outcomes: self.recorded.extend(
+            [outcomes] if outcomes else []
+        )
         self.fault = None
         self.can_store = True
         self.may_finish_holding = threading.Event()
         self.may_finish_holding.set()
 
-    def scan(self, raw, envelope, *, can_hold=False, can_reject=False):
+    @property
+    def held(self):
+        return [one for claims in self._held.values() for one in claims]
+
+    async def run(self, raw, envelope, *arguments, **abilities):
         if self.fault:
             raise self.fault
-        possible = {"tag": True, "hold": can_hold, "reject": can_reject}
-        outcomes = []
-        for recipient in envelope.recipients or [Recipient("")]:
-            wish = recipient.address.partition("@")[0].lower()
-            action = Action.DELIVER if wish not in possible else Action(wish if possible[wish] else "tag")
-            outcomes.append(Outcome(recipient, recipient.address, SPAM if wish in possible else HAM, action))
-        self.scans.append(Scan("ID", raw, envelope, tuple(outcomes)))
-        return self.scans[-1]
+        self.scans.append(Incoming(raw, None, envelope))
+        return await super().run(raw, envelope, *arguments, **abilities)
 
-    async def hold(self, scan):
+    def store(self, scan_id, raw, _, outcomes):
         if not self.can_store:
-            return self.scan(scan.raw, scan.envelope)
-        self.held += [(outcome.mailbox, scan.raw) for outcome in scan.held]
-        await asyncio.to_thread(self.may_finish_holding.wait)
-        return scan
+            raise StoreError("down")
+        self._held.setdefault(scan_id, []).extend([(outcome.recipient.address, raw) for outcome in outcomes])
+        return self.may_finish_holding.wait()
 
-    async def withdraw(self, scan, outcomes=None):
-        for outcome in outcomes or scan.held:
-            self.held.remove((outcome.mailbox, scan.raw))
-
-    def record(self, scan):
-        self.recorded.append(scan)
-
-    async def report(self, raw, user, *, spam):
-        return self._learn(("spam" if spam else "ham", user, raw))
-
-    async def forget(self, raw, user):
-        return self._learn(("forget", user, raw))
-
-    def _learn(self, lesson):
+    async def tell(self, raw, user, spam):
         if self.fault:
             raise self.fault
-        self.lessons.append(lesson)
-        return self.lessons.count(lesson) == 1
+        self.told.append(({True: "spam", False: "ham", None: "forget"}[spam], user, raw))
+        return self.told.count(self.told[-1]) == 1
 
 
 class Worker:
     def __init__(self, settings, tell_path):
-        self.service = FakeService(settings)
+        self._pipeline = Observed(settings)
         self.tell = Address(path=str(tell_path))
         self._listeners = [Listener(TELL_SOCKET, self.tell, bind(TELL_SOCKET, self.tell))]
         for name in ["milter", "spamc"] + (["smtp", "lmtp"] if settings.relay else []):
@@ -79,15 +86,22 @@ class Worker:
             setattr(self, name, wanted if wanted.path else Address(*listening.getsockname()))
             self._listeners.append(Listener(name, getattr(self, name), listening))
         self._loop, self._stop = uvloop.new_event_loop(), asyncio.Event()
-        work = serve(self._listeners, self.service, self._stop)
+        work = serve(self._listeners, self._pipeline, self._stop)
         self.thread = threading.Thread(target=self._loop.run_until_complete, args=(work,), daemon=True)
         self.thread.start()
+
+    @property
+    def pipeline(self):
+        """Once the listener has finished the step that it is in, which may go on after its answer."""
+        if self.thread.is_alive() and not self._stop.is_set():
+            asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result(20)
+        return self._pipeline
 
     def ask_to_stop(self):
         self._loop.call_soon_threadsafe(self._stop.set)
 
     def close(self):
-        self.service.may_finish_holding.set()
+        self._pipeline.may_finish_holding.set()
         self.ask_to_stop()
         self.thread.join()
         self._loop.run_until_complete(asyncio.sleep(0.01))
@@ -100,6 +114,11 @@ class Worker:
 def start(tmp_path_factory, monkeypatch, caplog):
     """Starts a worker with the given settings."""
     monkeypatch.setattr("spamd.protocols.listeners.GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(pipeline, "judge", judge_by_name)
+    monkeypatch.setattr(pipeline, "action_for", action_by_name)
+    monkeypatch.setattr(pipeline, "hold", lambda site, *what: site.pipeline.store(*what))
+    monkeypatch.setattr(pipeline, "withdraw", lambda site, scan_id: site.pipeline._held.pop(scan_id))
+    monkeypatch.setattr(pipeline, "random", Mock(getrandbits=lambda _: 7))
     workers = []
 
     def start(**values):

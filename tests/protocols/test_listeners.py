@@ -83,7 +83,7 @@ def test_a_probe_passes_only_for_its_own_protocol(start, hop, name):
         else:
             with pytest.raises(SpamdError, match=name):
                 probe(name, getattr(worker, other), timeout=0.1)
-    assert worker.service.scans == []
+    assert worker.pipeline.scans == []
 
 
 def test_a_probe_notices_silence_and_absence():
@@ -173,7 +173,7 @@ def test_large_messages_take_turns_while_small_ones_flow(start, hop, monkeypatch
         sender.send(large + b".\r\n")
     wait_until(lambda: "DATA" in hop.commands)
     assert exchange(worker.spamc, spamc_request("CHECK")).startswith(b"SPAMD/1.1 0 ")
-    assert [scan.raw for scan in worker.service.scans] == [large, MAIL]
+    assert [scan.raw for scan in worker.pipeline.scans] == [large, MAIL]
     hop.may_answer.set()
     assert [sender.reply()[:3] for sender in senders] == ["250"] * 4
     assert all(raw.endswith(large) for _, raw in hop.received)

@@ -25,7 +25,7 @@ def test_each_mailbox_gets_its_own_copy_and_nothing_is_rejected(worker, either_h
     assert codes(worker, "bob@x", "tag@x", "hold@x", "reject@x") == ["250"] * 4
     copies = [(recipients, b"X-Spam-Flag: YES" in raw) for recipients, raw in either_hop.received]
     assert copies == [(["bob@x"], False), (["tag@x"], True), (["reject@x"], True)]
-    assert worker.service.held == [("hold@x", MAIL)]
+    assert worker.pipeline.held == [("hold@x", MAIL)]
     assert len(either_hop.connections) == 1
 
 
@@ -34,7 +34,7 @@ def test_one_mailboxs_failure_is_its_own(worker, either_hop, behaviour, code):
     either_hop.script = {". b@x": behaviour}
     assert codes(worker, "a@x", "b@x", "hold@x", "c@x") == ["250", code, "250", "250"]
     assert [recipients for recipients, _ in either_hop.received] == [["a@x"], ["c@x"]]
-    assert [outcome.mailbox for outcome in worker.service.recorded[0].outcomes] == ["a@x", "hold@x", "c@x"]
+    assert [outcome.mailbox for outcome in worker.pipeline.recorded[0]] == ["a@x", "hold@x", "c@x"]
 
 
 def test_a_next_hop_that_hangs_is_waited_for_once(worker, either_hop):
@@ -45,7 +45,7 @@ def test_a_next_hop_that_hangs_is_waited_for_once(worker, either_hop):
 
 def test_our_own_refusals_are_given_for_each_recipient(worker):
     assert codes(worker, "a@x", "b@x", data=large_mail(5000)) == ["552"] * 2
-    worker.service.fault = RuntimeError()
+    worker.pipeline.fault = RuntimeError()
     assert codes(worker, "a@x", "b@x") == ["451"] * 2
 
 

@@ -23,15 +23,17 @@ def inserted(answer):
 
 def test_a_message_takes_one_round_trip(worker, postfix):
     raw = b"Subject:  two\r\n lines\r\nX-Empty:\r\n" + MAIL
-    postfix.send(packet(b"C", b"mx.example.org\x004\x00\x19192.0.2.7\0"))
+    postfix.send(packet(b"C", b"mx.example.org\x004\x00\x19192.0.2.7\0") + packet(b"H", b"mx.test\0"))
     answer = postfix.mail("Bob+x@x", raw=raw)
     assert inserted(answer) == ["X-Spam-Level", "X-Spam-Status", "X-Spamd-Verdict"]
     assert answer[-2][1].startswith(b"\0\0\0\0X-Spamd-Verdict\0 ham;")
     assert answer[-1] == ACCEPT
-    [scan] = worker.service.recorded
+    [scan] = worker.pipeline.scans
     assert scan.raw == raw
     recipients = (Recipient("Bob+x@x", "NOTIFY=NEVER"),)
-    assert scan.envelope == Envelope("ann@example.org", recipients, "BODY=8BITMIME", "192.0.2.7", "Q1")
+    assert scan.envelope == Envelope(
+        "ann@example.org", recipients, "BODY=8BITMIME", "192.0.2.7", "Q1", "mx.test"
+    )
 
 
 def test_forged_headers_are_deleted_from_the_last_to_the_first(postfix):
@@ -44,12 +46,12 @@ def test_an_aborted_message_leaves_nothing_behind(worker, postfix):
     unfinished = milter_message("tag@x", raw=b"Other: one\r\n\r\nbody", login=b"ann")[:-5]
     postfix.send(packet(b"A") + unfinished + packet(b"A"))
     assert "X-Spam-Flag" not in inserted(postfix.mail("bob@x"))
-    assert [scan.raw for scan in worker.service.scans] == [MAIL]
+    assert [scan.raw for scan in worker.pipeline.scans] == [MAIL]
 
 
 def test_authenticated_mail_passes_untouched(worker, postfix):
     assert postfix.mail("tag@x", login=b"ann") == [ACCEPT]
-    assert worker.service.scans == []
+    assert worker.pipeline.scans == []
     assert "X-Spam-Flag" in inserted(postfix.mail("tag@x"))
 
 
@@ -57,24 +59,24 @@ def test_holding_removes_that_recipient_or_discards(worker, postfix):
     postfix.send(milter_message("Hold@x", "bob@x") + milter_message("hold@x"))
     assert postfix.answer()[0] == (b"-", b"<Hold@x>\0")
     assert postfix.answer() == [(b"d", b"")]
-    assert worker.service.held == [("Hold@x", MAIL), ("hold@x", MAIL)]
+    assert worker.pipeline.held == [("Hold@x", MAIL), ("hold@x", MAIL)]
 
 
 def test_mail_that_cannot_be_held_is_tagged(worker, postfix):
     assert "X-Spam-Flag" in inserted(MilterPeer(worker.milter, (6, 0x11, 0x1FFFFF)).mail("hold@x"))
-    worker.service.can_store = False
+    worker.pipeline.can_store = False
     assert "X-Spam-Flag" in inserted(postfix.mail("hold@x"))
-    assert worker.service.held == []
+    assert worker.pipeline.held == []
 
 
 def test_a_held_copy_is_withdrawn_if_the_mail_server_left(worker, postfix):
-    worker.service.may_finish_holding.clear()
+    worker.pipeline.may_finish_holding.clear()
     postfix.send(milter_message("hold@x"))
-    wait_until(lambda: worker.service.held)
+    wait_until(lambda: worker.pipeline.held)
     postfix.close()
     MilterPeer(worker.milter).mail("bob@x")  # by its answer, the worker has seen the other connection end
-    worker.service.may_finish_holding.set()
-    assert wait_until(lambda: not worker.service.held)
+    worker.pipeline.may_finish_holding.set()
+    assert wait_until(lambda: not worker.pipeline.held)
 
 
 def test_rejection_has_a_reply(postfix):
@@ -83,29 +85,29 @@ def test_rejection_has_a_reply(postfix):
 
 @pytest.mark.parametrize("raw", [MAIL, large_mail(500_000)], ids=["small", "large"])
 def test_a_fault_of_our_own_fails_open(worker, postfix, raw):
-    worker.service.fault = RuntimeError()
+    worker.pipeline.fault = RuntimeError()
     assert postfix.mail("bob@x", raw=raw) == [ACCEPT]
-    worker.service.fault = None
+    worker.pipeline.fault = None
     assert inserted(postfix.mail("bob@x", raw=raw))
-    assert worker.service.scans[0].raw == raw
+    assert worker.pipeline.scans[0].raw == raw
 
 
 def test_past_a_limit_mail_is_judged_and_never_held(worker, postfix):
     assert "X-Spam-Flag" in inserted(postfix.mail("hold@x", raw=large_mail(2**21)))
-    assert len(worker.service.scans[0].raw) == 2**20
+    assert len(worker.pipeline.scans[0].raw) == 2**20
     assert inserted(postfix.mail("hold@a", "hold@b", "hold@c", "hold@d", "hold@e"))
-    assert worker.service.held == []
+    assert worker.pipeline.held == []
 
 
 def test_a_mail_server_that_waits_at_every_step_is_answered(worker):
     old = MilterPeer(worker.milter, (2, 0x3F, 0x7F))
-    assert old.options == (2, 0x19, 0x42)
+    assert old.options == (2, 0x19, 0x40)
     for step in packet(b"M", b"<a@b>\0"), packet(b"R", b"<c@d>\0"), packet(b"L", b"Subject\0hi\0"):
         old.send(step)
         assert old.packet() == (b"c", b"")
     old.send(packet(b"E", b"last chunk"))
     assert b"X-Spamd-Verdict\0ham;" in old.answer()[-2][1]
-    assert worker.service.scans[0].raw == b"Subject: hi\r\n\r\nlast chunk"
+    assert worker.pipeline.scans[0].raw == b"Subject: hi\r\n\r\nlast chunk"
 
 
 @pytest.mark.parametrize("garbage", [packet(b"?"), packet(b"L", b"no value"), b"\xff" * 9, packet(b"Q")])

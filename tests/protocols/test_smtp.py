@@ -27,7 +27,7 @@ def test_mail_is_stamped_and_the_next_hops_reply_comes_back(worker, client, hop)
     assert recipients == ["bob@x"]
     assert raw.startswith(b"X-Spamd-Verdict: ham;")
     assert unstamped(raw) == MAIL
-    assert len(worker.service.recorded) == 1
+    assert len(worker.pipeline.recorded) == 1
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_xforward_is_read_passed_on_and_forgotten_after_the_message(worker, clie
     client.mail("bob@x"), client.mail("bob@x")
     forwarded = [command for command in hop.commands if command.startswith("XFORWARD")]
     assert forwarded == ["XFORWARD ADDR=IPV6:2001:db8::1 IDENT=4Q+0D+0A HELO=a+20b"]
-    envelopes = [(scan.envelope.client, scan.envelope.queue_id) for scan in worker.service.scans]
+    envelopes = [(scan.envelope.client, scan.envelope.queue_id) for scan in worker.pipeline.scans]
     assert envelopes == [("2001:db8::1", "4Q  "), ("", "")]
 
 
@@ -100,18 +100,18 @@ def test_a_held_recipient_is_taken_off_the_copy(worker, client, hop):
     [(recipients, raw)] = hop.received
     assert recipients == ["bob@x", "tag@x"]
     assert raw.startswith(b"X-Spamd-Verdict: ham; probability=0.0100; reason=shared")
-    assert worker.service.held == [("hold@x", MAIL)]
+    assert worker.pipeline.held == [("hold@x", MAIL)]
 
 
 def test_mail_held_for_everyone_is_not_relayed(worker, client, hop):
     assert client.mail("hold@x").startswith("250")
     assert client.mail("bob@x").startswith("250")
     assert [recipients for recipients, _ in hop.received] == [["bob@x"]]
-    assert worker.service.held == [("hold@x", MAIL)]
+    assert worker.pipeline.held == [("hold@x", MAIL)]
 
 
 def test_mail_that_cannot_be_held_is_tagged(worker, client, hop):
-    worker.service.can_store = False
+    worker.pipeline.can_store = False
     assert client.mail("hold@x").startswith("250")
     assert b"X-Spam-Flag: YES" in hop.received[0].raw
 
@@ -122,7 +122,7 @@ def test_mail_that_cannot_be_held_is_tagged(worker, client, hop):
 def test_a_held_copy_is_withdrawn_when_the_client_must_send_again(worker, client, hop, script):
     hop.script = script
     assert client.mail("hold@x", "bob@x", "carol@x").startswith("451")
-    assert worker.service.held == worker.service.recorded == hop.received == []
+    assert worker.pipeline.held == worker.pipeline.recorded == hop.received == []
 
 
 def test_refusals_pass_through_at_the_step_they_concern(client, hop):
@@ -160,7 +160,7 @@ def test_refusals_pass_through_at_the_step_they_concern(client, hop):
 def test_there_is_no_250_unless_the_next_hop_took_the_message(worker, client, hop, step, behaviour, heard):
     hop.script = {step: behaviour}
     assert client.mail("bob@x").startswith(heard)
-    assert hop.received == worker.service.recorded == []
+    assert hop.received == worker.pipeline.recorded == []
     hop.script = {}
     assert client.mail("bob@x").startswith("250")
 
@@ -209,9 +209,9 @@ def test_one_reply_speaks_for_all_of_an_lmtp_servers(start, lmtp_hop, script, he
 
 
 def test_a_fault_of_our_own_defers_and_the_session_goes_on(worker, client):
-    worker.service.fault = RuntimeError("secret")
+    worker.pipeline.fault = RuntimeError("secret")
     assert client.mail("bob@x") == "451 4.3.0 The filter failed, try again later"
-    worker.service.fault = None
+    worker.pipeline.fault = None
     assert client.mail("bob@x").startswith("250")
 
 
@@ -230,7 +230,7 @@ def test_a_delivery_under_way_is_finished_when_the_client_leaves(worker, client,
     wait_until(lambda: "DATA" in hop.commands)
     client.close()
     hop.may_answer.set()
-    wait_until(lambda: worker.service.recorded)
+    wait_until(lambda: worker.pipeline.recorded)
     assert len(hop.received) == 1
 
 

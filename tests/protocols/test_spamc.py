@@ -8,7 +8,7 @@ from tests.protocols.peers import MAIL, exchange, large_mail, spamc_request
 
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
 HAM, SPAM = b"Spam: False ; -1.8 / 5.0\r\n\r\n", b"Spam: True ; 9.7 / 5.0\r\n\r\n"
-REPORT = b"spam; probability=0.9990; reason=model; id=ID\n"
+REPORT = b"spam; probability=0.9990; reason=model; id=0000000000000007\n"
 LEARN_SPAM = ("Message-class: spam", "Set: local", "User: bob")
 
 
@@ -60,29 +60,29 @@ def test_a_message_may_be_compressed_or_run_to_the_end_of_input(worker):
         exchange(worker.spamc, spamc_request("CHECK", "Compress: zlib", raw=zlib.compress(large))) == OK + HAM
     )
     assert exchange(worker.spamc, b"CHECK SPAMC/1.5\r\n\r\n" + MAIL) == OK + HAM
-    assert [scan.raw for scan in worker.service.recorded] == [large, MAIL]
+    assert [scan.raw for scan in worker.pipeline.scans] == [large, MAIL]
 
 
 def test_only_exims_preamble_names_the_recipients(worker):
     raw = b"From MAILER-DAEMON Sat Jan  2\nX-Envelope-From: <a@b>\nX-Envelope-To: c@d, e@f\n" + MAIL
     for version in ("SPAMC/1.2", "SPAMC/1.5"):
         exchange(worker.spamc, spamc_request("REPORT", "User: nobody", raw=raw, version=version))
-    assert [scan.envelope for scan in worker.service.scans] == [
+    assert [scan.envelope for scan in worker.pipeline.scans] == [
         Envelope("a@b", (Recipient("c@d"), Recipient("e@f"))),
         Envelope("", (Recipient("nobody"),)),
     ]
 
 
 def test_the_rspamd_variant_has_the_envelope_and_spares_authenticated_mail(worker):
-    headers = ("Queue-Id: Q1", "From: <a@b>", "Rcpt: <reject@x>", "IP: 192.0.2.7")
+    headers = ("Queue-Id: Q1", "From: <a@b>", "Rcpt: <reject@x>", "IP: 192.0.2.7", "Helo: mx.test")
     reply = exchange(worker.spamc, spamc_request("CHECK", *headers, version="RSPAMC/1.3"), half_close=False)
     assert reply.startswith(
         b"RSPAMD/1.3 0 EX_OK\r\nMetric: default; True; 9.70 / 5.00 / 0.0\r\nAction: reject"
     )
     reply = exchange(worker.spamc, spamc_request("CHECK", *headers, "User: ann", version="RSPAMC/1.3"))
     assert reply.endswith(b"False; 0.00 / 5.00 / 0.0\r\nAction: no action\r\n")
-    [scan] = worker.service.scans
-    assert scan.envelope == Envelope("a@b", (Recipient("reject@x"),), "", "192.0.2.7", "Q1")
+    [scan] = worker.pipeline.scans
+    assert scan.envelope == Envelope("a@b", (Recipient("reject@x"),), "", "192.0.2.7", "Q1", "mx.test")
 
 
 def test_tell_teaches_on_the_unix_socket(worker):
@@ -103,12 +103,12 @@ def test_tell_teaches_on_the_unix_socket(worker):
         b"DidRemove: local\r\n\r\n",
         b"\r\n",
     ]
-    assert worker.service.lessons == [(label, "bob", MAIL) for label in ("spam", "spam", "ham", "forget")]
+    assert worker.pipeline.told == [(label, "bob", MAIL) for label in ("spam", "spam", "ham", "forget")]
 
 
 def test_tell_over_tcp_needs_tell_networks(worker, start):
     assert exchange(worker.spamc, spamc_request("TELL", *LEARN_SPAM)).startswith(b"SPAMD/1.0 77 ")
-    assert worker.service.lessons == []
+    assert worker.pipeline.told == []
     opened = start(trusted_networks=[], spamc={"tell_networks": ["127.0.0.1"]})
     assert b"DidSet" in exchange(opened.spamc, spamc_request("TELL", *LEARN_SPAM))
 
@@ -121,7 +121,7 @@ def test_tell_over_tcp_needs_tell_networks(worker, start):
     ],
 )
 def test_a_failure_is_one_line_so_that_spamc_notices(worker, fault, reply):
-    worker.service.fault = fault
+    worker.pipeline.fault = fault
     for request in spamc_request("TELL", *LEARN_SPAM), spamc_request("CHECK"):
         assert exchange(worker.tell, request) == b"SPAMD/1.0 " + reply + b"\r\n"
 
@@ -148,5 +148,5 @@ def test_a_bad_request_gets_its_error_and_harms_no_other(worker, case):
     request, status = BAD_REQUESTS[case]
     [line] = exchange(worker.tell, request).splitlines()
     assert line.startswith(b"SPAMD/1.0 %d " % status)
-    assert worker.service.scans == worker.service.lessons == []
+    assert worker.pipeline.scans == worker.pipeline.told == []
     assert exchange(worker.spamc, spamc_request("CHECK")) == OK + HAM

@@ -1,5 +1,6 @@
 """Each parser gives the same answer however its input is cut up, and only its own error for garbage."""
 
+import random
 import tempfile
 import zlib
 from contextlib import suppress
@@ -142,3 +143,32 @@ def test_a_spamc_request_is_read_up_to_its_length(raw, compressed, after, places
 def test_spamc_reads_any_request_the_same_however_it_is_cut(data, places):
     whole, *others = map(spamc_result, cut_ups(b"CHECK SPAMC/1.5\r\n" + data, places))
     assert others == [whole, whole]
+
+
+def plain_path(text):
+    """What follows FROM:, a character at a time."""
+    text = text.lstrip()
+    if not text.startswith("<"):
+        return (*text.split(None, 1), "")[:2] if text else None
+    at = 1
+    while at < len(text):
+        if text[at] == '"':
+            end = at + 1
+            while end < len(text) and text[end] != '"':
+                end += 2 if text[end] == "\\" else 1
+            at = end if end < len(text) else at
+        elif text[at] == ">" and text[at + 1 : at + 2] in ("", " "):
+            return text[1:at], text[at + 1 :].lstrip()
+        at += 1
+    return None
+
+
+def test_paths_are_parsed_as_a_plain_parser_does():
+    chance = random.Random(0)
+    for _ in range(20_000):
+        text = "".join(chance.choices('<<>>"\\ a@', k=chance.randrange(10)))
+        try:
+            parsed = smtp_wire.parse_path(f"FROM:{text}", "FROM:")
+        except WireError:
+            parsed = None
+        assert parsed == plain_path(text), text

@@ -2,14 +2,12 @@
 
 from sqlalchemy import select
 
+from spamd.records import Decision, Held, Label, Source
 from spamd.store import tables
-from spamd.store.records import Decision, Held, Label, Source
 
 
 def label(identity, spam=True, mailbox="bob", source=Source.MARK, created=100.0):
-    return Label(
-        0, mailbox, identity, spam, source.value, created, "ann@example.org", "Grüße 😀", False, b"\0\xff"
-    )
+    return Label(0, mailbox, identity, spam, source.value, created, "ann@example.org", "Grüße 😀", b"\0\xff")
 
 
 def claim(scan_id, mailbox="bob", created=100.0):

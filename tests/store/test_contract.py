@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamd import StoreError
+from spamd.records import Preferences, Progress, Selection, Source, Unreported
 from spamd.store import database as database_module
-from spamd.store import decisions, held, labels, preferences, shared, unreported
-from spamd.store.database import StoreError
-from spamd.store.labels import Selection
-from spamd.store.records import Preferences, Source, Unreported
+from spamd.store import decisions, held, labels, leases, preferences, secrets, unreported
 from tests.store.databases import locked, sql
 from tests.store.rows import claim, decision, everything, label
 
@@ -19,7 +18,7 @@ def at_once(work, times=6):
 
 
 def test_labels_come_back_as_given_and_in_order(database):
-    added = labels.add(database, [label("a"), label("b", False, created=1_800_000_000.123456)])
+    added, _ = labels.add(database, [label("a"), label("b", False, created=1_800_000_000.123456)])
     assert [each.id for each in added] == [1, 2]
     assert labels.after(database, 0, 10) == added
     assert labels.after(database, 1, 10) == labels.newest(database, Selection(), 1) == added[1:]
@@ -27,11 +26,11 @@ def test_labels_come_back_as_given_and_in_order(database):
 
 def test_a_flipped_label_replaces_the_old_and_a_repeated_one_adds_nothing(database):
     labels.add(database, [label("a"), label("a", mailbox="carol")])
-    assert labels.add(database, [label("a")]) == []
+    assert labels.add(database, [label("a")]).labels == []
     labels.add(database, [label("a", False)])
     current = [(each.id, each.mailbox, each.spam) for each in labels.after(database, 0, 10)]
     assert current == [(2, "carol", True), (3, "bob", False)]
-    assert labels.read_progress(database).removals == 1
+    assert progress(database).removals == 1
 
 
 def test_forgetting_takes_only_the_selection_and_frees_no_id(database):
@@ -40,13 +39,13 @@ def test_forgetting_takes_only_the_selection_and_frees_no_id(database):
     assert labels.forget(database, Selection(mailbox="nobody")) == 0
     labels.add(database, [label("d")])
     assert labels.all_ids(database) == {1, 2, 4}
-    assert labels.read_progress(database).forgettings == 1
+    assert progress(database).forgettings == 1
 
 
 def test_the_tally_keeps_training_and_settled_mail_apart_from_reports(database):
     trained, settled = label("b", False, "", Source.TRAIN, 200), label("c", False, "bob", Source.SETTLED, 300)
     labels.add(database, [label("a"), trained, settled])
-    assert labels.tally(database) == (1, 1, 1, 100)
+    assert labels.totals(database) == (1, 1, 1, 100)
 
 
 def test_a_reader_that_follows_the_ids_skips_none_of_many_writers_labels(database):
@@ -77,9 +76,9 @@ def test_a_later_label_cannot_commit_before_an_earlier_one(database):
 
 def test_a_snapshot_does_not_see_later_commits(database):
     with database.read(snapshot=True) as connection:
-        before = connection.exec_driver_sql("SELECT count(*) FROM feedback").scalar()
+        before = connection.exec_driver_sql("SELECT count(*) FROM labels").scalar()
         labels.add(database, [label("a")])
-        assert connection.exec_driver_sql("SELECT count(*) FROM feedback").scalar() == before == 0
+        assert connection.exec_driver_sql("SELECT count(*) FROM labels").scalar() == before == 0
 
 
 def test_a_failed_transaction_leaves_nothing(database):
@@ -96,7 +95,7 @@ def test_a_locked_database_gives_an_error_and_works_afterwards(monkeypatch, requ
     database.migrate()
     with locked(site), pytest.raises(StoreError, match="lock"):
         labels.add(database, [label("a")])
-    assert len(labels.add(database, [label("a")])) == 1
+    assert len(labels.add(database, [label("a")]).labels) == 1
 
 
 def test_held_mail_is_stored_once_and_goes_with_its_last_recipient(site, database):
@@ -105,9 +104,9 @@ def test_held_mail_is_stored_once_and_goes_with_its_last_recipient(site, databas
     carols, bobs = held.listing(database)
     assert held.get(database, bobs.id, "bob") == (claim("s")._replace(id=bobs.id), raw)
     assert held.get(database, bobs.id, "carol") is held.get(database, 2**70) is None
-    held.withdraw(database, "s", ["to bob"])
+    held.remove(database, bobs.id)
     assert held.get(database, carols.id)[1] == raw
-    held.remove(database, carols.id)
+    held.withdraw(database, "s")
     assert sql(site, "SELECT * FROM held_messages") == []
 
 
@@ -134,25 +133,26 @@ def test_one_of_many_claims_a_held_message_until_the_claim_runs_out(database):
 
 def test_one_of_many_takes_a_lease_in_each_period(database):
     for now, takers in ((1000, 1), (1059, 0), (1060, 1)):
-        assert sum(at_once(lambda _, now=now: shared.take_lease(database, "expire", now, 60))) == takers
+        assert sum(at_once(lambda _, now=now: leases.take(database, "expire", now, 60))) == takers
 
 
 def test_a_lease_taken_with_a_wrong_clock_does_not_stop_the_work(database):
-    assert shared.take_lease(database, "expire", 10**9, 60)
-    assert shared.take_lease(database, "expire", 1000, 60)
-    assert not shared.take_lease(database, "expire", 990, 60)
+    assert leases.take(database, "expire", 10**9, 60)
+    assert leases.take(database, "expire", 1000, 60)
+    assert not leases.take(database, "expire", 990, 60)
 
 
 def test_all_who_ask_at_once_get_one_secret(database):
-    assert len(set(at_once(lambda _: shared.secret(database, "links")))) == 1
-    assert shared.secret(database, "links") != shared.secret(database, "token")
+    assert len(set(at_once(lambda _: secrets.get(database, "links")))) == 1
+    assert secrets.get(database, "links") != secrets.get(database, "token")
 
 
 def test_preferences_are_set_replaced_and_removed(database):
     preferences.set_list_entries(database, "bob", ["a.example", "b.example"], True)
     preferences.set_list_entries(database, "bob", ["a.example"], False)
     preferences.set_list_entries(database, "bob", ["b.example"], None)
-    assert preferences.set_thresholds(database, "", (0.5, 0.75)).preferences == 4
+    preferences.set_thresholds(database, "", (0.5, 0.75))
+    assert progress(database).preferences == 4
     assert preferences.everyones(database) == [
         ("", Preferences({}, (0.5, 0.75))),
         ("bob", Preferences({"a.example": False}, None)),
@@ -185,3 +185,7 @@ def test_trimming_drops_only_the_oldest_settled_labels(database):
     labels.add(database, [label("said"), *(label(name, False, source=Source.SETTLED) for name in "abcd")])
     unreported.trim_settled(database, keep=2, slack=1)
     assert labels.all_ids(database) == {1, 4, 5}
+
+
+def progress(database):
+    return Progress._make(database.query("SELECT * FROM progress", {})[0])

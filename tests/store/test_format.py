@@ -1,6 +1,5 @@
-"""The schema, and what older and newer releases wrote."""
+"""The schema, and what a newer release wrote."""
 
-import gzip
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,9 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from spamd.store import tables
-from spamd.store.records import REVISION
+from spamd.store.direct import REVISION
 from tests.store.databases import sql
-from tests.store.make_first_format import BLOCKED, FOLDER, HAM, SPAM
+from tests.support import made_up
+
+HAM, SPAM = made_up(False, 0), made_up(True, 0)
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(database):
@@ -38,25 +39,3 @@ def test_a_database_from_a_newer_release_is_refused_and_left_alone(site, either_
 def test_an_unknown_kind_of_database_is_refused(site, url):
     site.env["SPAMD_DATABASE_URL"] = url
     assert "database_url: expected" in site.attempt("status").stderr
-
-
-def assert_it_is_the_first_site(site):
-    assert site.check(SPAM, "bob@example.com")["reason"] == "near-copy"
-    assert site.check(BLOCKED, "bob@example.com")["reason"] == "block-list"
-    assert "1 ham, 1 spam" in site.run("status")
-    assert sql(site, "SELECT action FROM decisions ORDER BY id") == [("hold",), ("deliver",)]
-    assert sql(site, "SELECT quarantine, spam FROM thresholds") == [(0.8, 0.95)]
-    [held] = site.held()
-    site.run("quarantine", "release", held["id"])
-    assert site.delivered()[0].endswith(SPAM)
-
-
-def test_a_database_in_the_first_format_opens(site):
-    site.state.mkdir()
-    (site.state / "spamd.db").write_bytes(gzip.decompress((FOLDER / "spamd.db.gz").read_bytes()))
-    assert_it_is_the_first_site(site)
-
-
-def test_a_backup_in_the_first_format_is_restored(site, either_database):
-    site.run("restore", FOLDER / "backup.gz")
-    assert_it_is_the_first_site(site)

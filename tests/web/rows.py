@@ -5,14 +5,12 @@ import time
 from email.message import EmailMessage
 from email.policy import SMTP
 
-from spamd.judging.verdict import Action, Category, Reason, Verdict
+from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
 from spamd.mail.envelope import Envelope, Recipient
-from spamd.mail.message import read_message
-from spamd.pipeline.scan import Outcome, Scan
-from spamd.quarantine import release as quarantine
+from spamd.quarantine import hold as quarantine
+from spamd.records import Decision
 from spamd.store import decisions, held, labels
-from spamd.store.records import Decision
-from tests.support import letter
+from tests.support import evidence_of, letter
 
 BOB, EVE = "bob@example.com", "eve@example.com"
 MARKUP = "<img src=/pixel.png onerror=alert(1)>"
@@ -26,12 +24,12 @@ def decision(**fields):
 
 def hold(node, raw, mailbox, probability=0.95):
     """Returns its id."""
-    message, recipient, scan_id = read_message(raw), Recipient(mailbox), secrets.token_hex(8)
+    evidence, recipient, scan_id = evidence_of(raw), Recipient(mailbox), secrets.token_hex(8)
     outcome = Outcome(
         recipient, mailbox, Verdict(Category.QUARANTINE, probability, Reason.MODEL, 5.5), Action.HOLD
     )
-    about = {"sender": message.sender, "subject": message.subject}
-    quarantine.hold(node, Scan(scan_id, raw, Envelope("ann@example.org", (recipient,)), (outcome,), **about))
+    about = {"sender": evidence.sender, "subject": evidence.subject}
+    quarantine.hold(node, scan_id, raw, evidence._replace(envelope=Envelope("ann@example.org")), [outcome])
     made = {"verdict": "quarantine", "probability": probability, "action": "hold"}
     decisions.add(node.database, [decision(scan_id=scan_id, mailbox=mailbox, **about, **made)])
     return held.ids_by_scan(node.database, [scan_id])[scan_id, mailbox]

@@ -16,12 +16,10 @@ from playwright.sync_api import sync_playwright
 import spamd.site
 from spamd.admin import preferences
 from spamd.config import load_settings
-from spamd.learning.labelling import make_label
 from spamd.learning.labels import report
-from spamd.mail.message import read_message
+from spamd.records import Decision, Label, Source
 from spamd.store import decisions, labels
-from spamd.store.records import Decision, Source
-from tests.support import Site, made_up, mail
+from tests.support import Site, evidence_of, made_up, mail
 from tests.web.rows import BOB, hold
 
 INVOICE = """Hello Bob,
@@ -97,10 +95,8 @@ def furnish(node):
             )
         for number in range(chance.randint(1, 7)):
             spam = chance.random() < 0.75
-            message = read_message(made_up(spam, f"{day}x{number}"))
-            reports.append(
-                make_label(message, "ann@example.com", spam, Source.TELL, now - day * 86400, node.settings)
-            )
+            message = evidence_of(made_up(spam, f"{day}x{number}"))
+            reports.append(Label.of(message, "ann@example.com", spam, Source.TELL, now - day * 86400))
     decisions.add(node.database, rows)
     labels.add(node.database, reports)
     for probability, subject, sender, text in HELD:

@@ -9,8 +9,8 @@ import pytest
 
 from spamd.admin import preferences
 from spamd.learning.labels import report
+from spamd.records import Source
 from spamd.store import held
-from spamd.store.records import Source
 from spamd.web import admin, api, choices, pages
 from tests.support import letter, mail
 from tests.web.rows import BOB, EVE, hold, reports

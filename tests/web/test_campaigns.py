@@ -7,7 +7,7 @@ from spamd.model.clustering import cluster, sketch
 from spamd.model.neighbours import overlap
 from spamd.model.tokens import vectorise
 from spamd.quarantine import campaigns
-from spamd.store.records import Source
+from spamd.records import Source
 from tests.support import letter, mail, near_copy
 from tests.web.rows import BOB, EVE, hold
 

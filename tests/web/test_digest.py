@@ -4,10 +4,12 @@ import re
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
 from spamd import SpamdError
+from spamd.admin.links import digest_link
 from spamd.quarantine import digest
 from spamd.store import held
 from tests.support import mail
@@ -29,7 +31,7 @@ def send(node, later=0):
     def deliver(envelope, raw):
         sent[envelope.recipients[0].address] = email.message_from_bytes(raw, policy=email.policy.default)
 
-    digest.send_due(node, deliver, time.time() + later)
+    digest.send_due(node, deliver, partial(digest_link, node), time.time() + later)
     return sent
 
 
@@ -74,7 +76,7 @@ def test_a_failed_digest_is_sent_again_soon(either_database, web):
         raise SpamdError("451 not now")
 
     hold(web.node, mail("Hello"), BOB)
-    digest.send_due(web.node, refuse, time.time())
+    digest.send_due(web.node, refuse, partial(digest_link, web.node), time.time())
     assert held.untold_backlog(web.node.database)[0] == 1
     assert list(send(web.node, 900)) == [BOB]
     assert held.untold_backlog(web.node.database) == (0, None)

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from spamd.admin import preferences
+from spamd.records import SITE
 from spamd.store import held
 from spamd.store.preferences import everyones
-from spamd.store.records import SITE
 from tests.support import letter, made_up, mail, near_copy
 from tests.web.rows import BOB, EVE, hold, hostile, reports
 

@@ -1,16 +1,15 @@
-"""The milter listener. It fails open: after a fault of our own the message is accepted as it is.
-
-An ordinary message is judged and answered inside `data_received`. Only a large or a held one needs a task.
-"""
+"""The milter listener. It fails open: after a fault of our own the message is accepted as it is."""
 
 import asyncio
 import logging
 import socket
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
 from typing import cast
 
+from spamd.judging.verdict import Outcome
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
@@ -27,7 +26,6 @@ class Milter(asyncio.Protocol, Client):
 
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
-        self._service = clients.service
         self._session = wire.MilterSession(clients.new_spool, clients.limits.recipients)
         self._events: deque[wire.Event] = deque()
 
@@ -51,7 +49,7 @@ class Milter(asyncio.Protocol, Client):
 
     @property
     def mid_message(self) -> bool:
-        return self._session.mid_message
+        return self._session.mid_message or self.waiting
 
     def hang_up(self) -> None:
         close_now(self._transport)
@@ -61,7 +59,7 @@ class Milter(asyncio.Protocol, Client):
         try:
             self._events += self._session.feed(data)
         except WireError as error:
-            self._clients.complain(peer_of(self._transport), error)
+            self._clients.log_refusal(peer_of(self._transport), error)
             self.hang_up()
             return
         if self.waiting:
@@ -85,65 +83,47 @@ class Milter(asyncio.Protocol, Client):
             elif isinstance(event, wire.Quit):
                 self._transport.close()
             else:
-                try:
-                    self._filter(event)
-                except Exception:
-                    self._fail_open()
+                self.waiting = True
+                self._clients.start(self._serve(event))
 
-    def _filter(self, message: wire.Message) -> None:
-        if message.authenticated:
-            message.content.discard()
-            self._transport.write(wire.ACCEPT)
-            return
-        scan = None if message.content.large else self._scan(message)
-        if scan and not scan.held:
-            self._answer(message, scan)
-        else:
-            self.waiting = True
-            self._clients.start(self._filter_slowly(message, scan))
-
-    async def _filter_slowly(self, message: wire.Message, scan: Scan | None) -> None:
+    async def _serve(self, message: wire.Message) -> None:
         try:
             async with self._clients.room_for(message.content):
-                scan = scan or self._scan(message)
-                if scan.held:
-                    scan = await self._service.hold(scan)
-                if not self._transport.is_closing():
-                    self._answer(message, scan)
-                elif scan.held:
-                    # With no answer the mail server delivers or defers the message itself.
-                    await self._service.withdraw(scan)
+                await self._filter(message)
         except Exception:
-            self._fail_open()
+            log.exception("the milter failed, and a message passes unfiltered")
+            self._answer(wire.ACCEPT)
         self.waiting = False
         if not self._transport.is_closing():
             self._transport.resume_reading()
             self._handle_events()
 
-    def _scan(self, message: wire.Message) -> Scan:
-        """Past a limit the message is judged on what was kept, and left with the mail server."""
-        content = message.content
-        raw = content.take()
-        whole = message.has_all_recipients and not (content.too_large or content.failed)
-        can_hold = whole and bool(
-            message.envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS
-        )
-        return self._service.scan(raw, message.envelope, can_hold=can_hold, can_reject=whole)
+    async def _filter(self, message: wire.Message) -> None:
+        async def pass_on(scan: Scan) -> Sequence[Outcome]:
+            # With no answer the mail server delivers or defers the message itself.
+            return scan.outcomes if self._answer(self._edits(message, scan)) else ()
 
-    def _answer(self, message: wire.Message, scan: Scan) -> None:
-        if scan.rejected:
-            answer = wire.refuse(str(REJECTED))
-        elif not scan.passed_on:
-            answer = wire.DISCARD
-        else:
-            held = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held])
-            answer = held + self._session.header_edits(message, scan.stamp(scan.shared)) + wire.ACCEPT
-        self._service.record(scan)
-        self._transport.write(answer)
+        content, envelope = message.content, message.envelope
+        raw = content.take()
+        if envelope.login:
+            self._answer(wire.ACCEPT)
+            return
+        # Past a limit the message is judged on what was kept, and left with the mail server.
+        whole = message.has_all_recipients and not (content.too_large or content.failed)
+        can_hold = whole and bool(envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS)
+        await self._clients.pipeline.run(raw, envelope, pass_on, can_hold=can_hold, can_reject=whole)
         if self._clients.stopping:
             self._transport.close()
 
-    def _fail_open(self) -> None:
-        log.exception("the milter failed, and a message passes unfiltered")
-        if not self._transport.is_closing():
-            self._transport.write(wire.ACCEPT)
+    def _edits(self, message: wire.Message, scan: Scan) -> bytes:
+        if scan.rejected:
+            return wire.refuse(str(REJECTED))
+        if not scan.passed_on:
+            return wire.DISCARD
+        held = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held])
+        return held + self._session.header_edits(message, scan.stamp(scan.mildest)) + wire.ACCEPT
+
+    def _answer(self, answer: bytes) -> bool:
+        if is_open := not self._transport.is_closing():
+            self._transport.write(answer)
+        return is_open

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from spamd.judging.stamp import Stamp
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import to_crlf
 from spamd.mail.text import printable
-from spamd.pipeline.scan import Stamp
 from spamd.protocols import WireError
 from spamd.protocols.spool import Spool
 
@@ -36,9 +36,9 @@ NO_REPLY = {
     END_OF_HEADERS: 0x40000,
     BODY: 0x80000,
 }
-NO_HELO, NO_END_OF_HEADERS, NO_UNKNOWN, NO_DATA = 0x2, 0x40, 0x100, 0x200
+NO_END_OF_HEADERS, NO_UNKNOWN, NO_DATA = 0x40, 0x100, 0x200
 LEADING_SPACE = 0x100000  # header values come with their leading space, so a held copy is byte-exact
-STEPS = sum(NO_REPLY.values()) | NO_HELO | NO_END_OF_HEADERS | NO_UNKNOWN | NO_DATA | LEADING_SPACE
+STEPS = sum(NO_REPLY.values()) | NO_END_OF_HEADERS | NO_UNKNOWN | NO_DATA | LEADING_SPACE
 
 _read_prefix = struct.Struct("!IB").unpack_from
 
@@ -59,7 +59,6 @@ class Message(NamedTuple):
     content: Spool
     header_names: bytes  # each after a NUL
     recipients_as_given: dict[str, bytes]  # by address
-    authenticated: bool
     has_all_recipients: bool
 
 
@@ -79,7 +78,7 @@ class MilterSession:
         self._negotiated = self._had_message = False
         self._answered: frozenset[int] = frozenset()  # the steps at which the mail server waits for us
         self._space = b" "  # what the mail server takes from after a header's colon, and adds to ours
-        self._client = ""
+        self._client = self._helo = ""
         self._forget_message()
 
     def _forget_message(self) -> None:
@@ -153,6 +152,9 @@ class MilterSession:
             # After the host name come a family byte, two bytes of port and the address.
             address = data.partition(b"\0")[2][3:].rstrip(b"\0")
             self._client = printable(_text(address)).removeprefix("IPv6:")
+            self._helo = ""
+        elif command == HELO:
+            self._helo = printable(_text(data).rstrip("\0"))
         elif command in (ABORT, NEW_CONNECTION):
             self.abort()
         elif command == OPTIONS:
@@ -203,9 +205,11 @@ class MilterSession:
         queue_id = _macro(self._end_macros, b"i") or _macro(self._mail_macros, b"i")
         sender, parameters = self._mail
         recipients = tuple(self._recipients) if complete else ()
-        envelope = Envelope(sender, recipients, parameters, self._client, printable(queue_id))
         login = _macro(self._mail_macros, b"auth_authen")
-        message = Message(envelope, content, bytes(self._names), self._as_given, bool(login), complete)
+        envelope = Envelope(
+            sender, recipients, parameters, self._client, printable(queue_id), self._helo, login
+        )
+        message = Message(envelope, content, bytes(self._names), self._as_given, complete)
         self._had_message = True
         self._forget_message()
         return message

@@ -7,11 +7,8 @@ MAIL and RCPT go to the next hop as they arrive, and its replies come back.
 
 import asyncio
 import logging
-from collections import defaultdict
 from time import monotonic
 from typing import Any, cast
-
-from aiosmtpd.smtp import SMTP
 
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.text import printable
@@ -19,11 +16,9 @@ from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
 from spamd.protocols.relay.delivery import OK, Delivery, Relay
 from spamd.protocols.smtp import proxy, wire
+from spamd.protocols.smtp.connection import BLOCK, LONGEST_COMMAND, Connection
 from spamd.protocols.smtp.wire import Reply
 from spamd.protocols.spool import Spool
-
-LONGEST_COMMAND = 16 * 1024
-BLOCK = 256 * 1024
 
 GO_AHEAD = Reply(354, "End data with <CR><LF>.<CR><LF>")
 CLOSING = Reply(421, "4.4.2 Closing the connection, try again later")
@@ -33,16 +28,11 @@ TOO_MANY = Reply(452, "4.5.3 Too many recipients, send the rest separately")
 TOO_LARGE = Reply(552, "5.3.4 The message is larger than the filter's limits.message_bytes")
 
 log = logging.getLogger("spamd")
-logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd would log a stranger's every line
 
 
-class SmtpProxy(SMTP, Client):
+class SmtpProxy(Connection, Client):
     hello = "EHLO"
     verbs: tuple[str, ...] = ("EHLO", "HELO", "XFORWARD", "MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT")
-    line_length_limit = BLOCK  # only sizes the read buffer, as DATA is not read by line
-    command_size_limit = LONGEST_COMMAND
-    command_size_limits = defaultdict(lambda: LONGEST_COMMAND)  # noqa: RUF012
-    transport: asyncio.Transport | None
 
     def __init__(self, clients: Clients, relay: Relay) -> None:
         hostname, loop = clients.settings.hostname, asyncio.get_running_loop()
@@ -57,10 +47,6 @@ class SmtpProxy(SMTP, Client):
         self._recipients: list[Recipient] = []
         self._replies_owed = 0
 
-    def __dir__(self) -> list[str]:
-        """aiosmtpd takes its verbs from `dir`. This hides AUTH and STARTTLS, and makes connecting cheap."""
-        return [f"smtp_{verb}" for verb in self.verbs]
-
     # The connection
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -72,26 +58,11 @@ class SmtpProxy(SMTP, Client):
 
     def data_received(self, data: bytes) -> None:
         self.heard_at = monotonic()
-        self._reader.feed_data(data)
+        super().data_received(data)
 
-    def eof_received(self) -> bool:
-        """Unlike aiosmtpd, this and `connection_lost` cancel nothing: a step that has begun is finished."""
-        self._reader.feed_eof()
-        return True
-
-    def connection_lost(self, error: Exception | None) -> None:
-        asyncio.StreamReaderProtocol.connection_lost(self, None)
-        self.transport = None
-
-    def _reset_timeout(self, duration: float | None = None) -> None:
-        """aiosmtpd calls this before each command. One sweep over all clients replaces its timers."""
-
-    async def _handle_client(self) -> None:
-        try:
-            await super()._handle_client()
-        finally:
-            self._end_transaction()
-            self._clients.open.discard(self)
+    def ended(self) -> None:
+        self._end_transaction()
+        self._clients.open.discard(self)
 
     async def handle_exception(self, error: Exception) -> str:
         if isinstance(error, WireError):
@@ -124,7 +95,7 @@ class SmtpProxy(SMTP, Client):
         """Replies to pipelined envelope commands go out together (RFC 2920, 3.2)."""
         self.waiting = False
         self._unsent += reply.encode()
-        if may_wait and b"\n" in self._unread and len(self._unsent) < LONGEST_COMMAND:
+        if may_wait and b"\n" in self.unread and len(self._unsent) < LONGEST_COMMAND:
             return
         unsent, self._unsent = self._unsent, b""
         if not self.transport or self.transport.is_closing():
@@ -133,10 +104,6 @@ class SmtpProxy(SMTP, Client):
             self._close()  # it sends commands and never reads
         else:
             self.transport.write(unsent)
-
-    @property
-    def _unread(self) -> bytearray:
-        return cast(bytearray, cast(Any, self._reader)._buffer)
 
     # The commands
 
@@ -174,8 +141,10 @@ class SmtpProxy(SMTP, Client):
         sender, parameters = wire.parse_path(argument or "", "FROM:")
         if wire.declared_size(parameters) > self._clients.limits.message_bytes:
             return self._reply(TOO_LARGE)
-        client, queue_id = (wire.xforward_value(self._xforward, name) for name in ("ADDR", "IDENT"))
-        self._mail = Envelope(sender, (), parameters, client, queue_id)
+        client, queue_id, helo = (
+            wire.xforward_value(self._xforward, name) for name in ("ADDR", "IDENT", "HELO")
+        )
+        self._mail = Envelope(sender, (), parameters, client, queue_id, helo)
         self._delivery = self._relay.delivery(self._mail, self._xforward)
         self.waiting = True
         reply = await self._delivery.start()
@@ -208,7 +177,7 @@ class SmtpProxy(SMTP, Client):
         spool.limit += len(wire.END_OF_DATA)
         try:
             await self._read_data(spool)
-            await self._settle(self._delivery, spool)
+            await self._answer_data(self._delivery, spool)
         finally:
             spool.discard()
             self._end_transaction()
@@ -231,15 +200,15 @@ class SmtpProxy(SMTP, Client):
 
     async def _read_data(self, spool: Spool) -> None:
         scanner = wire.DataScanner()
-        while block := await self._reader.read(BLOCK):
+        while block := await self.read_block():
             end = scanner.find_end(block)
             spool.add(block[:end])
             if end is not None:
-                self._unread[:0] = block[end:]
+                self.unread[:0] = block[end:]
                 return
         raise ConnectionError("the client left in mid-message")
 
-    async def _settle(self, delivery: Delivery, spool: Spool) -> None:
+    async def _answer_data(self, delivery: Delivery, spool: Spool) -> None:
         """Gives every reply that is owed after the final dot, whatever happens."""
         self._replies_owed = self._replies_after_data()
         self.waiting = True
@@ -253,9 +222,8 @@ class SmtpProxy(SMTP, Client):
                     if spool.failed:
                         failure = NO_SPACE
                     else:
-                        await self._filter(
-                            delivery, self._mail._replace(recipients=(*self._recipients,)), raw
-                        )
+                        envelope = self._mail._replace(recipients=tuple(self._recipients))
+                        await self._filter(delivery, envelope, raw)
         except Exception:
             log.exception("a message could not be passed on")
         while self._replies_owed:
@@ -270,7 +238,7 @@ class SmtpProxy(SMTP, Client):
         return 1
 
     async def _filter(self, delivery: Delivery, envelope: Envelope, raw: bytes) -> None:
-        self._answer(await proxy.pass_on_one_copy(self._clients.service, delivery, envelope, raw))
+        self._answer(await proxy.pass_on_one_copy(self._clients.pipeline, delivery, envelope, raw))
 
 
 class LmtpProxy(SmtpProxy):
@@ -282,4 +250,4 @@ class LmtpProxy(SmtpProxy):
         return len(self._recipients)
 
     async def _filter(self, delivery: Delivery, envelope: Envelope, raw: bytes) -> None:
-        await proxy.pass_on_a_copy_each(self._clients.service, delivery, envelope, raw, self._answer)
+        await proxy.pass_on_a_copy_each(self._clients.pipeline, delivery, envelope, raw, self._answer)

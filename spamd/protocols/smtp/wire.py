@@ -17,7 +17,11 @@ END_OF_DATA = b".\r\n"
 LONGEST_REPLY = 64 * 1024
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_PATH = re.compile(r'\s*+(?:<((?>(?:"(?>(?:[^"\\]|\\.)*)"|[^>]|>(?=\S))*))>|([^<\s]\S*+))\s*+(.*)')
+_QUOTED = r'"(?>(?:[^"\\]|\\.)*)"'  # RFC 5321, 4.1.2
+_INNER_BRACKET = r">(?=\S)"  # only one before a space, or at the end, closes the address
+_BRACKETED = rf"<((?>(?:{_QUOTED}|[^>]|{_INNER_BRACKET})*))>"
+_BARE = r"([^<\s]\S*+)"
+_PATH = re.compile(rf"\s*+(?:{_BRACKETED}|{_BARE})\s*+(.*)")
 _REPLY_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])([^\n]*?))?\r?\n")
 _EXTENSION_OF = {"BODY": "8BITMIME", "RET": "DSN", "ENVID": "DSN", "NOTIFY": "DSN", "ORCPT": "DSN"} | {
     name: name for name in ("SIZE", "SMTPUTF8", "AUTH")

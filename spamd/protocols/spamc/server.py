@@ -1,7 +1,6 @@
 """The SPAMC listener, for `spamc`, Exim and whatever else speaks to SpamAssassin's daemon.
 
-An ordinary request is judged and answered inside `data_received`. Only TELL or a large message needs a
-task. After an error the client still has the message, and decides for itself to pass or to defer it.
+After an error the client still has the message, and decides for itself to pass or to defer it.
 """
 
 import asyncio
@@ -45,7 +44,7 @@ class Spamc(asyncio.Protocol, Client):
 
     @property
     def mid_message(self) -> bool:
-        return self._reader.started and (self._reading or self._closed is not None)
+        return self._reader.started and (self._reading or self.waiting or self._closed is not None)
 
     def hang_up(self) -> None:
         close_now(self._transport)
@@ -75,47 +74,44 @@ class Spamc(asyncio.Protocol, Client):
             self._answer_early(wire.PONG if request.verb == "PING" else b"")
         elif request.verb == "TELL" and not self._clients.may_tell(self._peer):
             raise Refused(Status.EX_NOPERM, "TELL needs spamc.tell_socket or spamc.tell_networks")
-        elif request.verb == "TELL" or request.content.large:
-            self.waiting = True
-            self._closed = asyncio.Event()
-            self._clients.start(self._serve_slowly(request, self._closed))
         else:
-            self._answer(self._judge(request))
+            self.waiting = True
+            self._clients.start(self._respond(request))
 
-    async def _serve_slowly(self, request: Request, closed: asyncio.Event) -> None:
+    async def _respond(self, request: Request) -> None:
         async with self._clients.room_for(request.content):
             try:
-                self._answer(await self._learn(request) if request.verb == "TELL" else self._judge(request))
+                self._answer(await (self._tell if request.verb == "TELL" else self._judge)(request))
             except Exception as error:
                 self._refuse(error)
                 return
             finally:
                 self.waiting = False
             # The answer may be the whole message, which takes up room until the client has read it.
-            try:
-                await asyncio.wait_for(closed.wait(), self._clients.limits.relay_seconds)
-            except TimeoutError:
-                self.hang_up()
+            if self in self._clients.open and self._transport.get_write_buffer_size():
+                self._closed = asyncio.Event()
+                try:
+                    await asyncio.wait_for(self._closed.wait(), self._clients.limits.relay_seconds)
+                except TimeoutError:
+                    self.hang_up()
 
-    def _judge(self, request: Request) -> bytes:
+    async def _judge(self, request: Request) -> bytes:
         raw = _content(request)
-        if request.rspamc and request.user:
-            return wire.RSPAMC_UNFILTERED
         envelope = request.envelope(raw)
+        if envelope.login:
+            return wire.RSPAMC_UNFILTERED
         can_reject = request.rspamc  # only that dialect has a word for it
         if len(envelope.recipients) > self._clients.limits.recipients:
             envelope, can_reject = envelope._replace(recipients=()), False
-        scan = self._clients.service.scan(raw, envelope, can_reject=can_reject)
-        self._clients.service.record(scan)
-        return wire.verdict_reply(request, scan)
+        return wire.verdict_reply(
+            request, await self._clients.pipeline.run(raw, envelope, can_reject=can_reject)
+        )
 
-    async def _learn(self, request: Request) -> bytes:
-        service, lesson, changed = self._clients.service, request.lesson(), False
-        if lesson == "forget":
-            changed = await service.forget(_content(request), request.user)
-        elif lesson:
-            changed = await service.report(_content(request), request.user, spam=lesson == "spam")
-        return wire.tell_reply(lesson, changed)
+    async def _tell(self, request: Request) -> bytes:
+        wish = request.wish()
+        spam = None if wish == "forget" else wish == "spam"
+        changed = bool(wish) and await self._clients.pipeline.tell(_content(request), request.user, spam)
+        return wire.tell_reply(wish, changed)
 
     def _answer(self, reply: bytes) -> None:
         if not self._transport.is_closing():
@@ -144,7 +140,7 @@ class Spamc(asyncio.Protocol, Client):
         else:
             log.error("a SPAMC request failed", exc_info=error)
             refused = Refused(Status.EX_SOFTWARE, "the filter failed")
-        self._clients.complain(self._peer, refused)
+        self._clients.log_refusal(self._peer, refused)
         self._answer_early(refused.encode())
 
 

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
+from spamd.judging.stamp import rule_name
 from spamd.judging.verdict import HAM_ENDS_AT, Action
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import header_end
 from spamd.mail.text import printable
-from spamd.pipeline.scan import Scan, rule_name
+from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError
 from spamd.protocols.spool import Spool
 
@@ -71,23 +72,25 @@ class Request(NamedTuple):
 
     def envelope(self, raw: bytes) -> Envelope:
         if self.rspamc:
-            sender, client, queue_id = (self.headers.get(name, "") for name in ("from", "ip", "queue-id"))
+            client, queue_id, helo = (
+                printable(self.headers.get(name, "")) for name in ("ip", "queue-id", "helo")
+            )
             recipients = tuple(Recipient(address.strip("<>")) for address in self.recipients)
-            return Envelope(sender.strip("<>"), recipients, "", printable(client), printable(queue_id))
+            return Envelope(
+                self.headers.get("from", "").strip("<>"), recipients, "", client, queue_id, helo, self.user
+            )
         # Only Exim speaks 1.2. From any other client these headers would be the sender's own.
         if self.version == "1.2" and self.verb == "REPORT" and (preamble := _EXIM_PREAMBLE.match(raw)):
             recipients = tuple(Recipient(address.strip()) for address in _text(preamble[2]).split(", "))
             return Envelope(_text(preamble[1] or b"").strip("<>\r"), recipients)
         return Envelope("", (Recipient(self.user),) if self.user else ())
 
-    def lesson(self) -> str:
+    def wish(self) -> str:
         """What a TELL asks for: "spam", "ham", "forget", or "" if it concerns only remote services."""
         learn, forget = ("local" in self.headers.get(name, "").lower() for name in ("set", "remove"))
         label = self.headers.get("message-class", "").lower()
-        if (learn and (forget or label not in ("spam", "ham"))) or not self.headers.keys() & {
-            "set",
-            "remove",
-        }:
+        is_unclear = learn and (forget or label not in ("spam", "ham"))
+        if is_unclear or not self.headers.keys() & {"set", "remove"}:
             raise Refused(Status.EX_USAGE, "TELL needs Set with a Message-class of spam or ham, or Remove")
         return label if learn else "forget" if forget else ""
 
@@ -202,7 +205,7 @@ def _parse_headers(lines: bytes) -> tuple[dict[str, str], list[str]]:
 
 
 def verdict_reply(request: Request, scan: Scan) -> bytes:
-    outcome = scan.shared
+    outcome = scan.mildest
     flagged = outcome.action is not Action.DELIVER
     # Exim ignores True and False and compares the numbers, so they must say the same.
     points = outcome.verdict.points if flagged else min(outcome.verdict.points, HAM_ENDS_AT - 0.1)
@@ -232,9 +235,9 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
 
 def _report(scan: Scan) -> str:
     """The value of X-Spamd-Verdict, from which Exim's recipe makes that header."""
-    return dict(scan.stamp(scan.shared).add)["X-Spamd-Verdict"]
+    return dict(scan.stamp(scan.mildest).add)["X-Spamd-Verdict"]
 
 
-def tell_reply(lesson: str, changed: bool) -> bytes:
-    did = ("DidRemove: local\r\n" if lesson == "forget" else "DidSet: local\r\n") if changed else ""
+def tell_reply(wish: str, changed: bool) -> bytes:
+    did = ("DidRemove: local\r\n" if wish == "forget" else "DidSet: local\r\n") if changed else ""
     return f"{_SUCCESS}{did}\r\n".encode()

@@ -1,13 +1,12 @@
 import json
 import random
 import time
-from collections import Counter
 
-from sqlalchemy import func, insert, select
+import pytest
 
 from spamd.admin import history
-from spamd.store import decisions, tables
-from spamd.store.history import SEGMENT, extent, tallies
+from spamd.store import decisions, tallies
+from spamd.store.tallies import SEGMENT
 from tests.support import HAM_WORDS, mail
 from tests.web.rows import BOB, EVE, decision, hold
 
@@ -43,47 +42,42 @@ def found(node, query, mailbox=None, limit=10**6, **options):
     return [each.decision for each in history.search(node, query, mailbox, limit, **options)]
 
 
-def test_the_index_changes_no_answer(either_database, node):
+def test_a_decision_is_found_by_any_part_of_it(either_database, node):
     rows = [INVOICE, *ordinary(SEGMENT + 500)]
     decisions.add(node.database, rows)
     lunches = [row for row in reversed(rows) if {"lunch", "friday"} <= set(row.subject.split())]
-    for indexed in (0, SEGMENT):
-        assert extent(node.database).indexed == indexed
-        for query in FINDS_IT:
-            assert found(node, query) == [INVOICE], query
-        for query in ("%", "_", "rechnung lunch", "2a9be1d477", "\0", "\udc80", "' OR 1=1 --"):
-            assert found(node, query) == [], query
-        assert found(node, "rechnung", EVE) == []
-        assert found(node, "friday lunch") == lunches
-        assert found(node, "friday lunch", EVE) == [row for row in lunches if row.mailbox == EVE]
-        position = history.search(node, "friday lunch", None, 5)[-1].position
-        assert found(node, "friday lunch", before=position) == lunches[5:]
-        assert sum(tally.number for tally in tallies(node.database, 0)) == len(rows)
-        history.index_new(node)
+    for query in FINDS_IT:
+        assert found(node, query) == [INVOICE], query
+    for query in ("%", "_", "rechnung lunch", "2a9be1d477", "\0", "\udc80", "' OR 1=1 --"):
+        assert found(node, query) == [], query
+    assert found(node, "rechnung", EVE) == []
+    assert found(node, "friday lunch") == lunches
+    assert found(node, "friday lunch", EVE) == [row for row in lunches if row.mailbox == EVE]
+    position = history.search(node, "friday lunch", None, 5)[-1].position
+    assert found(node, "friday lunch", before=position) == lunches[5:]
 
 
-def test_a_decision_that_commits_after_its_segment_was_indexed_is_found(either_database, node):
-    def commit(number, row):
-        with node.database.write() as connection:
-            connection.execute(insert(tables.decisions).values(id=number, **row._asdict()))
-
-    commit(1, decision())
-    commit(SEGMENT + 1, decision())
-    history.index_new(node)
-    commit(77, INVOICE)
-    assert found(node, "rechnung") == [INVOICE]
+@pytest.mark.parametrize(
+    ("subject", "query"),
+    [("Straße", "STRASSE"), ("STRASSE", "straße"), ("ВКонтакте", "вконтакте"), ("İzmir", "İzmir")],
+)
+def test_letter_case_does_not_matter_in_any_alphabet(either_database, node, subject, query):
+    decisions.add(node.database, [decision(subject=subject), decision(subject="Другое")])
+    assert [row.subject for row in found(node, query)] == [subject]
 
 
-def test_the_index_goes_with_the_decisions(either_database, node):
-    decisions.add(node.database, ordinary(SEGMENT, created=1000))
-    history.index_new(node)
+def test_the_counts_follow_the_decisions(either_database, node):
+    def counted():
+        return sum(tally.number for tally in tallies.since(node.database, 0))
+
+    decisions.add(node.database, ordinary(SEGMENT + 5, created=1000))
+    assert counted() == SEGMENT + 5
+    tallies.update(node.database)
+    assert counted() == SEGMENT + 5
     decisions.prune(node.database, time.time())
     decisions.add(node.database, [INVOICE])
-    assert found(node, "rechnung") == [INVOICE]
-    history.index_new(node)
-    with node.database.read() as connection:
-        assert connection.scalar(select(func.count()).select_from(tables.decision_slices)) == 0
-    assert Counter(tally.verdict for tally in tallies(node.database, 0)) == {"ham": 1}
+    tallies.update(node.database)
+    assert counted() == 1
 
 
 def test_the_command_shows_what_became_of_a_message(node, site):

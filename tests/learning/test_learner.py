@@ -9,13 +9,12 @@ from spamd.cache import model_files
 from spamd.cache.model_files import WRITING, Model
 from spamd.learning import learner
 from spamd.learning.labels import report
-from spamd.learning.learner import Learner
-from spamd.mail.message import read_message
+from spamd.learning.learner import Learner, catch_up
+from spamd.records import Source
 from spamd.store import labels
-from spamd.store.records import Source
 from tests.store.databases import sql
 from tests.store.rows import label
-from tests.support import made_up
+from tests.support import evidence_of, made_up
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def taught(node):
 
 
 def acquire(node):
-    return Learner.acquire(node.settings, node.database)
+    return Learner.acquire(node)
 
 
 def learned(node):
@@ -35,7 +34,7 @@ def learned(node):
 
 def log_odds(node):
     node.refresh()
-    return node.case(read_message(made_up(True, 99))).reading.log_odds
+    return node.model.classifier.read(evidence_of(made_up(True, 99)).vector()).log_odds
 
 
 def test_a_node_has_one_learner_at_a_time(node):
@@ -48,21 +47,21 @@ def test_a_node_has_one_learner_at_a_time(node):
 def test_a_model_that_a_crash_left_half_taught_is_replaced(taught):
     before, crashed = log_odds(taught), Model.current(taught.settings.state_dir, writable=True)
     crashed.state, crashed.progress = WRITING, crashed.progress._replace(last_label=3)
-    taught.catch_up()
+    catch_up(taught)
     assert log_odds(taught) == before and crashed.retired
 
 
 def test_a_model_from_before_a_reboot_is_replaced(taught, monkeypatch):
     old = taught.model
     monkeypatch.setattr(model_files, "_this_boot", lambda: 1)
-    taught.catch_up()
+    catch_up(taught)
     assert old.retired
 
 
 @pytest.mark.parametrize("change", ["site = 7", "last_label = 5"])
 def test_the_old_model_serves_until_a_restored_database_is_learned(site, taught, monkeypatch, change):
     monkeypatch.setattr(learner, "SLICE", 1)
-    sql(site, "DELETE FROM feedback WHERE id = 6")
+    sql(site, "DELETE FROM labels WHERE id = 6")
     sql(site, f"UPDATE progress SET {change}")
     sizes = set()
     with acquire(taught) as following:
@@ -103,5 +102,17 @@ def test_a_state_folder_that_was_copied_without_its_links_works(taught):
     link.unlink()
     folder.rename(link)
     labels.ask_for_retrain(taught.database)
-    taught.catch_up()
+    catch_up(taught)
     assert link.is_symlink() and log_odds(taught) == before
+
+
+def test_a_fault_in_learning_leaves_the_ready_model_in_use(taught, monkeypatch):
+    def fail(*_):
+        raise ValueError
+
+    before = log_odds(taught)
+    labels.add(taught.database, [label("new")])
+    monkeypatch.setattr(learner.teaching, "teach", fail)
+    with pytest.raises(ValueError), acquire(taught) as following:
+        following.finish()
+    assert log_odds(taught) == before

@@ -1,10 +1,12 @@
-"""The log of verdicts, and the ways into the pages and the API."""
+"""The log of verdicts."""
 
 import json
 
 import click
 
 from spamd.cli.context import json_option, open_site, print_table, show_time
+
+_SHOWN = ("sender", "subject", "message_id", "queue_id", "verdict", "probability", "reason", "action")
 
 
 @click.command()
@@ -26,17 +28,19 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
       spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
     """
     from spamd.admin.history import search
-    from spamd.admin.links import mailbox_of
+    from spamd.mailboxes import one_user
 
     site = open_site()
-    found = search(site, " ".join(words), None if user is None else mailbox_of(site, user), limit)
+    found = search(
+        site, " ".join(words), None if user is None else site.mailboxes.name(one_user(user)), limit
+    )
     if as_json:
         rows = [
             {
                 "id": decision.scan_id,
                 "time": show_time(decision.created, as_json),
                 "user": decision.mailbox,
-                **{name: getattr(decision, name) for name in decision._fields[3:]},
+                **{name: getattr(decision, name) for name in _SHOWN},
                 "held_id": held_id,
             }
             for _, decision, held_id in found
@@ -62,29 +66,3 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
         )
     else:
         click.echo(f"Nothing found. Decisions are kept for {site.settings.history.days:g} days.")
-
-
-@click.command()
-@click.argument("user", required=False)
-@click.option("--admin", is_flag=True, help="A link to the administrator's pages instead.")
-def link(user: str | None, admin: bool) -> None:
-    """Print a signed link to a mailbox's pages. Whoever has it can use them until it expires."""
-    from spamd.admin.links import ADMIN, Visitor, link_for, mailbox_of
-
-    if admin == (user is not None):
-        raise click.UsageError("give either a USER or --admin")
-    site = open_site()
-    click.echo(link_for(site, ADMIN if user is None else Visitor(mailbox_of(site, user))))
-
-
-@click.command()
-@click.option("--renew", is_flag=True, help="Make a new token, and end every link that was given out.")
-def token(renew: bool) -> None:
-    """Print the administrator's token for the API and the metrics."""
-    from spamd.admin.links import LINK_KEY, TOKEN, admin_token
-    from spamd.store import shared
-
-    site = open_site()
-    if renew:
-        shared.drop_secrets(site.database, TOKEN, LINK_KEY)
-    click.echo(admin_token(site))

@@ -1,7 +1,6 @@
 import pytest
 
-from spamd.checks.authentication import is_authenticated
-from spamd.mail.message import read_message
+from tests.checks.signals import signals_of
 
 
 @pytest.mark.parametrize(
@@ -22,14 +21,12 @@ from spamd.mail.message import read_message
     ],
 )
 def test_only_our_servers_pass_for_the_senders_domain_counts(results, believed):
-    message = read_message(
-        f"Authentication-Results: {results}\r\nFrom: <news@mail.bank.example>\r\n\r\nhi".encode()
-    )
-    assert is_authenticated(message, "mx.example.com") is believed
-    assert not is_authenticated(message, "")
+    message = f"Authentication-Results: {results}\r\nFrom: <news@mail.bank.example>\r\n\r\nhi"
+    assert signals_of(message, authentication={"server_id": "mx.example.com"}) == ["auth.pass"] * believed
+    assert signals_of(message) == []
 
 
 def test_a_second_from_header_voids_it():
-    head = b"Authentication-Results: mx; dkim=pass header.d=bank.example\nFrom: a@bank.example\n"
-    assert is_authenticated(read_message(head), "mx")
-    assert not is_authenticated(read_message(head + b"From: b@other.example\n"), "mx")
+    head = "Authentication-Results: mx; dkim=pass header.d=bank.example\nFrom: a@bank.example\n"
+    assert signals_of(head, authentication={"server_id": "mx"}) == ["auth.pass"]
+    assert signals_of(head + "From: b@other.example\n", authentication={"server_id": "mx"}) == []

@@ -1,21 +1,29 @@
+"""The judge and the learner in this process."""
+
 import pytest
 
+from spamd.checks.gather import recall_one
+from spamd.judging.explanation import explain
+from spamd.judging.judge import judge
 from spamd.learning import bulk
 from spamd.learning.labels import report
-from spamd.mail.message import read_message
+from spamd.records import Source
 from spamd.sources.files import read_index
-from spamd.store.records import Source
 from tests.support import write_corpus
 
 
-class Desk:
+class Filter:
     """Judges and reports on a node, by login."""
 
     def __init__(self, node, folder):
         self.node, self._folder = node, folder
 
     def verdict(self, raw, user=""):
-        return self.node.case(read_message(raw)).judge(self.node.mailboxes.name(user))
+        mailbox = self.node.mailboxes.name(user)
+        return judge(recall_one(self.node, raw, mailbox), [mailbox], self.node.model, self.node.settings)[0]
+
+    def explain(self, raw, mailbox):
+        return explain(self.node, recall_one(self.node, raw, mailbox), mailbox)
 
     def says(self, raw, user=""):
         verdict = self.verdict(raw, user)
@@ -30,10 +38,10 @@ class Desk:
 
 
 @pytest.fixture
-def make_desk(make_node, tmp_path):
-    return lambda **settings: Desk(make_node(**settings), tmp_path / "corpus")
+def make_filter(make_node, tmp_path):
+    return lambda **settings: Filter(make_node(**settings), tmp_path / "corpus")
 
 
 @pytest.fixture
-def desk(make_desk):
-    return make_desk(authentication__server_id="mx.example.com", users__default_domain="example.com")
+def spamd(make_filter):
+    return make_filter(authentication__server_id="mx.example.com", users__default_domain="example.com")

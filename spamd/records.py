@@ -1,11 +1,14 @@
-"""The rows that the rest of spamd passes around. Loads no database library."""
+"""The database's rows, as the rest of spamd passes them around. Loads no library."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-REVISION = "0001"  # the newest migration; known here so that an up-to-date start need not load Alembic
-SQLITE_NAME = "spamd.db"
+if TYPE_CHECKING:
+    from spamd.evidence import Evidence
+
 SITE = ""  # the mailbox of the administrator's labels, lists and thresholds
+BAND_EDGES = (1e-4, 1e-3, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999, 0.9999)
 
 
 class Source(StrEnum):
@@ -29,8 +32,24 @@ class Label(NamedTuple):
     created: float
     sender: str
     subject: str
-    authenticated: bool
-    content: bytes
+    content: bytes  # packed evidence; for settled mail, only its vector
+
+    @classmethod
+    def of(cls, evidence: "Evidence", mailbox: str, spam: bool, source: Source, created: float) -> Self:
+        about = evidence.sender, evidence.subject, evidence.pack()
+        return cls(0, mailbox, evidence.identity, spam, source.value, created, *about)
+
+
+class Selection(NamedTuple):
+    """Which labels; what is None does not narrow the choice."""
+
+    mailbox: str | None = None
+    identities: Sequence[str] | None = None
+    ids: Sequence[int] | None = None
+    source: str | None = None
+    since: float | None = None
+    until: float | None = None
+    before_id: int | None = None
 
 
 class Progress(NamedTuple):
@@ -73,6 +92,12 @@ class Decision(NamedTuple):
     probability: float
     reason: str
     action: str
+    identity: str = ""  # this and the rest are what a later report of the message needs
+    envelope_sender: str = ""
+    client: str = ""
+    helo: str = ""
+    login: str = ""
+    signals: str = ""  # JSON, or empty
 
 
 class Held(NamedTuple):
@@ -92,3 +117,12 @@ class Held(NamedTuple):
     points: float
     told: bool = False
     claimed_until: float = 0.0
+
+
+class Tally(NamedTuple):
+    """A number of decisions."""
+
+    day: int  # since 1970, in UTC
+    verdict: str
+    band: int  # how many of BAND_EDGES the probability reaches
+    number: int

@@ -1,0 +1,46 @@
+"""The labelled messages that one message is a near-copy of. Each mailbox's are looked up once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spamd.cache.profiles import CachedLabel, Candidate, Profiles
+from spamd.model import neighbours
+from spamd.model.tokens import Vector
+
+
+class Copy(NamedTuple):
+    label: CachedLabel
+    similarity: float
+
+
+class Copies:
+    def __init__(self, identity: str, vector: Vector, profiles: Profiles) -> None:
+        self._identity, self._vector, self._profiles = identity, vector, profiles
+        self._candidates: dict[str, list[Candidate]] = {}
+        self._copies: dict[str, list[Copy]] = {}
+
+    def candidates(self, owner: str) -> list[Candidate]:
+        """Those whose signatures are alike, which is quick to tell."""
+        if owner not in self._candidates:
+            profile = self._profiles.get(owner)
+            self._candidates[owner] = profile.likely_copies(self._vector) if len(profile.labels) else []
+        return self._candidates[owner]
+
+    def of(self, owner: str) -> list[Copy]:
+        """Newest first."""
+        if owner not in self._copies:
+            self._copies[owner] = [
+                *filter(None, map(self._compare, sorted(self.candidates(owner), reverse=True)))
+            ]
+        return self._copies[owner]
+
+    def _compare(self, candidate: Candidate) -> Copy | None:
+        if (label := self._profiles.label(candidate.id)) is None:
+            return None
+        ours, theirs = self._vector.wording, np.frombuffer(label.wording, np.uint32)
+        if min(len(ours), len(theirs)) < neighbours.NEAR_COPY_FEATURES:
+            return Copy(label, 1.0) if label.identity == self._identity else None
+        similarity = neighbours.overlap(ours, theirs)
+        cut_off = neighbours.BULK_COPY_COSINE if label.bulk else neighbours.NEAR_COPY_COSINE
+        return Copy(label, similarity) if similarity >= cut_off else None

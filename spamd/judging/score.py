@@ -1,0 +1,31 @@
+"""The model's opinion of one message. What all its recipients share is worked out once."""
+
+from spamd.cache.model_files import Model
+from spamd.cache.profiles import Profile
+from spamd.config import ModelChoice
+from spamd.judging.verdict import Reason
+from spamd.model.bayes import to_probability
+from spamd.model.classifier import Neighbour, is_unsure
+from spamd.model.tokens import Vector
+
+
+class Scorer:
+    def __init__(self, vector: Vector, model: Model, choice: ModelChoice) -> None:
+        self._vector, self._classifier, self._choice = vector, model.classifier, choice
+        self._reading = model.classifier.read(vector)
+        self._is_ready = not any(model.missing(choice))
+        self._nearest: list[Neighbour] = []
+
+    def score(self, profile: Profile) -> tuple[float, Reason]:
+        """The probability of spam, for this mailbox."""
+        choice, classifier, nearest = self._choice, self._classifier, []
+        if choice.kind == "bayes":
+            log_odds = classifier.textbook_log_odds(self._vector)
+        else:
+            log_odds = profile.corrections.applied_to(self._reading)
+            if choice.neighbours and is_unsure(log_odds):
+                nearest = self._nearest = self._nearest or classifier.nearest(self._vector, choice.neighbours)
+        reason = Reason.NEIGHBOURS if nearest else Reason.MODEL
+        return to_probability(
+            classifier.score(log_odds, nearest)
+        ), reason if self._is_ready else Reason.NOT_READY

@@ -1,0 +1,31 @@
+"""What to do for each recipient, given the verdicts and what the listener is able to do."""
+
+from collections.abc import Sequence
+
+from spamd.judging.verdict import Action, Category, Outcome
+from spamd.records import SITE
+from spamd.site import Site
+
+
+def action_for(category: Category, mailbox: str, site: Site) -> Action:
+    if category is Category.HAM:
+        return Action.DELIVER
+    settings = site.settings
+    if chosen := (settings.actions.spam if category is Category.SPAM else settings.actions.quarantine):
+        return Action(chosen)
+    # Holding is the default only where a digest will tell the recipient.
+    return Action.HOLD if settings.digest.sender and site.mailboxes.is_local(mailbox) else Action.TAG
+
+
+def within_reach(outcomes: Sequence[Outcome], *, can_hold: bool, can_reject: bool) -> Sequence[Outcome]:
+    """Tags where rejecting or holding cannot be done. One reply rejects for all, so all must want it."""
+    actions = {outcome.action for outcome in outcomes}
+    if Action.REJECT in actions and not (can_reject and len(actions) == 1):
+        outcomes = tag_instead(Action.REJECT, outcomes)
+    if Action.HOLD in actions and not (can_hold and all(one.mailbox != SITE for one in outcomes)):
+        outcomes = tag_instead(Action.HOLD, outcomes)
+    return outcomes
+
+
+def tag_instead(action: Action, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [one._replace(action=Action.TAG) if one.action is action else one for one in outcomes]

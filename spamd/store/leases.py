@@ -1,0 +1,28 @@
+"""Leases, by which the nodes of a site agree who does a periodic job."""
+
+from sqlalchemy import delete, update
+
+from spamd.store.database import Database
+from spamd.store.tables import leases
+
+
+def take(database: Database, name: str, now: float, seconds: float) -> bool:
+    """True for one caller, on any node, in each such period."""
+    new = database.insert(leases).values(name=name, expires=now + seconds)
+    # One that ends far ahead was taken with a wrong clock, or under a longer period.
+    is_free = (leases.c.expires <= now) | (leases.c.expires > now + 2 * seconds)
+    renewal = new.on_conflict_do_update(
+        index_elements=["name"], set_={"expires": now + seconds}, where=is_free
+    )
+    with database.write() as connection:
+        return connection.execute(renewal.returning(leases.c.name)).first() is not None
+
+
+def shorten(database: Database, name: str, expires: float) -> None:
+    with database.write() as connection:
+        connection.execute(update(leases).where(leases.c.name == name).values(expires=expires))
+
+
+def drop_expired(database: Database, now: float) -> None:
+    with database.write() as connection:
+        connection.execute(delete(leases).where(leases.c.expires <= now))

@@ -1,0 +1,84 @@
+import shutil
+
+from spamd.cache import profiles
+from spamd.learning import teaching
+from spamd.learning.labels import forget
+from spamd.learning.learner import catch_up
+from spamd.mail.message import read_message
+from spamd.records import Selection
+from spamd.store import labels
+from tests.support import letter, made_up, mail, near_copy
+
+PROBES = [made_up(spam, seed) for spam in (False, True) for seed in (997, 998)] + [mail(letter(5))]
+
+
+def scores(spamd):
+    return [spamd.verdict(raw, user).probability for raw in PROBES for user in ("", "bob")]
+
+
+def test_marking_twice_changes_nothing(spamd):
+    assert spamd.mark("spam", mail(letter(1)), "bob")
+    assert not spamd.mark("spam", b"Delivered-To: bob\r\n" + mail(letter(1)), "BOB")
+    assert spamd.node.model.classifier.totals[:2] == (0, 1)
+
+
+def test_a_flipped_label_replaces_the_old_one(spamd):
+    spamd.mark("spam", mail(letter(1)), "bob")
+    spamd.mark("ham", mail(letter(1)), "bob")
+    assert [label.spam for label in labels.newest(spamd.node.database, Selection(), 10)] == [False]
+    assert spamd.node.model.classifier.totals[:2] == (1, 0)
+
+
+def test_deleted_model_files_come_back_the_same(spamd):
+    spamd.train()
+    for seed in range(6):
+        spamd.mark("spam", mail(letter(seed)), "bob")
+    before = scores(spamd)
+    shutil.rmtree(spamd.node.settings.state_dir / "model")
+    catch_up(spamd.node)
+    assert scores(spamd) == before
+
+
+def test_forgetting_a_user_gives_the_scores_of_a_site_that_never_knew_them(spamd):
+    spamd.train()
+    before = scores(spamd)
+    for seed in range(6):
+        spamd.mark("spam", mail(letter(seed)), "mallory")
+    assert scores(spamd) != before
+    assert forget(spamd.node, Selection("mallory@example.com")) == 6
+    assert scores(spamd) == before
+
+
+def test_forgetting_erases_the_text(spamd):
+    spamd.mark("spam", mail(letter(1), subject="Xyzzy secret"), "bob")
+    forget(spamd.node, Selection("bob@example.com"))
+    files = [path for path in spamd.node.settings.state_dir.rglob("*") if path.is_file()]
+    assert len(files) > 2
+    assert not any(b"Xyzzy" in path.read_bytes() for path in files)
+
+
+def test_a_report_against_a_confident_site_stays_personal_until_another_user_agrees(spamd):
+    spamd.train()
+    text = read_message(made_up(False, 999)).excerpt.text
+    for seed in (1, 2):
+        spamd.mark("spam", mail(near_copy(text, seed)), "bob")
+    assert spamd.node.model.classifier.totals.spam == 40
+    spamd.mark("spam", mail(near_copy(text, 3)), "carol")
+    assert spamd.node.model.classifier.totals.spam == 41
+
+
+def test_one_users_weight_on_the_site_is_capped_each_day(spamd, monkeypatch):
+    monkeypatch.setattr(teaching, "DAILY_INFLUENCE", 0.5)
+    spamd.train()
+    for seed in range(20):
+        spamd.mark("spam", mail(letter(seed)), "bob")
+    assert 40 < spamd.node.model.classifier.totals.spam < 50
+    assert spamd.says(mail(near_copy(letter(19))), "bob") == ("spam", "near-copy")
+
+
+def test_a_users_reports_are_bounded_and_bulk_training_never_pushes_a_mark_out(spamd, monkeypatch):
+    monkeypatch.setattr(profiles, "LABELS_PER_MAILBOX", 10)
+    spamd.mark("spam", mail(letter(1)))
+    spamd.train()
+    assert len(spamd.node.model.profiles.get("").labels) == 10
+    assert spamd.says(mail(near_copy(letter(1)))) == ("spam", "near-copy")
