@@ -35,9 +35,9 @@ class Evidence(NamedTuple):
     message_id: str = ""
 
     @classmethod
-    def of(cls, message: Message, identity: str, envelope: Envelope, signals: Sequence[Signal]) -> Self:
+    def of(cls, message: Message, envelope: Envelope, signals: Sequence[Signal]) -> Self:
         message_id = printable(message.fields.get("message-id", ""))
-        return cls(identity, envelope, message.sender, message.excerpt, signals, message_id)
+        return cls(message.identity, envelope, message.sender, message.excerpt, signals, message_id)
 
     @property
     def subject(self) -> str:

@@ -203,8 +203,7 @@ class Site:
 
 def evidence_of(raw):
     """With no envelope and no signals."""
-    message = read_message(raw)
-    return Evidence.of(message, message.identity, Envelope(), ())
+    return Evidence.of(read_message(raw), Envelope(), ())
 
 
 def nowhere(**settings):

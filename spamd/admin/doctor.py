@@ -58,8 +58,7 @@ def examine(settings: Settings) -> list[Finding]:
 
 
 def _listeners(settings: Settings) -> Iterator[Finding]:
-    web = {listeners.WEB: settings.web.listen} if settings.web.listen else {}
-    for name, address in (listeners.configured(settings) | web).items():
+    for name, address in listeners.configured(settings, web=True).items():
         try:
             if name == listeners.WEB:
                 _ask_web(address)
@@ -107,9 +106,8 @@ def _permissions(state: Path) -> Finding:
     folder = state.stat()
     files = {path: found for path in state.rglob("*") if (found := _file_status(path))}
     # Root's daemon can open anybody's files.
-    if folder.st_uid and (
-        foreign := [path for path, found in files.items() if found.st_uid != folder.st_uid]
-    ):
+    foreign = [path for path, found in files.items() if found.st_uid != folder.st_uid]
+    if folder.st_uid and foreign:
         text = f"{foreign[0]} does not belong to the owner of {state}"
         return Finding("permissions", Grade.FAILED, text, f"chown -R {folder.st_uid} {state}")
     exposed = [path for path, found in files.items() if found.st_mode & 0o066 and path.parent == state]
@@ -177,11 +175,9 @@ def _last_report(site: Site) -> Finding:
         return Finding("reports", Grade.WARNING, "nobody has reported a message yet", fix)
     days = max(time.time() - last, 0) / DAY
     text = f"the last one came {days:.1f} days ago"
-    return (
-        Finding("reports", Grade.WARNING, text, fix)
-        if days > QUIET_DAYS
-        else Finding("reports", Grade.OK, text)
-    )
+    if days > QUIET_DAYS:
+        return Finding("reports", Grade.WARNING, text, fix)
+    return Finding("reports", Grade.OK, text)
 
 
 def _reporters(site: Site) -> Finding:

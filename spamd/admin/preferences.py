@@ -50,4 +50,4 @@ def of(site: Site, mailbox: str) -> Preferences:
 
 
 def everyones(site: Site, only: str | None = None) -> dict[str, Preferences]:
-    return dict(preferences.everyones(site.database, only))
+    return preferences.everyones(site.database, only)

@@ -52,14 +52,12 @@ def postfix_recipe(config: Settings, mode: str) -> Recipe:
         milter = listener("milter.listen", config.milter.listen)
         main = fill("postfix/milter.main.cf", milter=postfix_endpoint(milter))
     elif mode == "lmtp":
-        main = fill(
-            "postfix/lmtp.main.cf", lmtp=postfix_endpoint(listener("lmtp.listen", config.lmtp.listen))
-        )
+        lmtp = listener("lmtp.listen", config.lmtp.listen)
+        main = fill("postfix/lmtp.main.cf", lmtp=postfix_endpoint(lmtp))
     else:
         smtp = listener("smtp.listen", config.smtp.listen, tcp_only=True)
-        master = (
-            fill(f"postfix/{mode}.master.cf", smtp=smtp, smtp_bracketed=f"[{smtp.host}]:{smtp.port}") + "\n"
-        )
+        bracketed = f"[{smtp.host}]:{smtp.port}"
+        master = fill(f"postfix/{mode}.master.cf", smtp=smtp, smtp_bracketed=bracketed) + "\n"
         if mode == "content-filter":
             main = fill("postfix/content-filter.main.cf")
 

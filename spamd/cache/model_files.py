@@ -63,7 +63,7 @@ class Model:
             self._memory["format"], self._memory["boot"] = _FORMAT, _this_boot()
         if not self.is_whole():
             raise OSError(f"{folder} is damaged, or from another release")
-        self._retired = self._memory["retired"]
+        self._retired, self.working_on = self._memory["retired"], self._memory["working_on"]
         self.classifier = classifier.Classifier(self._memory["classifier"])
         self.profiles = Profiles(folder / "profiles.db", self._memory["versions"], create=create)
 
@@ -139,14 +139,6 @@ class Model:
     @state.setter
     def state(self, state: int) -> None:
         self._memory["state"] = state
-
-    @property
-    def working_on(self) -> int:
-        return int(self._memory["working_on"])
-
-    @working_on.setter
-    def working_on(self, label: int) -> None:
-        self._memory["working_on"] = label
 
     @property
     def progress(self) -> Progress:

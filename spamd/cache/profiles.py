@@ -10,7 +10,7 @@ import json
 import sqlite3
 import zlib
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -76,12 +76,8 @@ class Profile(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (
-            1500
-            + 2 * self.labels.nbytes
-            + 2 * self.corrections.ids.nbytes
-            + 150 * len(self.preferences.lists)
-        )
+        arrays = self.labels.nbytes + self.corrections.ids.nbytes
+        return 1500 + 2 * arrays + 150 * len(self.preferences.lists)
 
     def likely_copies(self, vector: Vector) -> list[Candidate]:
         """The likeliest labels, and the newest that are likely at all, since the newest label wins."""
@@ -186,9 +182,9 @@ class Profiles:
                 self._drop(draft, np.isin(draft.entries["id"], list(gone)).nonzero()[0])
                 draft.corrections = Corrections()
 
-    def set_preferences(self, everyones: Iterable[tuple[str, Preferences]]) -> None:
+    def set_preferences(self, everyones: dict[str, Preferences]) -> None:
         old = dict(self._sql.execute("SELECT mailbox, preferences FROM profile WHERE preferences != ''"))
-        new = {mailbox: json.dumps(preferences) for mailbox, preferences in everyones}
+        new = {mailbox: json.dumps(preferences) for mailbox, preferences in everyones.items()}
         for mailbox, _ in old.items() ^ new.items():
             self.draft(mailbox).preferences = new.get(mailbox, "")
 

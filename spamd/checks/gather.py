@@ -6,19 +6,21 @@ A check that raises or is late gives NAME.temperror, and the others still count.
 
 import json
 import logging
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
+from inspect import iscoroutinefunction
 from types import ModuleType
-from typing import Any
 
 from spamd import SpamdError, StoreError
 from spamd.checks import Incoming, authentication, gtube
 from spamd.config import Settings
-from spamd.evidence import ORIGIN, Evidence, Signal
+from spamd.evidence import Evidence, Signal
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import read_message
 from spamd.records import SITE
 from spamd.site import Site
+from spamd.store.direct import Rows
 
 CHECKS = (gtube, authentication)
 DEADLINE_SECONDS = 5.0  # for all of one message's checks together
@@ -29,29 +31,23 @@ log = logging.getLogger("spamd")
 async def gather(raw: bytes, envelope: Envelope, settings: Settings) -> Evidence:
     """Of live mail."""
     incoming = Incoming(raw, read_message(raw), envelope)
-    found = {check: _start(check, incoming, settings) for check in CHECKS}
-    if waiting := {check: work for check, work in found.items() if not isinstance(work, list)}:
+    signals = _check_offline(incoming, settings)
+    if remote := [check for check in CHECKS if _is_remote(check)]:
         import asyncio  # slow to import, and commands never get here
 
-        results = (asyncio.wait_for(work, DEADLINE_SECONDS) for work in waiting.values())
-        for check, result in zip(
-            waiting, await asyncio.gather(*results, return_exceptions=True), strict=True
-        ):
-            found[check] = _failed(check, result) if isinstance(result, BaseException) else result
-    signals = [signal for each in found.values() if isinstance(each, list) for signal in each]
-    return Evidence.of(incoming.message, incoming.message.identity, envelope, signals)
+        asked = (asyncio.wait_for(check.check(incoming, settings), DEADLINE_SECONDS) for check in remote)
+        for check, found in zip(remote, await asyncio.gather(*asked, return_exceptions=True), strict=True):
+            signals += _failed(check, found) if isinstance(found, BaseException) else found
+    return Evidence.of(incoming.message, envelope, signals)
 
 
 def recall(site: Site, raws: Sequence[bytes], mailbox: str = SITE) -> list[Evidence]:
     """Of stored mail: with the envelope and signals that it came with, while its decision is kept."""
-    messages = [read_message(raw) for raw in raws]
-    identities = [message.identity for message in messages]
-    recorded, evidence = _recorded(site, identities, mailbox), []
-    for raw, message, identity in zip(raws, messages, identities, strict=True):
-        envelope, signals = recorded.get(identity) or _check_offline(
-            Incoming(raw, message, Envelope()), site.settings
-        )
-        evidence.append(Evidence.of(message, identity, envelope, signals))
+    stored = [Incoming(raw, read_message(raw), Envelope()) for raw in raws]
+    recorded, evidence = _recorded(site, [one.message.identity for one in stored], mailbox), []
+    for one in stored:
+        known = recorded.get(one.message.identity) or (one.envelope, _check_offline(one, site.settings))
+        evidence.append(Evidence.of(one.message, *known))
     return evidence
 
 
@@ -61,14 +57,19 @@ def recall_one(site: Site, raw: bytes, mailbox: str = SITE) -> Evidence:
     return recall(site, [raw], mailbox)[0]
 
 
-def _check_offline(incoming: Incoming, settings: Settings) -> tuple[Envelope, list[Signal]]:
-    signals = []
+@cache
+def _is_remote(check: ModuleType) -> bool:
+    return iscoroutinefunction(check.check)
+
+
+def _check_offline(incoming: Incoming, settings: Settings) -> list[Signal]:
+    signals: list[Signal] = []
     for check in CHECKS:
-        if isinstance(found := _start(check, incoming, settings), list):
-            signals += found
-        else:
-            found.close()
-    return incoming.envelope, signals
+        try:
+            signals += [] if _is_remote(check) else check.check(incoming, settings)
+        except Exception as error:
+            signals += _failed(check, error)
+    return signals
 
 
 def _recorded(site: Site, identities: list[str], mailbox: str) -> dict[str, tuple[Envelope, list[Signal]]]:
@@ -78,23 +79,16 @@ def _recorded(site: Site, identities: list[str], mailbox: str) -> dict[str, tupl
         SELECT min(id) FROM decisions WHERE identity IN (:{", :".join(values)})
         GROUP BY identity, mailbox = :mailbox
     ) ORDER BY mailbox = :mailbox"""
-    recorded = {}
+    rows: Rows = ()
     with suppress(StoreError):  # judging goes on without the database
-        for identity, signals, *origin in (
-            site.query(sql, values | {"mailbox": mailbox}) if values and site.exists else ()
-        ):
-            envelope = Envelope(**dict(zip(ORIGIN, origin, strict=True)))
-            recorded[identity] = envelope, [*map(Signal._make, json.loads(signals or "[]"))]
-    return recorded
-
-
-def _start(
-    check: ModuleType, incoming: Incoming, settings: Settings
-) -> list[Signal] | Coroutine[Any, Any, list[Signal]]:
-    try:
-        return check.check(incoming, settings)
-    except Exception as error:
-        return _failed(check, error)
+        rows = site.query(sql, values | {"mailbox": mailbox}) if values and site.exists else ()
+    return {
+        identity: (
+            Envelope(sender, client=client, helo=helo, login=login),
+            [*map(Signal._make, json.loads(signals or "[]"))],
+        )
+        for identity, signals, sender, client, helo, login in rows
+    }
 
 
 def _failed(check: ModuleType, error: BaseException) -> list[Signal]:

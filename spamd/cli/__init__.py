@@ -1,5 +1,6 @@
-"""The command line. A command's module is imported only when it is used, and heavy libraries later still."""
+"""The command line. A command's module is imported only when it is used."""
 
+import ast
 import atexit
 import gc
 import io
@@ -7,6 +8,7 @@ import logging
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,42 +16,30 @@ import click
 from spamd import SpamdError, __version__
 from spamd.cli.context import config_option
 
-_MODULES = {
-    "serve": "serve",
-    "status": "status",
-    "doctor": "doctor",
-    "setup": "setup",
-    "train": "train",
-    "mark": "feedback",
-    "forget": "feedback",
-    "feedback": "feedback",
-    "retrain": "retrain",
-    "check": "check",
-    "explain": "check",
-    "allow": "preferences",
-    "block": "preferences",
-    "unlist": "preferences",
-    "thresholds": "preferences",
-    "preferences": "preferences",
-    "quarantine": "quarantine",
-    "history": "history",
-    "link": "links",
-    "token": "links",
-    "backup": "backup",
-    "restore": "backup",
-    "evaluate": "evaluate",
-    "tune": "tune",
-    "words": "words",
-}
+_COMMANDS = {  # a module, then its commands
+    "serve": "serve", "status": "status", "doctor": "doctor", "setup": "setup", "train": "train",
+    "feedback": "mark forget feedback", "retrain": "retrain", "check": "check explain",
+    "preferences": "allow block unlist thresholds preferences", "quarantine": "quarantine",
+    "history": "history", "links": "link token", "backup": "backup restore",
+    "evaluate": "evaluate", "tune": "tune", "words": "words",
+}  # fmt: skip
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the source, since importing every command would take seconds."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in _MODULES])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start; we fork instead
+        gc.set_threshold(50_000)  # imports and batches make many objects and few cycles
         command: click.Command = getattr(import_module(f"spamd.cli.{_MODULES[cmd_name]}"), cmd_name)
         for each in (command, *getattr(command, "commands", {}).values()):
             names = {parameter.name for parameter in each.params}
@@ -72,6 +62,12 @@ class _Commands(click.Group):
             ) from None
 
 
+def _summary(name: str) -> str:
+    module = ast.parse(Path(__file__).with_name(f"{_MODULES[name]}.py").read_bytes())
+    [function] = (one for one in module.body if isinstance(one, ast.FunctionDef) and one.name == name)
+    return click.Command(name, help=ast.get_docstring(function)).get_short_help_str(110)
+
+
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
@@ -79,8 +75,6 @@ class _Commands(click.Group):
 @config_option(hidden=False)
 def main() -> None:
     """A spam filter that runs beside a mail server and learns the moment someone marks a message."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start, and we fork instead
-    gc.set_threshold(50_000)  # imports and batches make many objects and few cycles
     atexit.register(gc.freeze)  # nothing needs collecting on the way out
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # it may be closed
     logging.basicConfig(format="%(message)s")

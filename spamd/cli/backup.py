@@ -5,7 +5,10 @@ from pathlib import Path
 
 import click
 
+from spamd.admin import backup as backups
+from spamd.admin.status import readiness
 from spamd.cli.context import confirm, open_site, warn, yes_option
+from spamd.learning.learner import catch_up
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -18,9 +21,8 @@ def backup(file: Path, yes: bool) -> None:
 
     The daemon may keep running. The file holds mail, so only its owner can read it.
     """
-    from spamd.admin.backup import save
-
-    click.echo(f"Saved {save(open_site(), file, partial(confirm, yes=yes))} to {file}, and checked it.")
+    saved = backups.save(open_site(), file, partial(confirm, yes=yes))
+    click.echo(f"Saved {saved} to {file}, and checked it.")
 
 
 @click.command()
@@ -32,10 +34,6 @@ def restore(file: Path, only_check: bool, yes: bool) -> None:
 
     A backup of SQLite can be restored to PostgreSQL, and the other way round.
     """
-    from spamd.admin import backup as backups
-    from spamd.admin.status import readiness
-    from spamd.learning.learner import catch_up
-
     site = open_site()
     if only_check:
         click.echo(f"{file} is whole. It holds {backups.check(site, file)}.")

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from spamd import SpamdError
+from spamd.checks.gather import recall, recall_one
 from spamd.cli.context import current_site, json_option, print_table, user_option, warn
-
-if TYPE_CHECKING:
-    from spamd.evidence import Evidence
+from spamd.evidence import Evidence
+from spamd.judging.judge import judge
+from spamd.mail.text import printable
+from spamd.sources import parallel
+from spamd.sources.files import STDIN, Stored, find_messages, read_in_lots
 
 
 @click.command()
@@ -24,19 +26,13 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     Prints a line for each message: verdict, probability, reason and path.
     Exits with 1 if any could not be read.
     """
-    from spamd.checks.gather import recall
-    from spamd.judging.judge import judge
-    from spamd.mail.text import printable
-    from spamd.sources import parallel
-    from spamd.sources.files import STDIN, Stored, find_messages, read_in_lots
-
     found = [stored for path in paths for stored in find_messages(path)]
     if not found:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = current_site()
     mailbox = site.mailboxes.name(user)
 
-    def line(name: str, evidence: "Evidence") -> str:
+    def line(name: str, evidence: Evidence) -> str:
         [(category, probability, reason, *_)] = judge(evidence, [mailbox], site.model, site.settings)
         if as_json:
             judged = {"verdict": category, "probability": probability, "reason": reason}
@@ -66,9 +62,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
 @click.argument("file")
 def explain(user: str, file: str) -> None:
     """Show the rule, words and neighbours behind a verdict."""
-    from spamd.checks.gather import recall_one
     from spamd.judging import explanation
-    from spamd.sources.files import Stored
 
     raw = Stored(file).read()
     site = current_site()
@@ -81,16 +75,12 @@ def explain(user: str, file: str) -> None:
     click.echo(f"Quarantine starts at {why.thresholds[0]} and spam at {why.thresholds[1]}.")
     if words := why.telling_words(15):
         click.echo()
-        rows = (
-            (word.spelling, f"{word.spamminess:.4f}", f"{word.spam:g}", f"{word.ham:g}") for word in words
-        )
+        rows = ((one.spelling, f"{one.spamminess:.4f}", f"{one.spam:g}", f"{one.ham:g}") for one in words)
         print_table(("Word", "Spamminess", "In spam", "In ham"), rows)
     if why.neighbours:
         click.echo()
-        print_table(
-            ("Neighbour", "Similarity", "Subject"),
-            (
-                ("spam" if near.spam else "ham", f"{near.similarity:.2f}", near.subject or "")
-                for near in why.neighbours
-            ),
+        near = (
+            ("spam" if one.spam else "ham", f"{one.similarity:.2f}", one.subject or "")
+            for one in why.neighbours
         )
+        print_table(("Neighbour", "Similarity", "Subject"), near)

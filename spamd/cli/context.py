@@ -1,5 +1,6 @@
 """What the commands share: settings, common options, and ways of showing things."""
 
+import json
 import re
 import sys
 import time
@@ -13,6 +14,7 @@ import click
 
 from spamd import DAY, SpamdError, StoreError
 from spamd.files import make_state_dir
+from spamd.mail.text import printable
 
 if TYPE_CHECKING:
     from spamd.config import Settings
@@ -94,8 +96,6 @@ def current_site() -> "Site":
 
 
 def warn(text: str) -> None:
-    from spamd.mail.text import printable
-
     click.echo(f"Warning: {printable(text, 1000)}", err=True)
 
 
@@ -125,12 +125,19 @@ def tracked(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from spamd.mail.text import printable
-
     lines = [list(headings), *([printable(str(cell), 80) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def print_rows(rows: list[dict[str, Any]], as_json: bool, if_none: str) -> None:
+    if as_json:
+        click.echo(json.dumps(rows, indent=1))
+    elif rows:
+        print_table([name.title() for name in rows[0]], ([*row.values()] for row in rows))
+    else:
+        click.echo(if_none)
 
 
 def show_time(seconds: float, as_json: bool = False) -> str:

@@ -4,7 +4,9 @@ import json
 
 import click
 
+from spamd.admin.doctor import Grade, examine
 from spamd.cli.context import json_option, settings
+from spamd.mail.text import printable
 
 
 @click.command()
@@ -14,9 +16,6 @@ def doctor(as_json: bool) -> None:
 
     It sends no mail and teaches nothing. The exit status is 1 if a check fails; warnings leave it 0.
     """
-    from spamd.admin.doctor import Grade, examine
-    from spamd.mail.text import printable
-
     findings = examine(settings())
     if as_json:
         click.echo(json.dumps([finding._asdict() for finding in findings]))

@@ -2,16 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from spamd.cli.context import print_table, progress_bar, read_site, tracked
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
-from spamd.evaluation import FEEDBACK, WARM_UP
-
-if TYPE_CHECKING:
-    from spamd.evaluation.summary import Table
+from spamd.evaluation import FEEDBACK, WARM_UP, replay, summary
+from spamd.evaluation.summary import Table
 
 
 def _writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
@@ -72,8 +70,6 @@ def evaluate(
     site = read_site()
     chosen, samples = site.settings, mail.samples(site)
 
-    from spamd.evaluation import replay, summary
-
     tables = []
     if compare:
         from spamd.evaluation import comparison, vectors
@@ -87,14 +83,12 @@ def evaluate(
         click.echo()
 
     messages = (replay.Mail(one.spam, one.evidence) for one in samples)
-    judged = list(
-        tracked(replay.replay(messages, chosen, feedback, warm_up=warm_up), len(samples), "Replaying")
-    )
+    replayed = replay.replay(messages, chosen, feedback, warm_up=warm_up)
+    judged = list(tracked(replayed, len(samples), "Replaying"))
     run = summary.Run(samples, judged, feedback, warm_up, chosen.thresholds)
     if scores:
-        scores.write_text(
-            "".join(f"{'spam' if one.spam else 'ham'} {one.verdict.probability!r}\n" for one in judged)
-        )
+        lines = (f"{'spam' if one.spam else 'ham'} {one.verdict.probability!r}\n" for one in judged)
+        scores.write_text("".join(lines))
     click.echo(f"{summary.describe_run(run)}\n{summary.describe_ranking(run)}")
     errors = list(summary.error_tables(run))
     for table in errors:
@@ -111,6 +105,6 @@ def evaluate(
         click.echo(f"\nWrote {click.format_filename(report)}.")
 
 
-def show(table: "Table") -> None:
+def show(table: Table) -> None:
     click.echo(table.title)
     print_table(table.headings, table.rows)

@@ -1,7 +1,6 @@
 """Single reports: making them, listing them and taking them back."""
 
-import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,16 +10,17 @@ from spamd.cli.context import (
     confirm,
     json_option,
     open_site,
-    print_table,
+    print_rows,
     show_time,
     user_option,
     yes_option,
 )
 from spamd.cli.retrain import rebuild
+from spamd.learning import labels
+from spamd.mail.message import read_message
 from spamd.records import Selection, Source
-
-if TYPE_CHECKING:
-    from spamd.site import Site
+from spamd.site import Site
+from spamd.sources.files import find_messages
 
 _TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d."
 
@@ -40,7 +40,7 @@ def selection_options(command: Any) -> Any:
     return command
 
 
-def _selection(site: "Site", user: str | None, **others: Any) -> Selection:
+def _selection(site: Site, user: str | None, **others: Any) -> Selection:
     return Selection(mailbox=None if user is None else site.mailboxes.name(user), **others)
 
 
@@ -53,9 +53,6 @@ def mark(label: str, user: str, file: str) -> None:
 
     FILE may be - for standard input. The report decides that user's next near-copy.
     """
-    from spamd.learning.labels import report
-    from spamd.sources.files import find_messages
-
     found = find_messages(file)
     if len(found) != 1:
         raise SpamdError(
@@ -63,7 +60,7 @@ def mark(label: str, user: str, file: str) -> None:
         )
     raw = found[0].read()
     site = open_site()
-    is_new = report(site, raw, user, spam=label == "spam", source=Source.MARK)
+    is_new = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
     whom = site.mailboxes.name(user) or "the whole site"
     click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
 
@@ -79,10 +76,6 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     Takes those that match all that is given: the messages at PATHS, a user, a time, a source.
     The model is then rebuilt without them.
     """
-    from spamd.learning import labels
-    from spamd.mail.message import read_message
-    from spamd.sources.files import find_messages
-
     if not (paths or ids) and all(value is None for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
     identities = [read_message(stored.read()).identity for path in paths for stored in find_messages(path)]
@@ -107,15 +100,13 @@ def feedback() -> None:
 @json_option
 def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
     """List labels, newest first. Settled mail is shown only with --source settled."""
-    from spamd.learning import labels
-
     site = open_site()
     found = labels.newest(site, _selection(site, **options), limit)
     rows = [
         {
             "id": label.id,
             "time": show_time(label.created, as_json),
-            "user": label.mailbox,
+            "user": label.mailbox if as_json else label.mailbox or "(site)",
             "label": "spam" if label.spam else "ham",
             "source": label.source,
             "sender": "" if label.source == Source.SETTLED else label.sender,
@@ -123,15 +114,7 @@ def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
         }
         for label in found
     ]
-    if as_json:
-        click.echo(json.dumps(rows, indent=1))
-    elif rows:
-        print_table(
-            [name.title() for name in rows[0]],
-            ([*(row | {"user": row["user"] or "(site)"}).values()] for row in rows),
-        )
-    else:
-        click.echo("No labels.")
+    print_rows(rows, as_json, "No labels.")
 
 
 def _labels(number: int) -> str:

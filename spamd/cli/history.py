@@ -4,7 +4,9 @@ import json
 
 import click
 
+from spamd.admin.history import search
 from spamd.cli.context import json_option, open_site, print_table, show_time
+from spamd.mailboxes import one_user
 
 _SHOWN = ("sender", "subject", "message_id", "queue_id", "verdict", "probability", "reason", "action")
 
@@ -27,13 +29,9 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
       spamd history 4Xk2Lp0QzWz9s
       spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
     """
-    from spamd.admin.history import search
-    from spamd.mailboxes import one_user
-
     site = open_site()
-    found = search(
-        site, " ".join(words), None if user is None else site.mailboxes.name(one_user(user)), limit
-    )
+    mailbox = None if user is None else site.mailboxes.name(one_user(user))
+    found = search(site, " ".join(words), mailbox, limit)
     if as_json:
         rows = [
             {

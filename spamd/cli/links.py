@@ -2,7 +2,9 @@
 
 import click
 
+from spamd.admin.links import ADMIN, Visitor, admin_token, link_for, renew_secrets
 from spamd.cli.context import open_site
+from spamd.mailboxes import one_user
 
 
 @click.command()
@@ -10,9 +12,6 @@ from spamd.cli.context import open_site
 @click.option("--admin", is_flag=True, help="A link to the administrator's pages instead.")
 def link(user: str | None, admin: bool) -> None:
     """Print a signed link to a mailbox's pages. Whoever has it can use them until it expires."""
-    from spamd.admin.links import ADMIN, Visitor, link_for
-    from spamd.mailboxes import one_user
-
     if admin == (user is not None):
         raise click.UsageError("give either a USER or --admin")
     site = open_site()
@@ -23,8 +22,6 @@ def link(user: str | None, admin: bool) -> None:
 @click.option("--renew", is_flag=True, help="Make a new token, and end every link that was given out.")
 def token(renew: bool) -> None:
     """Print the administrator's token for the API and the metrics."""
-    from spamd.admin.links import admin_token, renew_secrets
-
     site = open_site()
     if renew:
         renew_secrets(site)

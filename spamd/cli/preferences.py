@@ -6,7 +6,16 @@ from typing import Any
 import click
 
 from spamd import SpamdError
+from spamd.admin.preferences import (
+    clean_pattern,
+    everyones,
+    of,
+    set_listed,
+    set_thresholds,
+    thresholds_in_force,
+)
 from spamd.cli.context import open_site, print_table, user_option, warn
+from spamd.files import read_lines
 
 
 def _takes_senders(command: Any) -> Any:
@@ -41,15 +50,11 @@ def unlist(**arguments: Any) -> None:
 
 
 def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
-    from spamd.admin.preferences import clean_pattern, of, set_listed
-    from spamd.files import read_lines
-
     if not (senders or file):
         raise click.UsageError("name a sender, or a --file of them")
     patterns = [clean_pattern(sender) for sender in senders]
-    patterns += (
-        [clean_pattern(line, f"{file}, line {number}: ") for number, line in read_lines(file)] if file else []
-    )
+    if file:
+        patterns += [clean_pattern(line, f"{file}, line {number}: ") for number, line in read_lines(file)]
     if not patterns:
         raise SpamdError(f"{file} lists no senders")
     site = open_site()
@@ -72,8 +77,6 @@ def _change(allowed: bool | None, verb: str, user: str, file: Path | None, sende
 @click.option("--reset", is_flag=True, help="Go back to the site's, or for the site to the configuration's.")
 def thresholds(user: str, quarantine: float | None, spam: float | None, reset: bool) -> None:
     """Show or set the thresholds."""
-    from spamd.admin.preferences import set_thresholds, thresholds_in_force
-
     site = open_site()
     mailbox = site.mailboxes.name(user)
     if reset:
@@ -91,20 +94,13 @@ def thresholds(user: str, quarantine: float | None, spam: float | None, reset: b
 @click.option("--user", "-u", help="Only this mailbox's; '' for the site's.")
 def preferences(user: str | None) -> None:
     """Show the lists and thresholds that have been set."""
-    from spamd.admin.preferences import everyones
-
     site = open_site()
     rows = []
     for mailbox, chosen in everyones(site, None if user is None else site.mailboxes.name(user)).items():
         whose = mailbox or "(site)"
-        rows += [
-            (whose, "allow" if allowed else "block", pattern) for pattern, allowed in chosen.lists.items()
-        ]
-        rows += (
-            [(whose, "thresholds", "quarantine {}, spam {}".format(*chosen.thresholds))]
-            if chosen.thresholds
-            else []
-        )
+        rows += [(whose, "allow" if allowed else "block", entry) for entry, allowed in chosen.lists.items()]
+        if chosen.thresholds:
+            rows.append((whose, "thresholds", "quarantine {}, spam {}".format(*chosen.thresholds)))
     if rows:
         print_table(("User", "Kind", "Value"), rows)
     else:

@@ -1,11 +1,15 @@
 """Held mail."""
 
-import json
 import sys
 
 import click
 
-from spamd.cli.context import confirm, json_option, open_site, print_table, show_time, yes_option
+from spamd.cli.context import confirm, json_option, open_site, print_rows, show_time, yes_option
+from spamd.mail.text import printable
+from spamd.protocols.relay.delivery import sender
+from spamd.quarantine import release as held_mail
+from spamd.quarantine.hold import fetch, listing
+from spamd.records import Source
 
 ids_argument = click.argument("ids", type=int, nargs=-1, required=True)
 
@@ -20,8 +24,6 @@ def quarantine() -> None:
 @json_option
 def list_held(user: str | None, as_json: bool) -> None:
     """List held mail, newest first. A message that is held for several people has an id for each."""
-    from spamd.quarantine.hold import listing
-
     site = open_site()
     rows = [
         {
@@ -36,12 +38,7 @@ def list_held(user: str | None, as_json: bool) -> None:
         }
         for claim in sorted(listing(site, None if user is None else site.mailboxes.name(user)), reverse=True)
     ]
-    if as_json:
-        click.echo(json.dumps(rows, indent=1))
-    elif rows:
-        print_table([name.title() for name in rows[0]], ([*row.values()] for row in rows))
-    else:
-        click.echo("No mail is held.")
+    print_rows(rows, as_json, "No mail is held.")
 
 
 @quarantine.command()
@@ -51,14 +48,10 @@ def show(held_id: int) -> None:
 
     A file or pipe gets it byte for byte, and a terminal without control characters.
     """
-    from spamd.mail.text import printable
-    from spamd.quarantine.hold import fetch
-
     _, raw = fetch(open_site(), held_id)
     if sys.stdout.isatty():
-        click.echo(
-            "\n".join(printable(line, len(line)) for line in raw.decode(errors="replace").splitlines())
-        )
+        for line in raw.decode(errors="replace").splitlines():
+            click.echo(printable(line, len(line)))
     else:
         click.echo(raw, nl=False)
 
@@ -67,9 +60,6 @@ def show(held_id: int) -> None:
 @ids_argument
 def release(ids: tuple[int, ...]) -> None:
     """Deliver held mail through the relay, and learn it as its recipient's ham."""
-    from spamd.protocols.relay.delivery import sender
-    from spamd.quarantine import release as held_mail
-
     site = open_site()
     for held_id in ids:
         held_mail.release(site, held_id, sender(site.settings))
@@ -82,10 +72,6 @@ def release(ids: tuple[int, ...]) -> None:
 @yes_option
 def delete(ids: tuple[int, ...], spam: bool, yes: bool) -> None:
     """Delete held mail for good."""
-    from spamd.quarantine import release as held_mail
-    from spamd.quarantine.hold import fetch
-    from spamd.records import Source
-
     site = open_site()
     for held_id in ids:
         fetch(site, held_id)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
 
 from spamd import SpamdError
+from spamd.admin.status import readiness
 from spamd.cli.context import open_site, print_table, progress_bar, read_site
+from spamd.learning.labels import ask_for_retrain, newest
+from spamd.learning.learner import catch_up
 from spamd.records import Selection
-
-if TYPE_CHECKING:
-    from spamd.site import Site
+from spamd.site import Site
 
 RECENT = 1000  # labels that a dry run judges
 _LISTED = 20
@@ -28,8 +28,6 @@ def retrain(dry_run: bool) -> None:
 
     A running daemon goes on judging with the old model, and swaps the new one in when it is complete.
     """
-    from spamd.admin.status import readiness
-
     if dry_run:
         _show_what_would_change()
         return
@@ -38,10 +36,7 @@ def retrain(dry_run: bool) -> None:
     click.echo(f"Rebuilt the model. {readiness(site)}")
 
 
-def rebuild(site: "Site") -> None:
-    from spamd.learning.labels import ask_for_retrain
-    from spamd.learning.learner import catch_up
-
+def rebuild(site: Site) -> None:
     ask_for_retrain(site)
     with _rebuilding(site.progress().last_label) as show:
         if not catch_up(site, patience=None, rebuilt=True, on_progress=show):
@@ -53,7 +48,6 @@ def rebuild(site: "Site") -> None:
 def _show_what_would_change() -> None:
     from spamd.evaluation.dry_run import rejudge
     from spamd.evaluation.samples import is_readable
-    from spamd.learning.labels import newest
 
     site = read_site()
     if not (site.exists and (recent := [*filter(is_readable, newest(site, Selection(), RECENT))])):

@@ -5,6 +5,7 @@ import logging
 import click
 
 from spamd.cli.context import settings
+from spamd.daemon.supervisor import Supervisor
 
 
 @click.command()
@@ -13,7 +14,5 @@ def serve() -> None:
 
     SIGTERM stops it after the messages in progress. SIGHUP makes it read its configuration again.
     """
-    from spamd.daemon.supervisor import Supervisor
-
     logging.getLogger("spamd").setLevel(logging.INFO)
     Supervisor(settings).run()

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from spamd import SpamdError
+from spamd.admin.setup import Part, Recipe, dovecot_recipe, exim_recipe, postfix_recipe
 from spamd.cli.context import settings
 
-if TYPE_CHECKING:
-    from spamd.admin.setup import Part, Recipe
 
-
-def hand_over(recipe: "Recipe", into: Path | None) -> None:
+def hand_over(recipe: Recipe, into: Path | None) -> None:
     if into is None:
         for part in recipe.parts:
             click.echo(f"# ==> {part.place} <==\n{part.text}")
@@ -22,7 +19,7 @@ def hand_over(recipe: "Recipe", into: Path | None) -> None:
     click.echo(f"# Then: {recipe.command} && spamd doctor")
 
 
-def write(parts: list["Part"], folder: Path) -> None:
+def write(parts: list[Part], folder: Path) -> None:
     try:
         for part in parts:
             if (file := folder / part.name).exists() and file.read_bytes() != part.text.encode():
@@ -63,8 +60,6 @@ def setup() -> None:
 @into_option
 def postfix(mode: str, into: Path | None) -> None:
     """Filter the mail that Postfix receives."""
-    from spamd.admin.setup import postfix_recipe
-
     hand_over(postfix_recipe(settings(), mode), into)
 
 
@@ -74,8 +69,6 @@ def postfix(mode: str, into: Path | None) -> None:
 @into_option
 def dovecot(syntax: str, junk_folder: str, into: Path | None) -> None:
     """File spam into Junk, and learn from moves in and out of it."""
-    from spamd.admin.setup import dovecot_recipe
-
     folder = (into or Path("/etc/dovecot/spamd")).absolute()
     hand_over(dovecot_recipe(settings(), syntax, junk_folder, folder), into)
 
@@ -85,6 +78,4 @@ def dovecot(syntax: str, junk_folder: str, into: Path | None) -> None:
 @into_option
 def exim(variant: str, into: Path | None) -> None:
     """Filter the mail that Exim receives."""
-    from spamd.admin.setup import exim_recipe
-
     hand_over(exim_recipe(settings(), variant), into)

@@ -12,11 +12,12 @@ import click
 
 from spamd import SpamdError
 from spamd.cli.context import print_table, tracked, warn
+from spamd.learning.bulk import Sorted
+from spamd.site import Site
+from spamd.sources.files import find_messages, is_maildir, read_index
 
 if TYPE_CHECKING:
     from spamd.evaluation.samples import Sample
-    from spamd.learning.bulk import Sorted
-    from spamd.site import Site
 
 _LABELS = ("--spam", "--ham")
 
@@ -71,15 +72,13 @@ class SortedMail:
     def is_named(self) -> bool:
         return bool(self.spam or self.ham or self.index or self.account)
 
-    def find(self, stack: ExitStack) -> list[Sequence["Sorted"]]:
+    def find(self, stack: ExitStack) -> list[Sequence[Sorted]]:
         """The messages in groups, readable while the stack is open. Prints an account's folders."""
-        from spamd.sources.files import read_index
-
         groups = [_labelled(True, self.spam), _labelled(False, self.ham)]
         groups += [read_index(self.index)] if self.index else []
         return groups + (_account(self.account, stack) if self.account else [])
 
-    def samples(self, site: "Site") -> list["Sample"]:
+    def samples(self, site: Site) -> list["Sample"]:
         """In the order of arrival. Where no mail is named, the stored feedback."""
         from spamd.evaluation.samples import by_date, stored_samples
 
@@ -92,7 +91,7 @@ class SortedMail:
             return found
         raise SpamdError("no labels are stored yet; name mail with --spam and --ham, or --index")
 
-    def _read(self, site: "Site") -> list["Sample"]:
+    def _read(self, site: Site) -> list["Sample"]:
         from spamd.evaluation.samples import read_sample
 
         found = []
@@ -111,9 +110,7 @@ class SortedMail:
         return found
 
 
-def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Sorted"]:
-    from spamd.sources.files import find_messages, is_maildir
-
+def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence[Sorted]:
     messages = []
     for path in paths:
         if is_spam and is_maildir(Path(path) / ".Junk"):
@@ -124,7 +121,7 @@ def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence["Sorted"]:
     return messages
 
 
-def _account(account: str, stack: ExitStack) -> list[Sequence["Sorted"]]:
+def _account(account: str, stack: ExitStack) -> list[Sequence[Sorted]]:
     from spamd.sources import accounts
 
     if account.lower().startswith(("imap://", "imaps://")):

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from spamd.admin import status as health
 from spamd.cli.context import current_site, json_option, show_age
 
 
@@ -11,8 +12,6 @@ from spamd.cli.context import current_site, json_option, show_age
 @json_option
 def status(as_json: bool) -> None:
     """Show what has been learned, and what is still missing."""
-    from spamd.admin import status as health
-
     site = current_site()
     now = health.status(site)
     if as_json:

@@ -8,6 +8,7 @@ import click
 from spamd import SpamdError
 from spamd.cli.context import confirm, open_site, progress_bar, user_option, warn, yes_option
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
+from spamd.learning import bulk
 
 
 @click.command(cls=LikeSaLearn)
@@ -25,8 +26,6 @@ def train(user: str, yes: bool, **named: Any) -> None:
 
     What is known already is skipped, so a run that was interrupted can simply be started again.
     """
-    from spamd.learning import bulk
-
     mail = SortedMail(**named)
     if not mail.is_named:
         raise click.UsageError("say what to learn: --spam PATH, --ham PATH, --index FILE or an account")

@@ -1,16 +1,15 @@
 """Choosing thresholds and the number of neighbours."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from spamd.cli.context import read_site, tracked
 from spamd.cli.evaluate import show
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
-
-if TYPE_CHECKING:
-    from spamd.evaluation.tuning import Advice
+from spamd.evaluation import summary, tuning
+from spamd.evaluation.tuning import Advice, ham_needed
 
 _LARGEST_BARE = 0.01  # above this, a number without % may well be meant as a percentage
 
@@ -51,8 +50,6 @@ def tune(budget: float, stored: bool, **named: Any) -> None:
         raise click.UsageError("name the mail or say --stored, not both")
     chosen, samples = site.settings, mail.samples(site)
 
-    from spamd.evaluation import summary, tuning
-
     replayed = list(tracked(tuning.replay_for_each_k(samples, chosen), len(samples), "Replaying"))
     advice = tuning.advise(replayed, budget, chosen.model.neighbours)
     click.echo(f"Replayed {summary.describe_mail(samples)}; the first sixth only taught the model.\n")
@@ -67,7 +64,7 @@ def tune(budget: float, stored: bool, **named: Any) -> None:
     click.echo(f"\n[model]\nneighbours = {advice.neighbours}")
 
 
-def _about_k(advice: "Advice", present: int) -> str:
+def _about_k(advice: Advice, present: int) -> str:
     if not advice.ranking_errors:
         return f"There is too little mail of both kinds to choose k, so it stays {present}."
     errors = ", ".join(f"{k}: {error:.3f}" for k, error in advice.ranking_errors.items())
@@ -79,9 +76,7 @@ def _about_k(advice: "Advice", present: int) -> str:
     return f"Cross-validated (1-ROCA)% by k: {errors}\n{choice}"
 
 
-def _about_budget(advice: "Advice", budget: float) -> str:
-    from spamd.evaluation.tuning import ham_needed
-
+def _about_budget(advice: Advice, budget: float) -> str:
     flagged, wanted = advice.quarantine.ham_flagged, f"{100 * budget:g}%"
     supported = f"false positives of at most {flagged.estimate.high:.2f}%"
     if flagged.estimate.high <= 100 * budget:

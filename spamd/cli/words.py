@@ -7,6 +7,7 @@ import click
 
 from spamd.cli.context import json_option, print_table, read_site, tracked
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
+from spamd.evaluation.words import telling_words
 
 
 @click.command(cls=LikeSaLearn)
@@ -20,8 +21,6 @@ def words(limit: int, mrmr: bool, as_json: bool, **named: Any) -> None:
     It reads the stored feedback, or mail that is named as for `spamd evaluate`.
     """
     samples = SortedMail(**named).samples(read_site())
-
-    from spamd.evaluation.words import telling_words
 
     found = telling_words(tracked(samples, len(samples), "Counting"), limit, mrmr=mrmr)
     if as_json:

@@ -1,13 +1,16 @@
 """The site's periodic work. Every node offers to do it, and a lease picks one."""
 
 import logging
+import os
+import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from spamd import DAY, SpamdError
+from spamd import DAY, SpamdError, StoreError
 from spamd.config import Settings
-from spamd.daemon import spare_disk
+from spamd.files import open_private
 from spamd.learning import settling
 from spamd.learning.learner import catch_up
 from spamd.protocols.relay.delivery import sender
@@ -16,6 +19,7 @@ from spamd.site import Site
 from spamd.store import decisions, leases, tallies, unreported
 
 LONGEST_PAUSE = 60.0
+SPARE_BYTES = 16 * 2**20
 
 log = logging.getLogger("spamd")
 
@@ -51,8 +55,19 @@ def _offer(site: Site, job: Callable[[Site, float], None], pause: float) -> None
 
 
 def _prune(site: Site, now: float) -> None:
-    before = now - site.settings.history.days * DAY
-    spare_disk.clean_up(site.settings.state_dir, lambda: decisions.prune(site.database, before))
+    """SQLite needs room even to delete, so some disk is kept back, and given up when the rest is full."""
+    state_dir, before = site.settings.state_dir, now - site.settings.history.days * DAY
+    spare = state_dir / "reserve"
+    try:
+        decisions.prune(site.database, before)
+    except StoreError:
+        if shutil.disk_usage(state_dir).free > SPARE_BYTES or not spare.exists():
+            raise
+        spare.unlink()
+        decisions.prune(site.database, before)
+    if hasattr(os, "posix_fallocate") and shutil.disk_usage(state_dir).free > 4 * SPARE_BYTES:
+        with suppress(OSError), os.fdopen(open_private(spare), "wb") as file:
+            os.posix_fallocate(file.fileno(), 0, SPARE_BYTES)
 
 
 def _count_decisions(site: Site, _: float) -> None:

@@ -146,9 +146,8 @@ def _spamd(split: Split, settings: Settings) -> Result:
         started = time.process_time()
         scratch.learn([one.label._replace(mailbox=SITE, source=Source.TRAIN) for one in split.older])
         scores = [scratch.judge(one.evidence).probability for one in split.newer]
-        return Result(
-            "spamd", special.logit(np.clip(scores, 1e-300, 1 - 1e-16)), time.process_time() - started
-        )
+        log_odds = special.logit(np.clip(scores, 1e-300, 1 - 1e-16))
+        return Result("spamd", log_odds, time.process_time() - started)
 
 
 def _fit_and_score(estimator: Any, halves: Halves, truth: NDArray[np.bool_]) -> NDArray[np.float64] | None:

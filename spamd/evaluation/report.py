@@ -59,9 +59,8 @@ def _panels(run: Run) -> Iterator[Panel]:
         yield Panel(title, caption, _draw(plots.roc, run))
     else:
         yield Panel(title, "This needs both ham and spam.")
-    yield Panel(
-        "Learning curve", "The errors in each stretch of the replay.", _draw(plots.learning_curve, run)
-    )
+    caption = "The errors in each stretch of the replay."
+    yield Panel("Learning curve", caption, _draw(plots.learning_curve, run))
     yield Panel(
         "Scores against the thresholds",
         "Ham to the right of the dashed line was flagged, and spam to its left was missed.",

@@ -6,7 +6,7 @@ not follow the size of the raw mail, and mail from files and from the database i
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
@@ -17,10 +17,9 @@ from spamd.evidence import Evidence
 from spamd.learning.bulk import interleave
 from spamd.mail.message import read_head
 from spamd.mail.mime import FieldReader
-from spamd.records import SITE, Label, Source
+from spamd.records import SITE, Label, Selection, Source
 from spamd.site import Site
 from spamd.store import labels
-from spamd.store.database import Database
 
 _RECEIVED = FieldReader("received")
 _EARLIEST_DATE = 631152000  # 1990; before it, the clock was not set
@@ -52,7 +51,8 @@ def read_sample(raw: bytes, spam: bool, name: str, site: Site) -> Sample:
 
 def stored_samples(site: Site) -> list[Sample]:
     """The newest label of each message. Settled mail has no text, and nobody vouched for it."""
-    newest = {label.identity: label for label in _all_labels(site.database) if label.source != Source.SETTLED}
+    said = reversed(labels.newest(site.database, Selection(), None))
+    newest = {label.identity: label for label in said}
     return by_date([_stored_sample(label) for label in newest.values() if is_readable(label)])
 
 
@@ -70,13 +70,6 @@ def by_date(samples: Sequence[Sample]) -> list[Sample]:
     mixed = interleave([[one for one in samples if one.spam == spam] for spam in (False, True)])
     dated = sorted((one for one in mixed if one.date is not None), key=lambda one: one.date or 0.0)
     return interleave([dated, [one for one in mixed if one.date is None]])
-
-
-def _all_labels(database: Database) -> Iterator[Label]:
-    last = 0
-    while batch := labels.after(database, last, 1000):
-        yield from batch
-        last = batch[-1].id
 
 
 def _stored_sample(label: Label) -> Sample:

@@ -94,9 +94,8 @@ def _beside_earlier(run: Run, name: str) -> Table:
         for kind, error in ((False, "Ham flagged"), (True, "Spam missed"))
         for who in (name, "spamd")
     ]
-    return Table(
-        f"Beside {name}, on the {len(calls):,} of those that carry its verdict", _RATE_HEADINGS, rows
-    )
+    title = f"Beside {name}, on the {len(calls):,} of those that carry its verdict"
+    return Table(title, _RATE_HEADINGS, rows)
 
 
 def _rate_row(name: str, rate: Rate) -> tuple[str, str, str, str]:

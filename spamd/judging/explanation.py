@@ -46,9 +46,8 @@ class Explanation(NamedTuple):
 def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
     model, text = site.model, f"{evidence.excerpt.subject} {evidence.excerpt.text}"
     [verdict] = judge(evidence, [mailbox], model, site.settings)
-    thresholds = thresholds_of(
-        site.settings, *(model.profiles.get(name).preferences for name in (mailbox, SITE))
-    )
+    chosen = (model.profiles.get(owner).preferences for owner in (mailbox, SITE))
+    thresholds = thresholds_of(site.settings, *chosen)
     words, similar = _words(model.classifier, text), _similar(site, evidence, mailbox)
     return Explanation(verdict, _describe(verdict), thresholds, text, words, similar)
 

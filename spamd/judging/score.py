@@ -26,6 +26,5 @@ class Scorer:
             if choice.neighbours and is_unsure(log_odds):
                 nearest = self._nearest = self._nearest or classifier.nearest(self._vector, choice.neighbours)
         reason = Reason.NEIGHBOURS if nearest else Reason.MODEL
-        return to_probability(
-            classifier.score(log_odds, nearest)
-        ), reason if self._is_ready else Reason.NOT_READY
+        probability = to_probability(classifier.score(log_odds, nearest))
+        return probability, reason if self._is_ready else Reason.NOT_READY

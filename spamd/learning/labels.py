@@ -25,9 +25,8 @@ def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.A
 def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
     """False if that user had said so already. With no user it is the administrator's label."""
     mailbox = site.mailboxes.name(user)
-    return bool(
-        add(site, [Label.of(recall_one(site, raw, mailbox), mailbox, spam, source, time.time())]).labels
-    )
+    label = Label.of(recall_one(site, raw, mailbox), mailbox, spam, source, time.time())
+    return bool(add(site, [label]).labels)
 
 
 def forget(site: Site, selection: Selection, follow: Follow = catch_up) -> int:

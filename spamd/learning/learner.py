@@ -121,7 +121,7 @@ class Learner:
 
     def finish(self, on_progress: Callable[[int], None] = lambda _: None) -> None:
         while self.step(hurry=True):
-            on_progress(self.model.working_on)
+            on_progress(int(self.model.working_on))
 
     def inspect(self, *, thoroughly: bool) -> None:
         """Notices model files that were deleted or damaged while in use."""
@@ -189,7 +189,7 @@ class Learner:
             # A slice that fails halfway is taught again, which on a full disk would go on for ever.
             model_files.require_room(self._state_dir)
             teaching.teach(model, batch, self.prepared)
-            self.model.working_on = batch[-1].id
+            self.model.working_on[()] = batch[-1].id
         else:
             model.progress = reached._replace(last_label=wanted.last_label)
         return True
@@ -226,7 +226,7 @@ def catch_up(
         if model and _has_reached(model.progress, wanted, rebuilt):
             return True
         if patience is None and model and model.working_on != seen:
-            seen, since = model.working_on, time.monotonic()
+            seen, since = int(model.working_on), time.monotonic()
             on_progress(seen)
         if time.monotonic() - since > (STALLED_SECONDS if patience is None else patience):
             return False

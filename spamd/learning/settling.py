@@ -58,22 +58,17 @@ def settle_some(site: Site, now: float) -> bool:
     due = unreported.due(database, now - site.settings.learning.settle_days * DAY, _BATCH)
     if not due:
         return False
-    reporters = unreported.reporters(
-        database, {one.mailbox for one in due.values()}, now - REPORTER_DAYS * DAY
-    )
+    mailboxes = {one.mailbox for one in due.values()}
+    reporters = unreported.reporters(database, mailboxes, now - REPORTER_DAYS * DAY)
     by_sender = Counter(unreported.settled_by_sender(database, now - 7 * DAY))
     settled = []
     for one in due.values():
         sender = f"{one.sender_hash:x}"
-        if (
-            one.mailbox in reporters
-            and by_sender[sender] < PER_SENDER_AND_WEEK
-            and _looks_like_ham(site, one)
-        ):
+        may_settle = one.mailbox in reporters and by_sender[sender] < PER_SENDER_AND_WEEK
+        if may_settle and _looks_like_ham(site, one):
             by_sender[sender] += 1
-            settled.append(
-                Label(0, one.mailbox, one.identity, False, Source.SETTLED, now, sender, "", one.vector)
-            )
+            label = Label(0, one.mailbox, one.identity, False, Source.SETTLED, now, sender, "", one.vector)
+            settled.append(label)
     unreported.settle(database, due.keys(), settled)
     return True
 
@@ -84,7 +79,6 @@ def _looks_like_ham(site: Site, one: Unreported) -> bool:
     if not site.settings.learning.settle:
         return False
     if not any(model.missing(site.settings.model)):
-        return (
-            model.profiles.get(one.mailbox).corrections.applied_to(model.classifier.read(vector)) < STILL_HAM
-        )
+        reading = model.classifier.read(vector)
+        return model.profiles.get(one.mailbox).corrections.applied_to(reading) < STILL_HAM
     return not len(model.classifier.examples.resembling(Ring.SPAM, vector, LIKE_SPAM))

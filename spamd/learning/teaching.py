@@ -42,11 +42,8 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
                 draft.add_label(label, vector, authenticated=AUTHENTICATED in signals, was_caught=was_caught)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
-            if (
-                label.mailbox == SITE
-                or label.source == Source.SETTLED
-                or _may_teach_site(model, label, reading, draft, is_ready)
-            ):
+            is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
+            if is_the_sites or _may_teach_site(model, label, reading, draft, is_ready):
                 model.classifier.learn(reading, spam=label.spam, label=label.id, weight=weight)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state

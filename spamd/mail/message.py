@@ -22,8 +22,9 @@ class Message(NamedTuple):
     excerpt: Excerpt
     fields: dict[str, str]
     head: str
-    body: memoryview
+    body: bytes
     has_gtube: bool
+    identity: str
 
     @property
     def sender(self) -> str:
@@ -33,14 +34,6 @@ class Message(NamedTuple):
             value = _DISPLAY_TEXT.sub(" ", value)
         address = _ADDRESS.search(value, max(value.rfind("<"), 0))
         return printable(address.group().lower()) if address else ""
-
-    @property
-    def identity(self) -> str:
-        """Names the message wherever it is met. A spammer picks the Message-ID, so that is not enough."""
-        named = (self.fields.get(name, "") for name in ("from", "date", "subject", "message-id"))
-        digest = hashlib.sha256("\1".join((*named, "")).encode().translate(None, _NOT_PART_OF_IDENTITY))
-        digest.update(bytes(self.body).translate(None, _NOT_PART_OF_IDENTITY))
-        return digest.hexdigest()[:32]
 
 
 def read_head(raw: bytes) -> tuple[bytes, str, int]:
@@ -54,4 +47,13 @@ def read_message(raw: bytes) -> Message:
     raw, head, body_start = read_head(raw)
     fields = FIELDS.first(head)
     excerpt, has_gtube = read_excerpt(raw, fields, body_start)
-    return Message(excerpt, fields, head, memoryview(raw)[body_start:], has_gtube)
+    body = raw[body_start:]
+    return Message(excerpt, fields, head, body, has_gtube, _identity(fields, body))
+
+
+def _identity(fields: dict[str, str], body: bytes) -> str:
+    """Names the message wherever it is met. A spammer picks the Message-ID, so that is not enough."""
+    named = "".join([f"{fields.get(name, '')}\1" for name in ("from", "date", "subject", "message-id")])
+    digest = hashlib.sha256(named.encode().translate(None, _NOT_PART_OF_IDENTITY))
+    digest.update(body.translate(None, _NOT_PART_OF_IDENTITY))
+    return digest.hexdigest()[:32]

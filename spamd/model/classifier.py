@@ -80,9 +80,8 @@ class Classifier:
             return []
         similarities = neighbours.cosines(vector.words, [*map(self.examples.words, slots)], self._rarity)
         about = self.examples.about.take(slots)
-        return sorted(
-            map(Neighbour, similarities, about["spam"].tolist(), about["label"].tolist()), reverse=True
-        )[:k]
+        found = map(Neighbour, similarities, about["spam"].tolist(), about["label"].tolist())
+        return sorted(found, reverse=True)[:k]
 
     def learn(self, reading: Reading, *, spam: bool, label: int = 0, weight: float = 1.0) -> None:
         """`reading` must be the model's newest: learning makes every earlier one stale."""

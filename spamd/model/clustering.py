@@ -31,7 +31,6 @@ def cluster(vectors: NDArray[np.number], labels: Sequence[bool | None], cut_off:
     distances = (1 - units @ units.T).clip(min=0)
     spam, ham = (np.array([label is kind for label in labels]) for kind in (True, False))
     distances[np.ix_(spam, ham)] = distances[np.ix_(ham, spam)] = _NEVER
-    numbers = fcluster(
-        linkage(distances[np.triu_indices(len(labels), 1)], "average"), 1 - cut_off, "distance"
-    )
+    tree = linkage(distances[np.triu_indices(len(labels), 1)], "average")
+    numbers = fcluster(tree, 1 - cut_off, "distance")
     return sorted(np.flatnonzero(numbers == number).tolist() for number in set(numbers))

@@ -21,20 +21,17 @@ class Ring(IntEnum):
     DISPUTED = 2  # labels that did not teach the site, kept to see whether another user agrees
 
 
+_ABOUT = [
+    ("label", np.int64),
+    ("owner", np.int64),
+    ("weight", np.float32),
+    ("size", np.int16),
+    ("spam", bool),
+]
 LAYOUT = np.dtype(
     [
         ("added", np.int64, len(Ring)),
-        (
-            "about",
-            [
-                ("label", np.int64),
-                ("owner", np.int64),
-                ("weight", np.float32),
-                ("size", np.int16),
-                ("spam", bool),
-            ],
-            _SLOTS,
-        ),
+        ("about", _ABOUT, _SLOTS),
         ("word_counts", np.int16, _SLOTS),
         ("signatures", np.uint8, (SIGNATURE_BYTES, _SLOTS)),
         ("ids", np.uint32, (_SLOTS, _WIDTH)),

@@ -20,9 +20,8 @@ class Corrections(NamedTuple):
             return reading.log_odds
         places = self.ids.searchsorted(reading.vector.ids)
         known = self.ids.take(places, mode="clip") == reading.vector.ids
-        return reading.log_odds + float(
-            (self.weights.take(places, mode="clip") * known).dot(reading.inputs())
-        )
+        weights = self.weights.take(places, mode="clip") * known
+        return reading.log_odds + float(weights.dot(reading.inputs()))
 
     def after(self, reading: Reading, error: float) -> "Corrections":
         steps = reading.inputs() * (RATE * error)

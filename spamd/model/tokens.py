@@ -3,6 +3,7 @@
 Each family of features has its own stretch of the ids, so a sorted vector lists them one after the other.
 """
 
+import re
 import zlib
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -18,6 +19,7 @@ Signature = NDArray[np.uint8]
 PAIR_WORDS, OPENING_WORDS, CLOSING_WORDS, GRAM_CHARS = 700, 20, 60, 600
 _GRAM = 4  # characters
 _LINE = "\1"  # starts each field: unlike a line end, it counts as a word
+_POSING = re.compile(rf"{_LINE}(?=\s*[^\0-\x1f])")  # a sender's own, before what could be a field's name
 _JOIN, _KEY, _SPREAD = (np.array(odd, np.uint32) for odd in (0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1))
 
 
@@ -96,9 +98,8 @@ class Vector:
     def pack(self) -> bytes:
         """For each family: its key, how many ids it has here, and those, counted from its own start."""
         numbers: list[int] = []
-        for family, first, (start, end) in zip(
-            FAMILIES, FAMILY_STARTS, pairwise(self.family_starts), strict=False
-        ):
+        spans = pairwise(self.family_starts)
+        for family, first, (start, end) in zip(FAMILIES, FAMILY_STARTS, spans, strict=False):
             numbers += [family.key, end - start, *(self.ids[start:end] - first).tolist()]
         return np.array(numbers, "<u4").tobytes()
 
@@ -110,27 +111,24 @@ class Vector:
             key, size = numbers[:2].tolist()
             stored[key], numbers = numbers[2 : 2 + size], numbers[2 + size :]
         families = zip(FAMILIES, FAMILY_STARTS, strict=False)
-        return cls(
-            np.concatenate([stored.get(one.key, numbers) % 2**one.bits + first for one, first in families])
-        )
+        runs = [stored.get(one.key, numbers[:0]) % 2**one.bits + first for one, first in families]
+        return cls(np.concatenate(runs))
 
 
 def vectorise(subject: str = "", text: str = "", fields: Iterable[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
-    lines = _LINE.join([field.replace(_LINE, " ") for field in fields])
+    lines = _LINE.join([_POSING.sub(" ", field) if _LINE in field else field for field in fields])
     sums, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
     text_end = len(subject) + len(text) + 1
-    in_subject, in_text, in_fields = starts.searchsorted(
-        (len(subject), text_end, text_end + len(lines) + 2)
-    ).tolist()
+    borders = len(subject), text_end, text_end + len(lines) + 2
+    in_subject, in_text, in_fields = starts.searchsorted(borders).tolist()
     pairs = words[:-1] * _JOIN + words[1:]
     gram_sums = sums[: min(text_end + 2, GRAM_CHARS)]
     grams = gram_sums[_GRAM:] - gram_sums[:-_GRAM]
     grams *= INVERSES[: len(grams)]
     keyed = _keyed_by_line(words[in_text:in_fields])
-    hashes = Hashes(
-        words[:in_text], pairs[: max(in_text - 1, 0)], in_subject, grams, keyed, pairs[in_fields:]
-    )
+    text_pairs = pairs[: max(in_text - 1, 0)]
+    hashes = Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:])
 
     chosen = [family.choose(hashes) for family in FAMILIES]
     sizes = np.array([sum(map(len, runs)) for runs in chosen])

@@ -89,9 +89,8 @@ class Pipeline:
         try:
             evidence = await gather(raw, envelope, self.settings)
             verdicts = judge(evidence, mailboxes, site.model, self.settings)
-            self.decision_log.sample += self._sampler.consider(
-                evidence, zip(mailboxes, verdicts, strict=True), time.time()
-            )
+            by_mailbox = zip(mailboxes, verdicts, strict=True)
+            self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
         except Exception as error:
             self._note_failed_scan(scan_id, is_damage=evidence is not None and isinstance(error, DAMAGE))
             verdicts = [UNFILTERED] * len(recipients)

@@ -59,6 +59,7 @@ def close_now(transport: asyncio.WriteTransport) -> None:
 class Client:
     """One connection to a listener."""
 
+    _transport: asyncio.Transport
     heard_at = 0.0
     patience = 1  # how many times limits.idle_seconds it may be silent
     waiting = False  # for us, so that its silence is not idleness
@@ -68,7 +69,7 @@ class Client:
         raise NotImplementedError
 
     def hang_up(self) -> None:
-        raise NotImplementedError
+        close_now(self._transport)
 
 
 class Clients:

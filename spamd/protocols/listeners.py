@@ -35,7 +35,7 @@ class Listener(NamedTuple):
     socket: socket.socket
 
 
-def configured(settings: Settings) -> dict[str, Address]:
+def configured(settings: Settings, *, web: bool = False) -> dict[str, Address]:
     """The listeners that these settings turn on, by name."""
     tell_socket = settings.spamc.tell_socket
     addresses = {
@@ -44,6 +44,7 @@ def configured(settings: Settings) -> dict[str, Address]:
         "milter": settings.milter.listen,
         "spamc": settings.spamc.listen,
         TELL_SOCKET: Address(path=str(tell_socket)) if tell_socket else None,
+        WEB: settings.web.listen if web else None,
     }
     return {name: address for name, address in addresses.items() if address}
 
@@ -51,9 +52,8 @@ def configured(settings: Settings) -> dict[str, Address]:
 def bind_listeners(settings: Settings, reuse: Sequence[Listener] = ()) -> list[Listener]:
     """The mail listeners and the web server's. A socket of `reuse` serves again if its address is wanted."""
     listeners, already = [], {listener.address: listener.socket for listener in reuse}
-    web = {WEB: settings.web.listen} if settings.web.listen else {}
     with ExitStack() as on_failure:
-        for name, address in (configured(settings) | web).items():
+        for name, address in configured(settings, web=True).items():
             if settings.relay and settings.relay.address == address:
                 raise SpamdError(f"relay and {_key(name)} are both {address}, so mail would go in a circle")
             bound = already.pop(address, None) or on_failure.enter_context(

@@ -60,8 +60,7 @@ def _compose(site: Site, mailbox: str, claims: list[Held], link: str, now: float
         "link": link,
         "settings": settings,
     }
-    message.set_content(_templates.get_template("digest.txt").render(values), cte="quoted-printable")
-    message.add_alternative(
-        _templates.get_template("digest.html").render(values), subtype="html", cte="quoted-printable"
-    )
+    text, page = (_templates.get_template(f"digest.{kind}").render(values) for kind in ("txt", "html"))
+    message.set_content(text, cte="quoted-printable")
+    message.add_alternative(page, subtype="html", cte="quoted-printable")
     return Envelope(sender, (Recipient(recipient),), "" if is_ascii else "SMTPUTF8"), message.as_bytes()

@@ -22,7 +22,7 @@ class Preview(NamedTuple):
 
 def preview(raw: bytes) -> Preview:
     message = read_message(raw)
-    parts = list(mime.walk(bytes(message.body), message.fields, 0))
+    parts = list(mime.walk(message.body, message.fields, 0))
     names = [printable(part.filename) for part in parts if part.filename][:MAX_ATTACHMENTS]
     links = [printable(link) for link in message.excerpt.links if link]
     author = printable(decode_words(message.fields.get("from", "")[:RAW_FIELD_CHARS]))

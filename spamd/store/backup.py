@@ -72,9 +72,8 @@ def restore(saved: Database, database: Database, *, replace: bool) -> Counts:
     """In one transaction. Without `replace`, only into a database that holds nothing."""
     with saved.read(snapshot=True) as source, database.write() as target:
         if not database.is_sqlite:
-            target.execute(
-                text(f"LOCK TABLE progress, {', '.join(tables.metadata.tables)} IN EXCLUSIVE MODE")
-            )
+            names = ", ".join(tables.metadata.tables)
+            target.execute(text(f"LOCK TABLE progress, {names} IN EXCLUSIVE MODE"))
         if not replace and any(_count(target).values()):
             raise SpamdError(f"{database.name} has come into use meanwhile; nothing was changed")
         counts = _replace_rows(source, target)

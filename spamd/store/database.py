@@ -8,12 +8,12 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Executable, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from spamd import SpamdError, StoreError
@@ -80,9 +80,20 @@ class Database:
         with self._transaction() as connection:
             yield connection
 
-    def query(self, sql: str, values: Mapping[str, object]) -> Rows:
+    def rows(self, query: Executable, values: Mapping[str, object] | None = None) -> Sequence[Any]:
         with self.read() as connection:
-            return connection.execute(text(sql), values).all()
+            return connection.execute(query, values).all()
+
+    def column(self, query: Executable) -> list[Any]:
+        return [row[0] for row in self.rows(query)]
+
+    def query(self, sql: str, values: Mapping[str, object]) -> Rows:
+        return self.rows(text(sql), values)
+
+    def change(self, statement: Executable, values: Sequence[Mapping[str, object]] | None = None) -> int:
+        """Commits one statement, and returns how many rows it changed."""
+        with self.write() as connection:
+            return connection.execute(statement, values).rowcount
 
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -189,9 +200,8 @@ class Database:
 
 def _url(settings: Settings) -> URL:
     try:
-        url = make_url(
-            settings.database_url or URL.create("sqlite", database=str(settings.state_dir / SQLITE_NAME))
-        )
+        default = URL.create("sqlite", database=str(settings.state_dir / SQLITE_NAME))
+        url = make_url(settings.database_url or default)
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):

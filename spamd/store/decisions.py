@@ -46,17 +46,13 @@ def like(
 
 def get(database: Database, ids: Sequence[int]) -> list[tuple[int, Decision]]:
     query = select(decisions).where(decisions.c.id.in_(ids)).order_by(decisions.c.id.desc())
-    with database.read() as connection:
-        return [(row[0], Decision(*row[1:])) for row in connection.execute(query)]
+    return [(row[0], Decision(*row[1:])) for row in database.rows(query)]
 
 
 def prune(database: Database, before: float) -> None:
     oldest = select(decisions.c.id).where(decisions.c.created < before).limit(_ROWS_PER_DELETION)
     while True:
-        with database.write() as connection:
-            if (
-                connection.execute(delete(decisions).where(decisions.c.id.in_(oldest))).rowcount
-                < _ROWS_PER_DELETION
-            ):
-                return
+        gone = database.change(delete(decisions).where(decisions.c.id.in_(oldest)))
+        if gone < _ROWS_PER_DELETION:
+            return
         time.sleep(0.005)

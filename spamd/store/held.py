@@ -21,8 +21,7 @@ def add(database: Database, raw: bytes, claims: Sequence[Held], sketch: bytes | 
 
 def is_on_its_way_out(database: Database, identity: str, now: float) -> bool:
     query = select(held.c.id).where(held.c.identity == identity, held.c.claimed_until > now).limit(1)
-    with database.read() as connection:
-        return connection.scalar(query) is not None
+    return bool(database.rows(query))
 
 
 def get(database: Database, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes] | None:
@@ -38,8 +37,7 @@ def listing(
 ) -> list[Held]:
     """A mailbox's, likeliest ham first, or everybody's, newest first."""
     order = (held.c.id.desc(),) if mailbox is None else (held.c.probability, held.c.id)
-    with database.read() as connection:
-        return [Held(*row) for row in connection.execute(_page(select(held), mailbox, order, offset, limit))]
+    return [Held(*row) for row in database.rows(_page(select(held), mailbox, order, offset, limit))]
 
 
 def with_sketches(
@@ -47,44 +45,36 @@ def with_sketches(
 ) -> list[tuple[Held, bytes | None]]:
     """Newest first."""
     both = select(held, held_messages.c.sketch).join(held_messages)
-    with database.read() as connection:
-        rows = connection.execute(_page(both, mailbox, (held.c.id.desc(),), offset, limit))
-        return [(Held(*row[:-1]), row[-1]) for row in rows]
+    rows = database.rows(_page(both, mailbox, (held.c.id.desc(),), offset, limit))
+    return [(Held(*row[:-1]), row[-1]) for row in rows]
 
 
 def ids_by_scan(database: Database, scan_ids: Sequence[str]) -> dict[tuple[str, str], int]:
     """By scan id and mailbox."""
     query = select(held.c.scan_id, held.c.mailbox, held.c.id).where(held.c.scan_id.in_(scan_ids))
-    with database.read() as connection:
-        return {(row.scan_id, row.mailbox): row.id for row in connection.execute(query)}
+    return {(row.scan_id, row.mailbox): row.id for row in database.rows(query)}
 
 
 def count(database: Database, mailbox: str | None = None) -> int:
-    with database.read() as connection:
-        return connection.scalar(select(func.count()).select_from(held).where(*_of(mailbox))) or 0
+    return database.column(select(func.count()).select_from(held).where(*_of(mailbox)))[0]
 
 
 def untold_backlog(database: Database) -> tuple[int, float | None]:
     """How many are in no digest yet, and when the oldest of them came."""
     query = select(func.count(), func.min(held.c.created)).where(~held.c.told)
-    with database.read() as connection:
-        number, oldest = connection.execute(query).one()
-    return number, oldest
+    return database.rows(query)[0]
 
 
 def untold_mailboxes(database: Database, lease_prefix: str, now: float, seconds: float) -> Sequence[str]:
     """Those with untold mail, unless the lease of this prefix and their name is running."""
     is_running = (leases.c.expires > now) & (leases.c.expires <= now + seconds)
     waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, is_running)
-    with database.read() as connection:
-        return connection.scalars(select(held.c.mailbox).where(~held.c.told, ~waiting).distinct()).all()
+    return database.column(select(held.c.mailbox).where(~held.c.told, ~waiting).distinct())
 
 
 def untold(database: Database, mailbox: str) -> list[Held]:
     """Likeliest ham first."""
-    query = select(held).where(held.c.mailbox == mailbox, ~held.c.told)
-    with database.read() as connection:
-        return [Held(*row) for row in connection.execute(query.order_by(held.c.probability, held.c.id))]
+    return [claim for claim in listing(database, mailbox) if not claim.told]
 
 
 def mark_told(database: Database, ids: Sequence[int]) -> None:
@@ -94,22 +84,17 @@ def mark_told(database: Database, ids: Sequence[int]) -> None:
 
 
 def expired(database: Database, before: float) -> Sequence[int]:
-    with database.read() as connection:
-        return connection.scalars(
-            select(held.c.id).where(held.c.created < before).order_by(held.c.created)
-        ).all()
+    return database.column(select(held.c.id).where(held.c.created < before).order_by(held.c.created))
 
 
 def claim(database: Database, held_id: int, now: float) -> bool:
     """Only one of several who would deliver a message at once gets True."""
     free = update(held).where(held.c.id == held_id, held.c.claimed_until <= now)
-    with database.write() as connection:
-        return connection.execute(free.values(claimed_until=now + CLAIM_SECONDS)).rowcount == 1
+    return database.change(free.values(claimed_until=now + CLAIM_SECONDS)) == 1
 
 
 def unclaim(database: Database, held_id: int) -> None:
-    with database.write() as connection:
-        connection.execute(update(held).where(held.c.id == held_id).values(claimed_until=0))
+    database.change(update(held).where(held.c.id == held_id).values(claimed_until=0))
 
 
 def remove(database: Database, held_id: int) -> None:
@@ -127,9 +112,8 @@ def _remove(database: Database, which: ColumnElement[bool]) -> None:
         holders = select(message).where(message.in_(select(held.c.scan_id).where(which)))
         scan_ids = connection.scalars(holders.with_for_update()).all()
         connection.execute(delete(held).where(which))
-        connection.execute(
-            delete(held_messages).where(message.in_(scan_ids), ~exists().where(held.c.scan_id == message))
-        )
+        is_unclaimed = ~exists().where(held.c.scan_id == message)
+        connection.execute(delete(held_messages).where(message.in_(scan_ids), is_unclaimed))
 
 
 def _page(

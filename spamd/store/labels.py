@@ -52,9 +52,8 @@ class Totals(NamedTuple):
 
 def count_up(connection: Connection, **steps: int) -> Progress:
     """Raises these counters, and keeps every other writer of them waiting until the commit."""
-    return Progress._make(
-        connection.execute(_COUNT_UP, {f"by_{name}": steps.get(name, 0) for name in _COUNTERS}).one()
-    )
+    values = {f"by_{name}": steps.get(name, 0) for name in _COUNTERS}
+    return Progress._make(connection.execute(_COUNT_UP, values).one())
 
 
 def add(database: Database, given: Sequence[Label]) -> Added:
@@ -120,36 +119,29 @@ def ask_for_retrain(database: Database) -> None:
 
 
 def after(database: Database, last_id: int, limit: int) -> list[Label]:
-    with database.read() as connection:
-        return [
-            Label._make(row) for row in connection.execute(_AFTER, {"last": last_id, "most": limit}).all()
-        ]
+    return [*map(Label._make, database.rows(_AFTER, {"last": last_id, "most": limit}))]
 
 
 def all_ids(database: Database) -> set[int]:
-    with database.read() as connection:
-        return set(connection.scalars(select(labels.c.id)))
+    return set(database.column(select(labels.c.id)))
 
 
-def newest(database: Database, selection: Selection, limit: int) -> list[Label]:
+def newest(database: Database, selection: Selection, limit: int | None) -> list[Label]:
     """Settled mail only if it is asked for by its source."""
     query = select(labels).where(*_conditions(selection)).order_by(labels.c.id.desc()).limit(limit)
     if not selection.source:
         query = query.where(labels.c.source != Source.SETTLED)
-    with database.read() as connection:
-        return [Label(*row) for row in connection.execute(query)]
+    return [Label(*row) for row in database.rows(query)]
 
 
 def count(database: Database, selection: Selection) -> int:
-    with database.read() as connection:
-        return connection.scalar(select(func.count(labels.c.id)).where(*_conditions(selection))) or 0
+    return database.column(select(func.count(labels.c.id)).where(*_conditions(selection)))[0]
 
 
 def totals(database: Database) -> Totals:
     groups = labels.c.source, labels.c.spam
     query = select(*groups, func.count().label("labels"), func.max(labels.c.created).label("last"))
-    with database.read() as connection:
-        rows = connection.execute(query.group_by(*groups)).all()
+    rows = database.rows(query.group_by(*groups))
     said = [row for row in rows if row.source != Source.SETTLED]
     return Totals(
         ham=sum(row.labels for row in said if not row.spam),
@@ -167,8 +159,7 @@ def reporters_without_mail(database: Database, since: float) -> Sequence[str]:
         labels.c.mailbox != SITE,
         ~exists().where(decisions.c.mailbox == labels.c.mailbox),
     )
-    with database.read() as connection:
-        return connection.scalars(query.distinct().order_by(labels.c.mailbox)).all()
+    return database.column(query.distinct().order_by(labels.c.mailbox))
 
 
 def reports_by_day(database: Database, first_day: int) -> dict[tuple[int, bool], int]:
@@ -179,9 +170,8 @@ def reports_by_day(database: Database, first_day: int) -> dict[tuple[int, bool],
         .where(labels.c.source.in_(sources), labels.c.created >= first_day * DAY)
         .subquery()
     )
-    with database.read() as connection:
-        rows = connection.execute(select(reports, func.count()).group_by(*reports.c))
-        return {(day, spam): number for day, spam, number in rows}
+    rows = database.rows(select(reports, func.count()).group_by(*reports.c))
+    return {(day, spam): number for day, spam, number in rows}
 
 
 def _conditions(selection: Selection) -> list[ColumnElement[bool]]:

@@ -11,18 +11,14 @@ def take(database: Database, name: str, now: float, seconds: float) -> bool:
     new = database.insert(leases).values(name=name, expires=now + seconds)
     # One that ends far ahead was taken with a wrong clock, or under a longer period.
     is_free = (leases.c.expires <= now) | (leases.c.expires > now + 2 * seconds)
-    renewal = new.on_conflict_do_update(
-        index_elements=["name"], set_={"expires": now + seconds}, where=is_free
-    )
+    renewal = new.on_conflict_do_update(index_elements=["name"], set_=new.excluded, where=is_free)
     with database.write() as connection:
         return connection.execute(renewal.returning(leases.c.name)).first() is not None
 
 
 def shorten(database: Database, name: str, expires: float) -> None:
-    with database.write() as connection:
-        connection.execute(update(leases).where(leases.c.name == name).values(expires=expires))
+    database.change(update(leases).where(leases.c.name == name).values(expires=expires))
 
 
 def drop_expired(database: Database, now: float) -> None:
-    with database.write() as connection:
-        connection.execute(delete(leases).where(leases.c.expires <= now))
+    database.change(delete(leases).where(leases.c.expires <= now))

@@ -1,5 +1,7 @@
 """The schema. Times are seconds since 1970. An empty mailbox means the whole site."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -24,6 +26,11 @@ metadata = MetaData(
 )
 _Serial = BigInteger().with_variant(Integer, "sqlite")
 
+
+def _required(default: str | None = None, **types: Any) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False, server_default=default) for name, kind in types.items()]
+
+
 # One row, which tells a learner what has changed. Whoever changes labels locks it first, so
 # labels are numbered in the order of their commits and a reader that follows the numbers skips none.
 progress = Table(
@@ -33,22 +40,15 @@ progress = Table(
     Column("last_label", BigInteger, nullable=False),
     Column("removals", BigInteger, nullable=False),  # how often labels were replaced or taken back
     Column("forgettings", BigInteger, nullable=False),  # how often they were taken back
-    Column("retrains", BigInteger, nullable=False),
-    Column("preferences", BigInteger, nullable=False),
+    *_required(retrains=BigInteger, preferences=BigInteger),
 )
 
 labels = Table(
     "labels",
     metadata,
     Column("id", _Serial, primary_key=True, autoincrement=False),
-    Column("mailbox", Text, nullable=False),
-    Column("identity", Text, nullable=False),
-    Column("spam", Boolean, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("created", Double, nullable=False),
-    Column("sender", Text, nullable=False),
-    Column("subject", Text, nullable=False),
-    Column("content", LargeBinary, nullable=False),
+    *_required(mailbox=Text, identity=Text, spam=Boolean, source=Text, created=Double),
+    *_required(sender=Text, subject=Text, content=LargeBinary),
     UniqueConstraint("identity", "mailbox"),
     Index("ix_labels_mailbox", "mailbox", "id"),
     Index("ix_labels_source", "source", "spam", "created"),
@@ -59,11 +59,7 @@ unreported = Table(
     "unreported",
     metadata,
     Column("id", _Serial, primary_key=True),
-    Column("mailbox", Text, nullable=False),
-    Column("identity", Text, nullable=False),
-    Column("created", Double, nullable=False),
-    Column("sender_hash", BigInteger, nullable=False),
-    Column("vector", LargeBinary, nullable=False),
+    *_required(mailbox=Text, identity=Text, created=Double, sender_hash=BigInteger, vector=LargeBinary),
     Index("ix_unreported_identity", "identity"),
     Index("ix_unreported_created", "created"),
 )
@@ -72,23 +68,9 @@ decisions = Table(
     "decisions",
     metadata,
     Column("id", _Serial, primary_key=True),
-    Column("scan_id", Text, nullable=False),
-    Column("created", Double, nullable=False),
-    Column("mailbox", Text, nullable=False),
-    Column("sender", Text, nullable=False),
-    Column("subject", Text, nullable=False),
-    Column("message_id", Text, nullable=False),
-    Column("queue_id", Text, nullable=False),
-    Column("verdict", Text, nullable=False),
-    Column("probability", Double, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("identity", Text, nullable=False, server_default=""),
-    Column("envelope_sender", Text, nullable=False, server_default=""),
-    Column("client", Text, nullable=False, server_default=""),
-    Column("helo", Text, nullable=False, server_default=""),
-    Column("login", Text, nullable=False, server_default=""),
-    Column("signals", Text, nullable=False, server_default=""),
+    *_required(scan_id=Text, created=Double, mailbox=Text, sender=Text, subject=Text, message_id=Text),
+    *_required(queue_id=Text, verdict=Text, probability=Double, reason=Text, action=Text),
+    *_required("", identity=Text, envelope_sender=Text, client=Text, helo=Text, login=Text, signals=Text),
     Index("ix_decisions_identity", "identity"),
     Index("ix_decisions_mailbox", "mailbox", "id"),
     Index("ix_decisions_created", "created"),
@@ -120,16 +102,9 @@ held = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     Column("scan_id", ForeignKey("held_messages.scan_id"), nullable=False),
-    Column("created", Double, nullable=False),
-    Column("mailbox", Text, nullable=False),
-    Column("identity", Text, nullable=False),
+    *_required(created=Double, mailbox=Text, identity=Text),
     Column("envelope", Text, nullable=False),  # JSON, with this one recipient
-    Column("sender", Text, nullable=False),
-    Column("subject", Text, nullable=False),
-    Column("verdict", Text, nullable=False),
-    Column("probability", Double, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("points", Double, nullable=False),
+    *_required(sender=Text, subject=Text, verdict=Text, probability=Double, reason=Text, points=Double),
     Column("told", Boolean, nullable=False),  # a digest has listed it
     Column("claimed_until", Double, nullable=False),  # somebody is delivering it
     Index("ix_held_scan", "scan_id"),
@@ -151,21 +126,14 @@ thresholds = Table(
     "thresholds",
     metadata,
     Column("mailbox", Text, primary_key=True),
-    Column("quarantine", Double, nullable=False),
-    Column("spam", Double, nullable=False),
+    *_required(quarantine=Double, spam=Double),
 )
 
 # Work that one node does for all, at most once in a period.
 leases = Table(
-    "leases",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("expires", Double, nullable=False),
+    "leases", metadata, Column("name", Text, primary_key=True), Column("expires", Double, nullable=False)
 )
 
 secrets = Table(
-    "secrets",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("value", Text, nullable=False),
+    "secrets", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False)
 )

@@ -18,11 +18,9 @@ SEGMENT = 8000
 def update(database: Database) -> None:
     """Counts the segments that have filled up, and drops those that were pruned. Harmless twice."""
     first, counted, end = _extent(database)
-    with database.write() as connection:
-        connection.execute(delete(decision_tallies).where(decision_tallies.c.segment < first // SEGMENT))
+    database.change(delete(decision_tallies).where(decision_tallies.c.segment < first // SEGMENT))
     for segment in range(counted // SEGMENT, end // SEGMENT):
-        with database.read() as connection:
-            rows = connection.execute(_count(segment * SEGMENT, (segment + 1) * SEGMENT)).all()
+        rows = database.rows(_count(segment * SEGMENT, (segment + 1) * SEGMENT))
         if rows:
             with database.write() as connection:
                 insertion = database.insert(decision_tallies).on_conflict_do_nothing()
@@ -35,8 +33,7 @@ def since(database: Database, first_day: int) -> list[Tally]:
     both = union_all(kept, _count(counted, end)).subquery()
     groups = both.c.day, both.c.verdict, both.c.band
     query = select(*groups, cast(func.sum(both.c.number), Integer)).where(both.c.day >= first_day)
-    with database.read() as connection:
-        return [Tally(*row) for row in connection.execute(query.group_by(*groups))]
+    return [Tally(*row) for row in database.rows(query.group_by(*groups))]
 
 
 def day_of(seconds: ColumnElement[Any]) -> ColumnElement[int]:
@@ -46,10 +43,7 @@ def day_of(seconds: ColumnElement[Any]) -> ColumnElement[int]:
 def _extent(database: Database) -> tuple[int, int, int]:
     """The first id, the first that is not counted yet, and one more than the last."""
     ends = func.min(decisions.c.id), func.max(decision_tallies.c.segment), func.max(decisions.c.id)
-    with database.read() as connection:
-        first, segment, last = connection.execute(
-            select(*(select(end).scalar_subquery() for end in ends))
-        ).one()
+    [(first, segment, last)] = database.rows(select(*(select(end).scalar_subquery() for end in ends)))
     counted = 0 if segment is None else (segment + 1) * SEGMENT
     if first is None:
         return counted, counted, counted

@@ -11,16 +11,12 @@ from spamd.store.tables import labels, unreported
 
 
 def add(database: Database, sample: Sequence[Unreported]) -> None:
-    with database.write() as connection:
-        connection.execute(insert(unreported), [one._asdict() for one in sample])
+    database.change(insert(unreported), [one._asdict() for one in sample])
 
 
 def due(database: Database, before: float, limit: int) -> dict[int, Unreported]:
-    query = (
-        select(unreported).where(unreported.c.created <= before).order_by(unreported.c.created).limit(limit)
-    )
-    with database.read() as connection:
-        return {row.id: Unreported(*row[1:]) for row in connection.execute(query)}
+    query = select(unreported).where(unreported.c.created <= before).order_by(unreported.c.created)
+    return {row.id: Unreported(*row[1:]) for row in database.rows(query.limit(limit))}
 
 
 def reporters(database: Database, mailboxes: Collection[str], since: float) -> set[str]:
@@ -31,16 +27,14 @@ def reporters(database: Database, mailboxes: Collection[str], since: float) -> s
         labels.c.source != Source.TRAIN,
         labels.c.created >= since,
     )
-    with database.read() as connection:
-        return set(connection.scalars(query.distinct()))
+    return set(database.column(query.distinct()))
 
 
 def settled_by_sender(database: Database, since: float) -> dict[str, int]:
     query = select(labels.c.sender, func.count()).where(
         labels.c.source == Source.SETTLED, labels.c.spam.is_(False), labels.c.created >= since
     )
-    with database.read() as connection:
-        return dict(connection.execute(query.group_by(labels.c.sender)).all())
+    return dict(database.rows(query.group_by(labels.c.sender)))
 
 
 def settle(database: Database, examined: Collection[int], settled: Sequence[Label]) -> None:
@@ -55,8 +49,7 @@ def settle(database: Database, examined: Collection[int], settled: Sequence[Labe
 def trim_settled(database: Database, keep: int, slack: int) -> None:
     """Drops the oldest settled labels, in lots, since each lot costs a rebuild."""
     newest_first = select(labels.c.id).where(labels.c.source == Source.SETTLED).order_by(labels.c.id.desc())
-    with database.read() as connection:
-        ids = connection.scalars(newest_first).all()
+    ids = database.column(newest_first)
     if len(ids) > keep + slack:
         with database.write() as connection:
             count_up(connection, removals=1)

@@ -24,9 +24,8 @@ def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
     lists, own = preferences.of(site, visitor.owner)
     levels = _levels(site, visitor)
     chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
-    return show(
-        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=own or levels["standard"]
-    )
+    in_force = own or levels["standard"]
+    return show("settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force)
 
 
 @router.post("/strictness")
@@ -60,9 +59,8 @@ def set_listed(
 
 
 def _levels(site: Site, visitor: Visitor) -> dict[str, tuple[float, float]]:
-    quarantine, spam = (
-        thresholds_of(site.settings) if visitor.is_admin else preferences.thresholds_in_force(site, SITE)
-    )
+    above = [] if visitor.is_admin else [preferences.of(site, SITE)]
+    quarantine, spam = thresholds_of(site.settings, *above)
     return {name: (_scale(quarantine, odds), _scale(spam, odds)) for name, odds in _ODDS.items()}
 
 

@@ -27,9 +27,8 @@ def error_response(request: Request, error: Exception) -> Response:
     if is_page or "text/html" in request.headers.get("accept", ""):
         has_neighbours = is_page and path.count("/") == 3  # else the menu's relative links lead nowhere
         visitor = getattr(request.state, "visitor", None) if has_neighbours else None
-        return HTMLResponse(
-            render("error.html", visitor=visitor, status=status, detail=detail), status, headers
-        )
+        page = render("error.html", visitor=visitor, status=status, detail=detail)
+        return HTMLResponse(page, status, headers)
     return JSONResponse({"detail": detail}, status, headers)
 
 

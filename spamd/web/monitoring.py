@@ -96,9 +96,8 @@ class Metrics(Collector):
         yield verdicts
         bounds = [*map(str, LATENCY_BUCKETS), "+Inf"]
         buckets = list(zip(bounds, accumulate(total("latency").tolist()), strict=True))
-        yield HistogramMetricFamily(
-            "spamd_scan_seconds", "Time to judge a message.", buckets, float(total("seconds"))
-        )
+        seconds = float(total("seconds"))
+        yield HistogramMetricFamily("spamd_scan_seconds", "Time to judge a message.", buckets, seconds)
         errors = CounterMetricFamily("spamd_errors", "Faults of spamd's own.", labels=["kind"])
         for kind, number in zip(FAULTS, total("faults").tolist(), strict=True):
             errors.add_metric([kind], number)

@@ -5,6 +5,7 @@ All lie side by side under the link, and name each other relatively, so they wor
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, UploadFile
@@ -95,9 +96,8 @@ def release(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -
 
 @router.post("/spam")
 def confirm_spam(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    return _for_each(
-        ids, lambda each: quarantine.confirm_spam(site, each, Source.WEB, visitor.mailbox), back, "spam"
-    )
+    confirm = partial(quarantine.confirm_spam, site, source=Source.WEB, mailbox=visitor.mailbox)
+    return _for_each(ids, confirm, back, "spam")
 
 
 def _for_each(ids: list[int], act: Callable[[int], None], back: str, done: str) -> Response:

@@ -153,10 +153,10 @@ def test_preferences_are_set_replaced_and_removed(database):
     preferences.set_list_entries(database, "bob", ["b.example"], None)
     preferences.set_thresholds(database, "", (0.5, 0.75))
     assert progress(database).preferences == 4
-    assert preferences.everyones(database) == [
-        ("", Preferences({}, (0.5, 0.75))),
-        ("bob", Preferences({"a.example": False}, None)),
-    ]
+    assert preferences.everyones(database) == {
+        "": Preferences({}, (0.5, 0.75)),
+        "bob": Preferences({"a.example": False}, None),
+    }
 
 
 def test_only_old_decisions_are_pruned(site, database):

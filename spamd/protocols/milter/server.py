@@ -12,7 +12,7 @@ from typing import cast
 from spamd.judging.verdict import Outcome
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError
-from spamd.protocols.clients import Client, Clients, close_now, peer_of
+from spamd.protocols.clients import Client, Clients, peer_of
 from spamd.protocols.milter import wire
 from spamd.protocols.smtp.proxy import REJECTED
 
@@ -21,7 +21,6 @@ log = logging.getLogger("spamd")
 
 class Milter(asyncio.Protocol, Client):
     patience = 12  # Postfix says nothing while its own client trickles, and a dropped milter fails open
-    _transport: asyncio.Transport
     _tcp: socket.socket | None = None
 
     def __init__(self, clients: Clients) -> None:
@@ -50,9 +49,6 @@ class Milter(asyncio.Protocol, Client):
     @property
     def mid_message(self) -> bool:
         return self._session.mid_message or self.waiting
-
-    def hang_up(self) -> None:
-        close_now(self._transport)
 
     def data_received(self, data: bytes) -> None:
         self.heard_at = monotonic()

@@ -14,7 +14,7 @@ from spamd.judging.stamp import Stamp
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import to_crlf
 from spamd.mail.text import printable
-from spamd.protocols import WireError
+from spamd.protocols import WireError, as_text
 from spamd.protocols.spool import Spool
 
 VERSION = 6
@@ -151,10 +151,10 @@ class MilterSession:
         elif command == CONNECT:
             # After the host name come a family byte, two bytes of port and the address.
             address = data.partition(b"\0")[2][3:].rstrip(b"\0")
-            self._client = printable(_text(address)).removeprefix("IPv6:")
+            self._client = printable(as_text(address)).removeprefix("IPv6:")
             self._helo = ""
         elif command == HELO:
-            self._helo = printable(_text(data).rstrip("\0"))
+            self._helo = printable(as_text(data).rstrip("\0"))
         elif command in (ABORT, NEW_CONNECTION):
             self.abort()
         elif command == OPTIONS:
@@ -202,13 +202,11 @@ class MilterSession:
 
     def _finish(self, content: Spool) -> Message:
         complete = len(self._recipients) <= self._most_recipients
-        queue_id = _macro(self._end_macros, b"i") or _macro(self._mail_macros, b"i")
+        queue_id = printable(_macro(self._end_macros, b"i") or _macro(self._mail_macros, b"i"))
         sender, parameters = self._mail
         recipients = tuple(self._recipients) if complete else ()
         login = _macro(self._mail_macros, b"auth_authen")
-        envelope = Envelope(
-            sender, recipients, parameters, self._client, printable(queue_id), self._helo, login
-        )
+        envelope = Envelope(sender, recipients, parameters, self._client, queue_id, self._helo, login)
         message = Message(envelope, content, bytes(self._names), self._as_given, complete)
         self._had_message = True
         self._forget_message()
@@ -233,12 +231,8 @@ def delete_recipients(message: Message, recipients: Iterable[Recipient]) -> byte
     return b"".join(packet(b"-", message.recipients_as_given[each.address] + b"\0") for each in recipients)
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
 def _parse_path(data: bytes) -> tuple[str, str]:
-    address, _, parameters = _text(data).rstrip("\0").partition("\0")
+    address, _, parameters = as_text(data).rstrip("\0").partition("\0")
     if address.startswith("<") and address.endswith(">"):
         address = address[1:-1]
     return address, parameters.replace("\0", " ")
@@ -249,4 +243,4 @@ def _macro(macros: bytes, name: bytes) -> str:
         return ""
     fields = macros.split(b"\0")
     pairs = zip(fields[::2], fields[1::2], strict=False)
-    return next((_text(value) for key, value in pairs if key.strip(b"{}") == name), "")
+    return next((as_text(value) for key, value in pairs if key.strip(b"{}") == name), "")

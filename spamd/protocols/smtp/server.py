@@ -114,9 +114,8 @@ class SmtpProxy(Connection, Client):
         extensions = ["PIPELINING", f"SIZE {self._clients.limits.message_bytes}", "8BITMIME", "SMTPUTF8"]
         if self._relay.hop.scheme != "lmtp":
             extensions.append("DSN")  # a mailbox server sends no notices, so that duty stays with the client
-        self._greet(
-            hostname, [*extensions, "ENHANCEDSTATUSCODES", f"XFORWARD {' '.join(wire.XFORWARD_NAMES)}"]
-        )
+        extensions += ["ENHANCEDSTATUSCODES", f"XFORWARD {' '.join(wire.XFORWARD_NAMES)}"]
+        self._greet(hostname, extensions)
 
     def _greet(self, hostname: str | None, extensions: list[str]) -> None:
         if not hostname:
@@ -141,10 +140,8 @@ class SmtpProxy(Connection, Client):
         sender, parameters = wire.parse_path(argument or "", "FROM:")
         if wire.declared_size(parameters) > self._clients.limits.message_bytes:
             return self._reply(TOO_LARGE)
-        client, queue_id, helo = (
-            wire.xforward_value(self._xforward, name) for name in ("ADDR", "IDENT", "HELO")
-        )
-        self._mail = Envelope(sender, (), parameters, client, queue_id, helo)
+        forwarded = (wire.xforward_value(self._xforward, name) for name in ("ADDR", "IDENT", "HELO"))
+        self._mail = Envelope(sender, (), parameters, *forwarded)
         self._delivery = self._relay.delivery(self._mail, self._xforward)
         self.waiting = True
         reply = await self._delivery.start()

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import cast
 
 from spamd import SpamdError
-from spamd.protocols.clients import Client, Clients, Refusal, close_now, peer_of
+from spamd.protocols.clients import Client, Clients, Refusal, peer_of
 from spamd.protocols.spamc import wire
 from spamd.protocols.spamc.wire import Refused, Request, Status
 
@@ -17,7 +17,6 @@ log = logging.getLogger("spamd")
 
 
 class Spamc(asyncio.Protocol, Client):
-    _transport: asyncio.Transport
     _peer = ""
     _reading = True
     _input_ended = False
@@ -45,9 +44,6 @@ class Spamc(asyncio.Protocol, Client):
     @property
     def mid_message(self) -> bool:
         return self._reader.started and (self._reading or self.waiting or self._closed is not None)
-
-    def hang_up(self) -> None:
-        close_now(self._transport)
 
     def data_received(self, data: bytes) -> None:
         if self._reading:
@@ -103,9 +99,8 @@ class Spamc(asyncio.Protocol, Client):
         can_reject = request.rspamc  # only that dialect has a word for it
         if len(envelope.recipients) > self._clients.limits.recipients:
             envelope, can_reject = envelope._replace(recipients=()), False
-        return wire.verdict_reply(
-            request, await self._clients.pipeline.run(raw, envelope, can_reject=can_reject)
-        )
+        scan = await self._clients.pipeline.run(raw, envelope, can_reject=can_reject)
+        return wire.verdict_reply(request, scan)
 
     async def _tell(self, request: Request) -> bytes:
         wish = request.wish()

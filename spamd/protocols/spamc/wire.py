@@ -16,7 +16,7 @@ from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import header_end
 from spamd.mail.text import printable
 from spamd.pipeline.scan import Scan
-from spamd.protocols import WireError
+from spamd.protocols import WireError, as_text
 from spamd.protocols.spool import Spool
 
 LONGEST_HEAD = 256 * 1024  # Exim sends a line for each recipient
@@ -73,16 +73,15 @@ class Request(NamedTuple):
     def envelope(self, raw: bytes) -> Envelope:
         if self.rspamc:
             client, queue_id, helo = (
-                printable(self.headers.get(name, "")) for name in ("ip", "queue-id", "helo")
+                printable(self.headers.get(key, "")) for key in ("ip", "queue-id", "helo")
             )
             recipients = tuple(Recipient(address.strip("<>")) for address in self.recipients)
-            return Envelope(
-                self.headers.get("from", "").strip("<>"), recipients, "", client, queue_id, helo, self.user
-            )
+            sender = self.headers.get("from", "").strip("<>")
+            return Envelope(sender, recipients, "", client, queue_id, helo, self.user)
         # Only Exim speaks 1.2. From any other client these headers would be the sender's own.
         if self.version == "1.2" and self.verb == "REPORT" and (preamble := _EXIM_PREAMBLE.match(raw)):
-            recipients = tuple(Recipient(address.strip()) for address in _text(preamble[2]).split(", "))
-            return Envelope(_text(preamble[1] or b"").strip("<>\r"), recipients)
+            recipients = tuple(Recipient(address.strip()) for address in as_text(preamble[2]).split(", "))
+            return Envelope(as_text(preamble[1] or b"").strip("<>\r"), recipients)
         return Envelope("", (Recipient(self.user),) if self.user else ())
 
     def wish(self) -> str:
@@ -187,13 +186,9 @@ def _too_large() -> Refused:
     return Refused(Status.EX_DATAERR, "the message is larger than limits.message_bytes")
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
 def _parse_headers(lines: bytes) -> tuple[dict[str, str], list[str]]:
     headers, recipients = {}, []
-    for line in _text(lines).split("\n") if lines else ():
+    for line in as_text(lines).split("\n") if lines else ():
         name, colon, value = line.partition(":")
         if not colon:
             raise Refused(Status.EX_PROTOCOL, "a request header has no colon")
