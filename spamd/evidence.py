@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import zstandard
@@ -14,6 +15,7 @@ from spamd.model.tokens import Vector, vectorise
 
 VERSION = 1  # of the packed form
 ORIGIN = ("sender", "client", "helo", "login")  # what is stored of an envelope; never its other recipients
+_ORIGIN_OF = attrgetter(*ORIGIN)
 
 
 class Signal(NamedTuple):
@@ -49,7 +51,7 @@ class Evidence(NamedTuple):
 
     @property
     def origin(self) -> list[str]:
-        return [printable(getattr(self.envelope, name)) for name in ORIGIN]
+        return [part and printable(part) for part in _ORIGIN_OF(self.envelope)]
 
     def vector(self) -> Vector:
         excerpt = self.excerpt

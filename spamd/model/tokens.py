@@ -5,7 +5,7 @@ Each family of features has its own stretch of the ids, so a sorted vector lists
 
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -57,6 +57,9 @@ FAMILIES = (  # words and pairs come first, since near-copies and neighbours res
 FAMILY_STARTS = np.cumsum([0, *(1 << family.bits for family in FAMILIES)]).astype(np.uint32)
 FEATURES = int(FAMILY_STARTS[-1])
 _SHIFTS = np.array([32 - family.bits for family in FAMILIES], np.uint32)
+_NONE = np.empty(0, np.uint32)
+_RUNS = [len(family.choose(Hashes(_NONE, _NONE, 0, _NONE, _NONE, _NONE))) for family in FAMILIES]
+_RUN_SHIFTS, _RUN_STARTS = _SHIFTS.repeat(_RUNS), FAMILY_STARTS[:-1].repeat(_RUNS)
 
 SIGNATURE_BYTES = 64
 _WORD_CUTS = np.linspace(0, FAMILY_STARTS[1], 24, endpoint=False)
@@ -111,13 +114,14 @@ class Vector:
             key, size = numbers[:2].tolist()
             stored[key], numbers = numbers[2 : 2 + size], numbers[2 + size :]
         families = zip(FAMILIES, FAMILY_STARTS, strict=False)
-        runs = [stored.get(one.key, numbers[:0]) % 2**one.bits + first for one, first in families]
+        runs = [stored.get(one.key, _NONE) % 2**one.bits + first for one, first in families]
         return cls(np.concatenate(runs))
 
 
-def vectorise(subject: str = "", text: str = "", fields: Iterable[str] = (), markup: str = "") -> Vector:
+def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
-    lines = _LINE.join([_POSING.sub(" ", field) if _LINE in field else field for field in fields])
+    if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):
+        lines = _LINE.join([_POSING.sub(" ", field) for field in fields])
     sums, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
     text_end = len(subject) + len(text) + 1
     borders = len(subject), text_end, text_end + len(lines) + 2
@@ -130,12 +134,12 @@ def vectorise(subject: str = "", text: str = "", fields: Iterable[str] = (), mar
     text_pairs = pairs[: max(in_text - 1, 0)]
     hashes = Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:])
 
-    chosen = [family.choose(hashes) for family in FAMILIES]
-    sizes = np.array([sum(map(len, runs)) for runs in chosen])
-    ids = np.concatenate(sum(chosen, ()))
+    runs = [run for family in FAMILIES for run in family.choose(hashes)]
+    sizes = np.fromiter(map(len, runs), np.intp, len(runs))
+    ids = np.concatenate(runs)
     ids *= _SPREAD
-    ids >>= _SHIFTS.repeat(sizes)
-    ids += FAMILY_STARTS[:-1].repeat(sizes)
+    ids >>= _RUN_SHIFTS.repeat(sizes)
+    ids += _RUN_STARTS.repeat(sizes)
     ids.sort()
     return Vector(ids)
 

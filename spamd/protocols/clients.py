@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from enum import StrEnum
 from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address
@@ -84,7 +84,7 @@ class Clients:
         self.may_send = network_test(settings.trusted_networks)
         self.may_ask = network_test(settings.trusted_networks + settings.spamc.tell_networks)
         self.may_tell = network_test(settings.spamc.tell_networks)
-        self._large_bytes = 0
+        self._loop, self._large_bytes = asyncio.get_running_loop(), 0
         self._queue = asyncio.Lock()
         self._room_made = asyncio.Event()
         self._quiet_until = 0.0
@@ -109,16 +109,21 @@ class Clients:
 
     def start(self, work: Coroutine[None, None, None]) -> None:
         """Runs work that must finish even if its client leaves."""
-        task = asyncio.create_task(work)
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
+
+        async def run() -> None:
+            try:
+                await work
+            finally:  # a callback would cost another turn of the loop
+                self.tasks.discard(task)
+
+        self.tasks.add(task := self._loop.create_task(run()))
+
+    def room_for(self, spool: Spool) -> AbstractAsyncContextManager[None]:
+        """Large messages are read into memory a few at a time, in order. Small ones never wait."""
+        return self._wait_for_room(spool) if spool.large else nullcontext()
 
     @asynccontextmanager
-    async def room_for(self, spool: Spool) -> AsyncIterator[None]:
-        """Large messages are read into memory a few at a time, in order. Small ones never wait."""
-        if not spool.large:
-            yield
-            return
+    async def _wait_for_room(self, spool: Spool) -> AsyncIterator[None]:
         size = min(spool.size, spool.limit, LARGE_MAIL_BYTES)
         async with self._queue:
             while self._large_bytes + size > LARGE_MAIL_BYTES:
