@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from operator import attrgetter
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import zstandard
 
@@ -14,8 +13,6 @@ from spamd.mail.text import printable
 from spamd.model.tokens import Vector, vectorise
 
 VERSION = 1  # of the packed form
-ORIGIN = ("sender", "client", "helo", "login")  # what is stored of an envelope; never its other recipients
-_ORIGIN_OF = attrgetter(*ORIGIN)
 
 
 class Signal(NamedTuple):
@@ -49,10 +46,6 @@ class Evidence(NamedTuple):
     def signal_names(self) -> list[str]:
         return [signal.name for signal in self.signals]
 
-    @property
-    def origin(self) -> list[str]:
-        return [part and printable(part) for part in _ORIGIN_OF(self.envelope)]
-
     def vector(self) -> Vector:
         excerpt = self.excerpt
         fields = [f"{name.replace('-', '')} {value}" for name, value in excerpt.headers.items()]
@@ -61,20 +54,24 @@ class Evidence(NamedTuple):
         fields += [f"hidden {excerpt.hidden}"] if excerpt.hidden else []
         return vectorise(excerpt.subject, excerpt.text, fields, excerpt.markup)
 
+    def arrival(self) -> dict[str, Any]:
+        """What cannot be read from the message later. Not its recipients, who may not know of each other."""
+        envelope = self.envelope
+        origin = {"sender": envelope.sender, "client": envelope.client, "helo": envelope.helo}
+        return {"envelope": origin, "signals": self.signals}
+
     def pack(self) -> bytes:
-        origin = dict(zip(ORIGIN, self.origin, strict=True))
-        record = self._asdict() | {"version": VERSION, "envelope": origin, "excerpt": self.excerpt._asdict()}
+        record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": self.excerpt._asdict()}
         return zstandard.compress(json.dumps(record, ensure_ascii=False).encode(errors="replace"), 1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        """Raises ValueError if it is damaged, or in a form that this release does not know."""
-        try:
-            record = json.loads(zstandard.decompress(packed))
-            if (version := record.pop("version")) != VERSION:
-                raise ValueError(f"it has version {version}")
-            envelope, excerpt = Envelope(**record["envelope"]), Excerpt(**record["excerpt"])
-            signals = [*map(Signal._make, record["signals"])]
-            return cls(**record | {"envelope": envelope, "excerpt": excerpt, "signals": signals})
-        except (zstandard.ZstdError, KeyError, TypeError) as error:
-            raise ValueError(error) from None
+        record = json.loads(zstandard.decompress(packed))
+        if (version := record.pop("version")) != VERSION:
+            raise ValueError(f"it has version {version}")
+        record["envelope"], record["signals"] = read_arrival(record)
+        return cls(**record | {"excerpt": Excerpt(**record["excerpt"])})
+
+
+def read_arrival(record: dict[str, Any]) -> tuple[Envelope, list[Signal]]:
+    return Envelope(**record["envelope"]), [*map(Signal._make, record["signals"])]

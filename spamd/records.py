@@ -1,11 +1,11 @@
-"""The database's rows, as the rest of spamd passes them around. Loads no library."""
+"""The database's rows, as the rest of spamd passes them around."""
 
+import logging
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
-if TYPE_CHECKING:
-    from spamd.evidence import Evidence
+from spamd.evidence import Evidence
 
 SITE = ""  # the mailbox of the administrator's labels, lists and thresholds
 BAND_EDGES = (1e-4, 1e-3, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999, 0.9999)
@@ -35,9 +35,17 @@ class Label(NamedTuple):
     content: bytes  # packed evidence; for settled mail, only its vector
 
     @classmethod
-    def of(cls, evidence: "Evidence", mailbox: str, spam: bool, source: Source, created: float) -> Self:
+    def of(cls, evidence: Evidence, mailbox: str, spam: bool, source: Source, created: float) -> Self:
         about = evidence.sender, evidence.subject, evidence.pack()
         return cls(0, mailbox, evidence.identity, spam, source.value, created, *about)
+
+    def evidence(self) -> Evidence | None:
+        """None for settled mail, and for a damaged row, which must not stop the work on the others."""
+        try:
+            return None if self.source == Source.SETTLED else Evidence.unpack(self.content)
+        except Exception as error:
+            logging.getLogger("spamd").error("label %d cannot be read, and is left out: %s", self.id, error)
+            return None
 
 
 class Selection(NamedTuple):
@@ -92,12 +100,8 @@ class Decision(NamedTuple):
     probability: float
     reason: str
     action: str
-    identity: str = ""  # this and the rest are what a later report of the message needs
-    envelope_sender: str = ""
-    client: str = ""
-    helo: str = ""
-    login: str = ""
-    signals: str = ""  # JSON, or empty
+    identity: str = ""
+    arrival: str = ""  # JSON: the envelope and the signals, for a later report of the message
 
 
 class Held(NamedTuple):

@@ -37,7 +37,7 @@ GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
 def upgrade() -> None:
     op.drop_table("decision_slices")
-    for name in ("identity", "envelope_sender", "client", "helo", "login", "signals"):
+    for name in ("identity", "arrival"):
         op.add_column("decisions", sa.Column(name, sa.Text(), nullable=False, server_default=""))
     op.create_index("ix_decisions_identity", "decisions", ["identity"])
 

@@ -44,7 +44,6 @@ _FORMAT = zlib.crc32(f"{RECIPE} {[family[:-1] for family in tokens.FAMILIES]} {_
 CLOSED, OPEN, WRITING = range(3)
 
 MODEL_FAULTS = (OSError, sqlite3.Error)
-DAMAGE = (sqlite3.DatabaseError, IndexError)  # what reading damaged profiles, or damaged ids, raises
 MODEL_BYTES = _LAYOUT.itemsize
 SPARE_BYTES = 8 * 2**20  # of disk, without which the learner waits
 

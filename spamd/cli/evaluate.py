@@ -27,7 +27,7 @@ _OUTPUT: dict[str, Any] = {
 
 @click.command(cls=LikeSaLearn)
 @sorted_mail_options
-@click.option("--stored", is_flag=True, help="Use the feedback that this site has stored.")
+@click.option("--stored", is_flag=True, help="Use the labels that this site has stored.")
 @click.option(
     "--feedback",
     type=click.Choice(FEEDBACK),

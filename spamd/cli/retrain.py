@@ -10,7 +10,7 @@ from spamd.admin.status import readiness
 from spamd.cli.context import open_site, print_table, progress_bar, read_site
 from spamd.learning.labels import ask_for_retrain, newest
 from spamd.learning.learner import catch_up
-from spamd.records import Selection
+from spamd.records import Label, Selection
 from spamd.site import Site
 
 RECENT = 1000  # labels that a dry run judges
@@ -47,10 +47,9 @@ def rebuild(site: Site) -> None:
 
 def _show_what_would_change() -> None:
     from spamd.evaluation.dry_run import rejudge
-    from spamd.evaluation.samples import is_readable
 
     site = read_site()
-    if not (site.exists and (recent := [*filter(is_readable, newest(site, Selection(), RECENT))])):
+    if not (site.exists and (recent := [*filter(Label.evidence, newest(site, Selection(), RECENT))])):
         raise SpamdError("no labels are stored yet; see `spamd train`")
     with _rebuilding(site.progress().last_label) as show:
         rejudged = rejudge(recent, site, show)

@@ -79,7 +79,7 @@ class SortedMail:
         return groups + (_account(self.account, stack) if self.account else [])
 
     def samples(self, site: Site) -> list["Sample"]:
-        """In the order of arrival. Where no mail is named, the stored feedback."""
+        """In the order of arrival. Where no mail is named, the stored labels."""
         from spamd.evaluation.samples import by_date, stored_samples
 
         if self.index and (self.spam or self.ham or self.account):

@@ -39,11 +39,11 @@ def _budget(_: click.Context, __: click.Parameter, text: str) -> float:
     help="How much of the ham may leave the ham class: 0.1% or 0.001.",
 )
 @sorted_mail_options
-@click.option("--stored", is_flag=True, help="Use the feedback that this site has stored: the default.")
+@click.option("--stored", is_flag=True, help="Use the labels that this site has stored: the default.")
 def tune(budget: float, stored: bool, **named: Any) -> None:
     """Recommend thresholds for a budget of false positives, and the k of the k-NN.
 
-    It replays the stored feedback, or mail that is named as for `spamd evaluate`, and changes nothing.
+    It replays the stored labels, or mail that is named as for `spamd evaluate`, and changes nothing.
     """
     mail, site = SortedMail(**named), read_site()
     if stored and mail.is_named:

@@ -18,7 +18,7 @@ from spamd.evaluation.words import telling_words
 def words(limit: int, mrmr: bool, as_json: bool, **named: Any) -> None:
     """List the words that best tell spam from ham, by their mutual information with the class.
 
-    It reads the stored feedback, or mail that is named as for `spamd evaluate`.
+    It reads the stored labels, or mail that is named as for `spamd evaluate`.
     """
     samples = SortedMail(**named).samples(read_site())
 

@@ -4,7 +4,6 @@ Each message is read once and kept as its label, compressed evidence of a kiloby
 not follow the size of the raw mail, and mail from files and from the database is treated alike.
 """
 
-import logging
 import time
 from collections.abc import Iterable, Sequence
 from email.utils import mktime_tz, parsedate_tz
@@ -53,16 +52,7 @@ def stored_samples(site: Site) -> list[Sample]:
     """The newest label of each message. Settled mail has no text, and nobody vouched for it."""
     said = reversed(labels.newest(site.database, Selection(), None))
     newest = {label.identity: label for label in said}
-    return by_date([_stored_sample(label) for label in newest.values() if is_readable(label)])
-
-
-def is_readable(label: Label) -> bool:
-    try:
-        Evidence.unpack(label.content)
-    except ValueError:
-        logging.getLogger("spamd").warning("label %d is damaged, and is left out", label.id)
-        return False
-    return True
+    return by_date([_stored_sample(label) for label in newest.values() if label.evidence()])
 
 
 def by_date(samples: Sequence[Sample]) -> list[Sample]:

@@ -82,9 +82,10 @@ def _could_differ_from_score(facts: Facts) -> bool:
 def _covers(label: CachedLabel, facts: Facts) -> bool:
     sender, authenticated = name_hash(facts.evidence.sender), AUTHENTICATED in facts.evidence.signal_names
     same_address = label.sender == sender
+    if not label.spam and label.authenticated:
+        return same_address and authenticated
     if not label.spam:
-        # Trained ham needs the same address too, or every notice would admit its clones.
-        return same_address and authenticated if label.authenticated else same_address or not label.bulk
+        return same_address or not label.bulk  # else every trained notice would admit its clones
     if (
         not authenticated
         or label.identity == facts.evidence.identity

@@ -37,7 +37,7 @@ def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[i
     def prepare(chunk: Sequence[Sorted]) -> tuple[list[tuple[Label, Ids]], list[str]]:
         prepared, problems = [], list[str]()
         for lot in read_in_lots([source for _, source in chunk], problems):
-            found = recall(site, [*lot.values()], mailbox)
+            found = recall(site, [*lot.values()], mailbox, to_learn=True)
             made = [
                 Label.of(one, mailbox, chunk[at][0], Source.TRAIN, time.time())
                 for at, one in zip(lot, found, strict=True)

@@ -1,4 +1,4 @@
-"""The one way in for a label, whichever interface it comes through, and the way back out.
+"""The one way in for a person's label, whichever interface it comes through, and the way back out.
 
 A change returns after its commit, and after `follow`, which by default waits a moment for the model.
 """
@@ -25,7 +25,7 @@ def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.A
 def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
     """False if that user had said so already. With no user it is the administrator's label."""
     mailbox = site.mailboxes.name(user)
-    label = Label.of(recall_one(site, raw, mailbox), mailbox, spam, source, time.time())
+    label = Label.of(recall_one(site, raw, mailbox, to_learn=True), mailbox, spam, source, time.time())
     return bool(add(site, [label]).labels)
 
 

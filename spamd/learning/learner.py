@@ -14,7 +14,7 @@ from enum import Enum, auto
 from typing import Self
 
 from spamd.cache import model_files
-from spamd.cache.model_files import CLOSED, DAMAGE, MODEL_FAULTS, OPEN, WRITING, Model
+from spamd.cache.model_files import CLOSED, MODEL_FAULTS, OPEN, WRITING, Model
 from spamd.files import make_state_dir, open_private, try_lock
 from spamd.learning import teaching
 from spamd.model.tokens import Vector
@@ -27,6 +27,7 @@ REST_PER_REBUILD = 4  # times its length, before another that nobody asked for
 RETRY_REBUILD_SECONDS = 5
 PATIENCE_SECONDS = 1.0  # how long a report waits to be applied, once it is committed
 STALLED_SECONDS = 60.0
+_TEACHING_FAULTS = (IndexError, ValueError)
 
 log = logging.getLogger("spamd")
 
@@ -56,6 +57,7 @@ class Learner:
         self.model = found or self._start_afresh()
         self.model.state = OPEN if self.model.state == CLOSED else self.model.state
         self._inspected = self.model.changed_at(), self.model.progress
+        self._wanted = self.model.progress  # the database's, at the last look
 
     @classmethod
     def acquire(cls, site: Site) -> Self | None:
@@ -80,7 +82,7 @@ class Learner:
         self.model.profiles.close()
         os.close(self._lock)
 
-    def follow(self) -> bool:
+    def follow(self, *, hurry: bool = False) -> bool:
         """Applies a slice of what is new to the model in use; False if there was nothing."""
         self._wanted = wanted = self._site.progress()
         if not self.model.is_whole():
@@ -89,12 +91,12 @@ class Learner:
             self.model.progress = _before_any_label(wanted)
         if self._health is Health.STUCK or not _comes_from(self.model, wanted):
             self._health = Health.STUCK
-            return self._rebuild(wanted)
+            return self._try_to_rebuild(hurry)
         try:
             return self._follow(self.model, wanted)
         except sqlite3.OperationalError:
             raise  # a full disk, say, which a new model would meet too
-        except (*DAMAGE, ValueError):
+        except (sqlite3.DatabaseError, *_TEACHING_FAULTS):
             log.exception("the model in %s cannot learn; building another", self.model.folder)
             self._health = Health.STUCK
             return True
@@ -105,19 +107,7 @@ class Learner:
 
     def step(self, *, hurry: bool = False) -> bool:
         """Does a slice of whatever is due, and says whether there is more."""
-        if self.follow():
-            return True
-        if not (self._next or self._wants_rebuild(self._wanted, hurry)):
-            return False
-        try:
-            return self._rebuild(self._wanted)
-        except MODEL_FAULTS as error:
-            if hurry:
-                raise
-            log.error("cannot rebuild the model for now: %s", error)
-            self._abandon_rebuild()
-            self._retry_at = time.monotonic() + RETRY_REBUILD_SECONDS
-            return False
+        return self.follow(hurry=hurry) or (self._wants_rebuild(hurry) and self._try_to_rebuild(hurry))
 
     def finish(self, on_progress: Callable[[int], None] = lambda _: None) -> None:
         while self.step(hurry=True):
@@ -142,6 +132,17 @@ class Learner:
         old, self.model, self._health = self.model, self._start_afresh(), Health.SOUND
         old.retire()
 
+    def _try_to_rebuild(self, hurry: bool) -> bool:
+        try:
+            return (hurry or time.monotonic() >= self._retry_at) and self._rebuild(self._wanted)
+        except (*MODEL_FAULTS, *_TEACHING_FAULTS) as error:
+            if hurry:
+                raise
+            log.error("cannot rebuild the model for now: %r", error)
+            self._abandon_rebuild()
+            self._retry_at = time.monotonic() + RETRY_REBUILD_SECONDS
+            return False
+
     def _rebuild(self, wanted: Progress) -> bool:
         """One slice of it, or the swap."""
         if self._next is None or not _comes_from(self._next, wanted):
@@ -165,12 +166,12 @@ class Learner:
         model_files.remove_unused(self._state_dir)
         return model
 
-    def _wants_rebuild(self, wanted: Progress, hurry: bool) -> bool:
-        reached = self.model.progress
-        if reached.retrains != wanted.retrains:
-            return hurry or time.monotonic() >= self._retry_at
+    def _wants_rebuild(self, hurry: bool) -> bool:
+        reached, wanted = self.model.progress, self._wanted
+        if self._next or reached.retrains != wanted.retrains:
+            return True
         is_stale = self._health is Health.SUSPECT or reached.removals != wanted.removals
-        return is_stale and (hurry or time.monotonic() >= max(self._rested_at, self._retry_at))
+        return is_stale and (hurry or time.monotonic() >= self._rested_at)
 
     def _follow(self, model: Model, wanted: Progress) -> bool:
         """Applies one slice of changes; False if there were none."""

@@ -4,14 +4,13 @@ The administrator's labels teach the site. A user's always shape that user's own
 the site too unless that would let one user spoil it for the others. Settled mail teaches it weakly.
 """
 
-import logging
 from collections.abc import Mapping, Sequence
 
 from spamd import DAY
 from spamd.cache.model_files import WRITING, Model
 from spamd.cache.profiles import Draft, name_hash
 from spamd.config import ModelChoice
-from spamd.evidence import AUTHENTICATED, Evidence
+from spamd.evidence import AUTHENTICATED
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Ring
@@ -50,14 +49,9 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
 
 
 def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, list[str]] | None:
-    try:
-        if label.source == Source.SETTLED:
-            return Vector.unpack(label.content), []
-        evidence = Evidence.unpack(label.content)
+    if evidence := label.evidence():
         return prepared.get(label.content) or evidence.vector(), evidence.signal_names
-    except Exception as error:  # one damaged row must not stop all learning
-        logging.getLogger("spamd").error("label %d cannot be read, and is left out: %s", label.id, error)
-        return None
+    return (Vector.unpack(label.content), []) if label.source == Source.SETTLED else None
 
 
 def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:

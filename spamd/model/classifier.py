@@ -131,7 +131,7 @@ class Classifier:
         self._whole_rows.put(reading.vector.ids, reading.rows.view(_ROW))
 
     def _rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
-        rows = self._table.take(ids, axis=0)
+        rows = self._table.take(ids, axis=0, mode="clip")  # a damaged example must not stop the judging
         return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
 
 

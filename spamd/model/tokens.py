@@ -19,7 +19,9 @@ Signature = NDArray[np.uint8]
 PAIR_WORDS, OPENING_WORDS, CLOSING_WORDS, GRAM_CHARS = 700, 20, 60, 600
 _GRAM = 4  # characters
 _LINE = "\1"  # starts each field: unlike a line end, it counts as a word
-_POSING = re.compile(rf"{_LINE}(?=\s*[^\0-\x1f])")  # a sender's own, before what could be a field's name
+_POSING = re.compile(
+    rf"{_LINE}(?=[{_LINE}\s]*+[^\0-\x1f])"
+)  # a sender's own, before what could be a field's name
 _JOIN, _KEY, _SPREAD = (np.array(odd, np.uint32) for odd in (0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1))
 
 
@@ -108,14 +110,14 @@ class Vector:
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Vector":
-        """A family that is new, or has changed since, stays empty."""
-        numbers, stored = np.frombuffer(packed, "<u4"), {}
-        while len(numbers):
+        """A family that is new, or has changed since, stays empty. Damage gives odd ids, never an error."""
+        numbers, stored = np.frombuffer(packed, "<u4", len(packed) // 4), {}
+        while len(numbers) > 1:
             key, size = numbers[:2].tolist()
             stored[key], numbers = numbers[2 : 2 + size], numbers[2 + size :]
         families = zip(FAMILIES, FAMILY_STARTS, strict=False)
         runs = [stored.get(one.key, _NONE) % 2**one.bits + first for one, first in families]
-        return cls(np.concatenate(runs))
+        return cls(np.sort(np.concatenate(runs)))
 
 
 def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import starmap
 from typing import TypeVar
 
 from spamd import SpamdError
@@ -33,7 +34,7 @@ class DecisionLog:
         self._site, self._counters = site, counters
         self.sample: list[Unreported] = []
         self.scan_seconds: list[float] = []
-        self._new: list[list[Decision]] = []  # for each message
+        self._new: list[tuple[str, list[Decision]]] = []  # each message's client and rows
         self._unwritten: list[Decision] = []
         self._is_failing = False
 
@@ -41,7 +42,7 @@ class DecisionLog:
         if len(self._new) >= MAX_WAITING:
             self._counters.count_fault("decision-log")
         elif outcomes:
-            self._new.append(_rows(scan_id, evidence, outcomes))
+            self._new.append((evidence.envelope.client, _rows(scan_id, evidence, outcomes)))
 
     async def keep_writing(self, stop: asyncio.Event) -> None:
         """Runs beside the listeners. Set `stop` after they have finished."""
@@ -53,9 +54,9 @@ class DecisionLog:
 
     def write(self) -> None:
         scans, seconds = _drain(self._new), _drain(self.scan_seconds)
-        new = [row for rows in scans for row in rows]
+        new = [row for _, rows in scans for row in rows]
         if new:
-            log.info("%s", "\n".join(map(_log_line, scans)))
+            log.info("%s", "\n".join(starmap(_log_line, scans)))
             for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
                 self._counters.count_verdicts(category, action, number)
         if seconds:
@@ -86,30 +87,17 @@ def _drain(items: list[T]) -> list[T]:
 def _rows(scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
     now, queue_id = time.time(), printable(evidence.envelope.queue_id, 60)
     about = evidence.sender, evidence.subject, evidence.message_id, queue_id
-    signals = json.dumps(evidence.signals) if evidence.signals else ""
-    found = evidence.identity, *evidence.origin, signals
-    return [
-        Decision._make(
-            (
-                scan_id,
-                now,
-                mailbox,
-                *about,
-                str(one.category),
-                one.probability,
-                str(one.reason),
-                str(action),
-                *found,
-            )
-        )
-        for _, mailbox, one, action in outcomes
-    ]
+    rows, found = [], (evidence.identity, json.dumps(evidence.arrival()))
+    for _, mailbox, verdict, action in outcomes:
+        judged = str(verdict.category), verdict.probability, str(verdict.reason), str(action)
+        rows.append(Decision(scan_id, now, mailbox, *about, *judged, *found))
+    return rows
 
 
-def _log_line(rows: list[Decision]) -> str:
+def _log_line(client: str, rows: list[Decision]) -> str:
     verdicts = [
         f"to={row.mailbox!r} {row.verdict} {row.probability:.4f} {row.reason} {row.action}" for row in rows
     ]
     first = rows[0]
-    origin = f"queue={first.queue_id!r} client={first.client[:60]!r} from={first.sender!r}"
+    origin = f"queue={first.queue_id!r} client={client[:60]!r} from={first.sender!r}"
     return f"id={first.scan_id} {origin} {'; '.join(verdicts)}"

@@ -6,6 +6,7 @@ Nothing here can lose mail. If judging fails the message passes unfiltered; if h
 import asyncio
 import logging
 import random
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,6 @@ from contextlib import suppress
 from functools import partial
 
 from spamd import SpamdError
-from spamd.cache.model_files import DAMAGE
 from spamd.checks.gather import gather
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge
@@ -92,7 +92,7 @@ class Pipeline:
             by_mailbox = zip(mailboxes, verdicts, strict=True)
             self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
         except Exception as error:
-            self._note_failed_scan(scan_id, is_damage=evidence is not None and isinstance(error, DAMAGE))
+            self._note_failed_scan(scan_id, error)
             verdicts = [UNFILTERED] * len(recipients)
         return evidence or Evidence(envelope=envelope), [
             Outcome(recipient, mailbox, verdict, action_for(verdict.category, mailbox, site))
@@ -112,10 +112,10 @@ class Pipeline:
             log.error("tagging mail instead of holding it: %s", str(error) or "the database does not answer")
             return False
 
-    def _note_failed_scan(self, scan_id: str, *, is_damage: bool) -> None:
+    def _note_failed_scan(self, scan_id: str, error: Exception) -> None:
         self._counters.count_fault("scan")
         if time.monotonic() >= self._log_again_at:
             self._log_again_at = time.monotonic() + 1
             log.exception("id=%s could not be judged, and passes unfiltered", scan_id)
-        if is_damage:
+        if isinstance(error, sqlite3.DatabaseError):  # the profiles are damaged
             self._site.model.report_damage()

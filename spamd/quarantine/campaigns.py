@@ -34,7 +34,7 @@ def find(site: Site, mailbox: str | None, offset: int = 0) -> list[Campaign]:
         return []
     reports = labels.newest(site.database, Selection(mailbox), REPORTS)
     sketches = [(None, packed) for _, packed in claims] + [
-        (report.spam, sketch(Evidence.unpack(report.content))) for report in reports
+        (report.spam, sketch(evidence)) for report in reports if (evidence := report.evidence())
     ]
     said = [spam for spam, packed in sketches if packed]
     vectors = np.stack([np.frombuffer(packed, np.int8) for _, packed in sketches if packed])

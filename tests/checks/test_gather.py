@@ -42,6 +42,10 @@ async def raises_later(*_):
     raise RuntimeError
 
 
+async def gives_nothing(*_):
+    pass
+
+
 async def hangs(*_):
     await asyncio.sleep(3600)
 
@@ -57,11 +61,12 @@ def use(monkeypatch):
 async def arrive(node, mailbox="bob", client="192.0.2.7"):
     pipeline = Pipeline(node, Counters())
     recipients = Recipient(mailbox), Recipient("secret@example.com")
-    await pipeline.run(RAW, Envelope("bounce@pest.example", recipients, client=client, helo="mx.test"))
+    scan = await pipeline.run(RAW, Envelope("bounce@pest.example", recipients, client=client, helo="mx.test"))
     pipeline.decision_log.write()
+    return scan
 
 
-@pytest.mark.parametrize("bad", [raises, raises_later, hangs])
+@pytest.mark.parametrize("bad", [raises, raises_later, hangs, gives_nothing])
 def test_a_check_that_fails_or_is_late_costs_only_its_own_signals(use, bad):
     use(quick, bad, remote)
     assert signals_of("Hello") == ["quick.pass", f"{bad.__name__}.temperror", "remote.pass"]
@@ -102,7 +107,7 @@ async def test_explain_and_check_agree_with_a_block_of_the_envelopes_sender(node
     assert "pest.example is on the site's block list" in site.run("explain", "-", stdin=RAW)
 
 
-@pytest.mark.parametrize("separator", ["=00", "=01", "=0A", "=0D=0A"])
+@pytest.mark.parametrize("separator", ["=00", "=01", "=01=01", "=01_=01", "=0A", "=0D=0A"])
 def test_a_header_cannot_pose_as_a_link_or_a_signal(separator):
     def forged(gap):
         return f"X-Mailer: =?utf-8?q?x{gap}link_bank.example{gap}auth.pass?=\n\nHello".encode()
@@ -112,3 +117,9 @@ def test_a_header_cannot_pose_as_a_link_or_a_signal(separator):
     linked = mailer._replace(excerpt=mailer.excerpt._replace(links=["bank.example"]))
     of_the_link = {*linked.vector().ids} - {*mailer.vector().ids}
     assert of_the_link and not of_the_link & {*evidence_of(forged(separator)).vector().ids}
+
+
+async def test_a_delivered_copy_gets_the_arrival_that_it_is_stamped_with(either_database, node):
+    await arrive(node, client="192.0.2.1")
+    resent = await arrive(node, client="192.0.2.2")
+    assert recall_one(node, resent.stamp(resent.outcomes[0]).apply(RAW), "bob").envelope.client == "192.0.2.2"

@@ -182,3 +182,10 @@ def test_a_short_near_copy_is_never_missed(spamd):
         spamd.mark("spam", mail(letter(seed, 8), subject=""), "bob")
     copies = (mail(f"{letter(seed, 8).rpartition(' ')[0]} new words", subject="") for seed in range(100))
     assert {spamd.says(copy, "bob") for copy in copies} == {("spam", "near-copy")}
+
+
+def test_by_default_no_header_makes_a_clone_genuine_or_a_sender_allowed(make_filter):
+    spamd = make_filter()
+    preferences.set_listed(spamd.node, "bob", ["bank.example"], True)
+    spamd.mark("spam", mail(letter(1), sender="alerts@bank.example"), "bob")
+    assert spamd.says(signed(near_copy(letter(1)), "alerts@bank.example"), "bob") == ("spam", "near-copy")

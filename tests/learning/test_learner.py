@@ -113,6 +113,7 @@ def test_a_fault_in_learning_leaves_the_ready_model_in_use(taught, monkeypatch):
     before = log_odds(taught)
     labels.add(taught.database, [label("new")])
     monkeypatch.setattr(learner.teaching, "teach", fail)
-    with pytest.raises(ValueError), acquire(taught) as following:
-        following.finish()
+    with acquire(taught) as following:
+        while following.step():
+            pass
     assert log_odds(taught) == before
