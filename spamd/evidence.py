@@ -23,6 +23,7 @@ class Signal(NamedTuple):
 
 
 GTUBE_FOUND, AUTHENTICATED = "gtube.found", "auth.pass"  # the signals that rules go by
+Arrival = tuple[Envelope, list[Signal]]
 
 
 class Evidence(NamedTuple):
@@ -73,5 +74,5 @@ class Evidence(NamedTuple):
         return cls(**record | {"excerpt": Excerpt(**record["excerpt"])})
 
 
-def read_arrival(record: dict[str, Any]) -> tuple[Envelope, list[Signal]]:
+def read_arrival(record: dict[str, Any]) -> Arrival:
     return Envelope(**record["envelope"]), [*map(Signal._make, record["signals"])]

@@ -24,6 +24,7 @@ class Site:
         self.settings, self.may_learn = settings, may_learn
         self.mailboxes = Mailboxes(settings.users)
         self._model: Model | None = None
+        self.ask_again_at = 0.0  # after the database failed, for what can do without it
 
     @property
     def exists(self) -> bool:
@@ -51,10 +52,10 @@ class Site:
             self._model = Model.current(self.settings.state_dir) or usable
         return self._model
 
-    def query(self, sql: str, values: Mapping[str, object]) -> direct.Rows:
+    def query(self, sql: str, values: Mapping[str, object], *, migrate: bool = True) -> direct.Rows:
         """For the few questions that a command which only judges must ask."""
         rows = None if "database" in vars(self) else direct.query(self.settings, sql, values)
-        return self.database.query(sql, values) if rows is None else rows
+        return self.database.query(sql, values, migrate=migrate) if rows is None else rows
 
     def progress(self) -> Progress:
         return Progress._make(self.query(_PROGRESS, {})[0])

@@ -16,7 +16,7 @@ from spamd.store import decisions, held
 SHORTEST_PART = 4  # bytes; a shorter term must be a whole word, or "ups" would find every "groups"
 NEWEST = 2**62
 
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE, _PATTERNS = 1000, 20
 _PUNCTUATION_TO_SPACE = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"(?<!\S)(?:from|to|subject|message-id):", re.IGNORECASE)
@@ -40,7 +40,7 @@ def search(site: Site, query: str, mailbox: str | None, limit: int, before: int 
     if query.strip() and not terms:
         return []
     database = site.database
-    with closing(decisions.like(database, [*map(_pattern, words)], mailbox, before)) as likely:
+    with closing(decisions.like(database, [*map(_pattern, words[:_PATTERNS])], mailbox, before)) as likely:
         ids = list(islice((number for number, text in likely if _holds_all(text, terms)), limit))
     found = []
     for start in range(0, len(ids), _ROWS_AT_ONCE):
@@ -54,7 +54,7 @@ def _pattern(word: str) -> str:
     """Leaves open what LIKE cannot compare as `_plain` does: punctuation, non-ASCII case, and ß as ss."""
     is_safe = (char.isalnum() and (char.isascii() or char.lower() == char.upper()) for char in word)
     safe = "".join(char if kept else "%" for char, kept in zip(word, is_safe, strict=True))
-    return re.sub("(?i)(?:%|ss+)+", "%", f"%{safe}%")
+    return re.sub("(?i)(?:s?%s?|ss+)+", "%", f"%{safe}%")
 
 
 def _plain(text: str) -> bytes:

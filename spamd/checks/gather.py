@@ -7,8 +7,8 @@ A check that raises or is late gives NAME.temperror, and the others still count.
 import json
 import logging
 import re
+import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from functools import cache
 from inspect import iscoroutinefunction
 from itertools import chain, filterfalse
@@ -17,7 +17,7 @@ from types import ModuleType
 from spamd import SpamdError, StoreError
 from spamd.checks import Incoming, authentication, gtube
 from spamd.config import Settings
-from spamd.evidence import Evidence, Signal, read_arrival
+from spamd.evidence import Arrival, Evidence, Signal, read_arrival
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message, read_message
 from spamd.mail.text import printable
@@ -27,6 +27,7 @@ from spamd.store import direct
 
 CHECKS = (gtube, authentication)
 DEADLINE_SECONDS = 5.0  # for all of one message's checks together
+DATABASE_REST_SECONDS = 60.0
 _STAMPED_ID = re.compile(r"X-Spamd-Verdict: [^\n]*id=([0-9a-f]{16})")
 
 log = logging.getLogger("spamd")
@@ -53,16 +54,14 @@ async def gather(raw: bytes, envelope: Envelope, settings: Settings) -> Evidence
 def recall(
     site: Site, raws: Sequence[bytes], mailbox: str = SITE, *, to_learn: bool = False
 ) -> list[Evidence]:
-    """Of stored mail: with the envelope and signals that it came with, while its decision is kept."""
-    stored, arrivals = [Incoming(raw, read_message(raw), Envelope()) for raw in raws], {}
-    with nullcontext() if to_learn else suppress(StoreError):  # judging goes on without the database
-        arrivals = _arrivals(site, [one.message for one in stored], mailbox) if stored and site.exists else {}
-    return [
-        Evidence.of(one.message, *read_arrival(json.loads(arrival)))
-        if (arrival := arrivals.get(one.message.identity))
-        else Evidence.of(one.message, one.envelope, _check_offline(one, site.settings))
-        for one in stored
-    ]
+    """Of stored mail. What it cannot show by itself comes from its decision, for as long as that is kept."""
+    messages, evidence = [read_message(raw) for raw in raws], []
+    arrivals = _arrivals(site, messages, mailbox, to_learn)
+    for raw, message in zip(raws, messages, strict=True):
+        envelope, recorded = arrivals.get(message.identity) or (Envelope(), [])
+        signals = _check_offline(Incoming(raw, message, envelope), site.settings)
+        evidence.append(Evidence.of(message, envelope, list(dict.fromkeys(signals + recorded))))
+    return evidence
 
 
 def recall_one(site: Site, raw: bytes, mailbox: str = SITE, *, to_learn: bool = False) -> Evidence:
@@ -71,9 +70,25 @@ def recall_one(site: Site, raw: bytes, mailbox: str = SITE, *, to_learn: bool = 
     return recall(site, [raw], mailbox, to_learn=to_learn)[0]
 
 
-def _arrivals(site: Site, messages: list[Message], mailbox: str) -> dict[str, str]:
-    stamped = [found[1] for message in messages if (found := _STAMPED_ID.search(message.head))]
-    return dict(site.query(*direct.arrivals([message.identity for message in messages], stamped, mailbox)))
+def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool) -> dict[str, Arrival]:
+    """A copy with no stamp may be a resend with other headers, so it gets only the remote checks' signals."""
+    if not (messages and site.exists and (to_learn or time.monotonic() >= site.ask_again_at)):
+        return {}
+    stamps = [found[1] for message in messages if (found := _STAMPED_ID.search(message.head))]
+    try:
+        rows = site.query(
+            *direct.arrivals([one.identity for one in messages], stamps, mailbox), migrate=to_learn
+        )
+    except StoreError:
+        if to_learn:
+            raise
+        site.ask_again_at = time.monotonic() + DATABASE_REST_SECONDS  # judging goes on without it
+        return {}
+    local, arrivals = tuple(f"{check.NAME}." for check in filterfalse(_is_remote, CHECKS)), {}
+    for identity, arrival, stamped in rows:
+        envelope, signals = read_arrival(json.loads(arrival))
+        arrivals[identity] = envelope, [one for one in signals if stamped or not one.name.startswith(local)]
+    return arrivals
 
 
 @cache

@@ -1,6 +1,7 @@
 """What the commands share: settings, common options, and ways of showing things."""
 
 import json
+import math
 import re
 import sys
 import time
@@ -91,6 +92,7 @@ def current_site() -> "Site":
     except StoreError as error:
         if not ((model := site.refresh()) and model.progress.site):
             raise
+        site.ask_again_at = math.inf
         warn(f"using the cached model: {error}")
     return site
 

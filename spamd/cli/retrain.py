@@ -50,7 +50,7 @@ def _show_what_would_change() -> None:
 
     site = read_site()
     if not (site.exists and (recent := [*filter(Label.evidence, newest(site, Selection(), RECENT))])):
-        raise SpamdError("no labels are stored yet; see `spamd train`")
+        raise SpamdError(f"no labels are stored yet in {site.settings.state_dir}; see `spamd train`")
     with _rebuilding(site.progress().last_label) as show:
         rejudged = rejudge(recent, site, show)
     changed = [one for one in rejudged if one.now != one.rebuilt]

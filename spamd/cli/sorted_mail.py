@@ -89,7 +89,7 @@ class SortedMail:
             return found if self.index else by_date(found)
         if site.exists and (found := stored_samples(site)):
             return found
-        raise SpamdError("no labels are stored yet; name mail with --spam and --ham, or --index")
+        raise SpamdError(f"no labels are stored yet in {site.settings.state_dir}; name some mail")
 
     def _read(self, site: Site) -> list["Sample"]:
         from spamd.evaluation.samples import read_sample

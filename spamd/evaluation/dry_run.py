@@ -32,9 +32,8 @@ def rejudge(recent: Sequence[Label], site: Site, on_progress: Callable[[int], No
             for label in recent
         ]
 
-    now = [Category.HAM] * len(recent)  # with no model, mail passes
-    if in_use := site.refresh():
-        now = categories(in_use)
+    in_use = site.refresh()
+    now = categories(in_use) if in_use else [Category.HAM] * len(recent)  # with no model, mail passes
     with tempfile.TemporaryDirectory(prefix="spamd-") as folder:
         scratch = Site(site.settings.model_copy(update={"state_dir": Path(folder)}))
         scratch.database = site.database

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamd.cache.profiles import CachedLabel, Candidate, Profiles
+from spamd.cache.profiles import CachedLabel, Candidate, Profile, Profiles
 from spamd.model import neighbours
 from spamd.model.tokens import Vector
 
@@ -20,19 +20,17 @@ class Copies:
         self._candidates: dict[str, list[Candidate]] = {}
         self._copies: dict[str, list[Copy]] = {}
 
-    def candidates(self, owner: str) -> list[Candidate]:
+    def candidates(self, owner: str, profile: Profile) -> list[Candidate]:
         """Those whose signatures are alike, which is quick to tell."""
         if owner not in self._candidates:
-            profile = self._profiles.get(owner)
             self._candidates[owner] = profile.likely_copies(self._vector) if len(profile.labels) else []
         return self._candidates[owner]
 
     def of(self, owner: str) -> list[Copy]:
         """Newest first."""
         if owner not in self._copies:
-            self._copies[owner] = [
-                *filter(None, map(self._compare, sorted(self.candidates(owner), reverse=True)))
-            ]
+            candidates = sorted(self.candidates(owner, self._profiles.get(owner)), reverse=True)
+            self._copies[owner] = [*filter(None, map(self._compare, candidates))]
         return self._copies[owner]
 
     def _compare(self, candidate: Candidate) -> Copy | None:

@@ -27,15 +27,16 @@ def judge(
     """A verdict for each mailbox."""
     vector, profiles, verdicts = evidence.vector(), model.profiles, []
     scorer, copies = Scorer(vector, model, settings.model), Copies(evidence.identity, vector, profiles)
+    sites = profiles.get(SITE)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
-        quarantine, spam = thresholds_of(settings, profile.preferences, profiles.get(SITE).preferences)
+        quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
         probability, reason = scorer.score(profile)
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
-        facts = Facts(evidence, (mailbox, SITE) if mailbox else (SITE,), profiles, copies, *sureness)
+        facts = Facts(evidence, {mailbox: profile, SITE: sites}, profiles, copies, *sureness)
         match = next(filter(None, (rule(facts) for rule in rules)), None)
-        verdicts.append(_verdict(probability, reason, match, quarantine, spam))
+        verdicts.append(_verdict(probability, reason, match, (quarantine, spam)))
     return verdicts
 
 
@@ -47,9 +48,8 @@ def thresholds_of(settings: Settings, *chosen: Preferences) -> tuple[float, floa
     return settings.thresholds.quarantine, settings.thresholds.spam
 
 
-def _verdict(
-    probability: float, reason: Reason, match: Match | None, quarantine: float, spam: float
-) -> Verdict:
+def _verdict(probability: float, reason: Reason, match: Match | None, limits: tuple[float, float]) -> Verdict:
+    quarantine, spam = limits
     if match:
         reason = match.reason
         probability = max(probability, spam) if match.spam else min(probability, quarantine / SURELY_HAM)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spamd.cache.profiles import CachedLabel, Profiles, name_hash
+from spamd.cache.profiles import CachedLabel, Profile, Profiles, name_hash
 from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, Evidence
 from spamd.judging.copies import Copies
 from spamd.judging.verdict import Match, Reason
@@ -13,7 +13,7 @@ class Facts(NamedTuple):
     """What a rule may look at."""
 
     evidence: Evidence
-    owners: tuple[str, ...]  # whose lists and labels count: the mailbox's, then the site's
+    owners: dict[str, Profile]  # whose lists and labels count: the mailbox's, then the site's
     profiles: Profiles
     copies: Copies
     is_surely_spam: bool  # by the score
@@ -30,8 +30,8 @@ def gtube(facts: Facts) -> Match | None:
 def listed_sender(facts: Facts) -> Match | None:
     """A block matches From or the envelope's sender; an allow only an authenticated From."""
     evidence = facts.evidence
-    for owner in facts.owners:
-        if not (lists := facts.profiles.get(owner).preferences.lists):
+    for owner, profile in facts.owners.items():
+        if not (lists := profile.preferences.lists):
             continue
         for address, may_allow in (
             (evidence.sender, AUTHENTICATED in evidence.signal_names),
@@ -72,8 +72,8 @@ def _patterns(address: str) -> list[str]:
 
 def _could_differ_from_score(facts: Facts) -> bool:
     """Bulk training that could only confirm a sure score is not worth comparing."""
-    for owner in facts.owners:
-        for candidate in facts.copies.candidates(owner):
+    for owner, profile in facts.owners.items():
+        for candidate in facts.copies.candidates(owner, profile):
             if not (candidate.bulk and (facts.is_surely_spam if candidate.spam else facts.is_surely_ham)):
                 return True
     return False

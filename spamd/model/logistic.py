@@ -5,7 +5,7 @@ its weight. A second, small layer learns how far to trust each family's overall 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,8 @@ TRUST_RATES = np.array([[0.2], [0.024], [0.6]])
 
 _IMPORTANCE = np.array([family.importance for family in FAMILIES], np.float32)
 _SIZES = np.arange(MAX_CHARS, dtype=np.float32)
-_MEAN_BY_SIZE = (_SIZES > 0) / (_SIZES + MEAN_PRIOR)
-_SCALE_BY_SIZE = (_SIZES > 0) / np.sqrt(_SIZES + SCALE_PRIOR)
+_MEAN_BY_SIZE: Any = (_SIZES > 0) / (_SIZES + MEAN_PRIOR)
+_SCALE_BY_SIZE: Any = (_SIZES > 0) / np.sqrt(_SIZES + SCALE_PRIOR)
 
 
 class Totals(NamedTuple):
@@ -81,9 +81,9 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
     sums = np.add.reduceat(terms, vector.family_starts[:-1], 1)
 
     sizes = vector.family_starts[1:] - vector.family_starts[:-1]
-    scales = _SCALE_BY_SIZE[sizes] * _IMPORTANCE
+    scales = _SCALE_BY_SIZE.take(sizes) * _IMPORTANCE
     scales /= math.sqrt(float(sums[4].dot(scales * scales)) + SHORT_MAIL * rarest**2)
-    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE[sizes]
+    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(sizes)
     score = float(sums[3].dot(scales)) + float((trust + FIRST_TRUST).ravel().dot(opinions.ravel()))
     return Reading(vector, rows, sizes, strengths, scales, opinions, score)
 

@@ -13,6 +13,7 @@ from typing import TypeVar
 from spamd import SpamdError
 from spamd.evidence import Evidence
 from spamd.judging.verdict import Outcome
+from spamd.mail.excerpt import Excerpt
 from spamd.mail.text import printable
 from spamd.pipeline.counters import Counters
 from spamd.records import Decision, Unreported
@@ -34,7 +35,7 @@ class DecisionLog:
         self._site, self._counters = site, counters
         self.sample: list[Unreported] = []
         self.scan_seconds: list[float] = []
-        self._new: list[tuple[str, list[Decision]]] = []  # each message's client and rows
+        self._new: list[tuple[float, str, Evidence, Sequence[Outcome]]] = []
         self._unwritten: list[Decision] = []
         self._is_failing = False
 
@@ -42,7 +43,9 @@ class DecisionLog:
         if len(self._new) >= MAX_WAITING:
             self._counters.count_fault("decision-log")
         elif outcomes:
-            self._new.append((evidence.envelope.client, _rows(scan_id, evidence, outcomes)))
+            self._new.append(
+                (time.time(), scan_id, evidence._replace(excerpt=Excerpt(evidence.excerpt.subject)), outcomes)
+            )
 
     async def keep_writing(self, stop: asyncio.Event) -> None:
         """Runs beside the listeners. Set `stop` after they have finished."""
@@ -54,7 +57,7 @@ class DecisionLog:
 
     def write(self) -> None:
         scans, seconds = _drain(self._new), _drain(self.scan_seconds)
-        new = [row for _, rows in scans for row in rows]
+        new = [row for rows in starmap(_rows, scans) for row in rows]
         if new:
             log.info("%s", "\n".join(starmap(_log_line, scans)))
             for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
@@ -84,20 +87,19 @@ def _drain(items: list[T]) -> list[T]:
     return taken
 
 
-def _rows(scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
-    now, queue_id = time.time(), printable(evidence.envelope.queue_id, 60)
-    about = evidence.sender, evidence.subject, evidence.message_id, queue_id
+def _rows(now: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
+    about = evidence.sender, evidence.subject, evidence.message_id, printable(evidence.envelope.queue_id, 60)
     rows, found = [], (evidence.identity, json.dumps(evidence.arrival()))
     for _, mailbox, verdict, action in outcomes:
         judged = str(verdict.category), verdict.probability, str(verdict.reason), str(action)
-        rows.append(Decision(scan_id, now, mailbox, *about, *judged, *found))
+        rows.append(Decision._make((scan_id, now, mailbox, *about, *judged, *found)))
     return rows
 
 
-def _log_line(client: str, rows: list[Decision]) -> str:
+def _log_line(_: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> str:
     verdicts = [
-        f"to={row.mailbox!r} {row.verdict} {row.probability:.4f} {row.reason} {row.action}" for row in rows
+        f"to={mailbox!r} {category!s} {probability:.4f} {reason!s} {action!s}"
+        for _, mailbox, (category, probability, reason, _, _), action in outcomes
     ]
-    first = rows[0]
-    origin = f"queue={first.queue_id!r} client={client[:60]!r} from={first.sender!r}"
-    return f"id={first.scan_id} {origin} {'; '.join(verdicts)}"
+    queue_id, client = evidence.envelope.queue_id[:60], evidence.envelope.client[:60]
+    return f"id={scan_id} queue={queue_id!r} client={client!r} from={evidence.sender!r} {'; '.join(verdicts)}"

@@ -25,9 +25,10 @@ from spamd.pipeline.actions import action_for, tag_instead, within_reach
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.decision_log import DecisionLog
 from spamd.pipeline.scan import Scan
-from spamd.quarantine.hold import hold, withdraw
+from spamd.quarantine.hold import hold
 from spamd.records import Source
 from spamd.site import Site
+from spamd.store.held import withdraw
 
 UNFILTERED = Verdict(Category.HAM, 0.0, Reason.ERROR, 0.0)
 HOLD_SECONDS = 30.0  # for a database that has frozen, and so gives no error
@@ -68,7 +69,7 @@ class Pipeline:
         final = await pass_on(scan) if pass_on else scan.outcomes
         if not final and scan.held:
             with suppress(SpamdError):  # at worst the client's next try makes a duplicate
-                await asyncio.wrap_future(self._holding.submit(withdraw, self._site, scan_id))
+                await asyncio.wrap_future(self._holding.submit(withdraw, self._site.database, scan_id))
         self.decision_log.add(scan_id, evidence, final)
         return scan
 

@@ -33,10 +33,6 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
     return True
 
 
-def withdraw(site: Site, scan_id: str) -> None:
-    held.withdraw(site.database, scan_id)
-
-
 def fetch(site: Site, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes]:
     if found := held.get(site.database, held_id, mailbox):
         return found

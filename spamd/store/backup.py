@@ -34,7 +34,7 @@ _MADE_BY_ITSELF = (tables.progress, tables.leases, tables.secrets)  # even an un
 def write(database: Database, path: Path) -> Counts:
     """Saves the database as it is at one moment, while it stays in use."""
     with _scratch_folder(path.parent) as folder:
-        with closing(_database_in(folder)) as copy:
+        with closing(Database(Settings(state_dir=folder), durable=False)) as copy:
             with database.read(snapshot=True) as source, copy.write() as target:
                 counts = _replace_rows(source, target)
             _check(copy)
@@ -56,7 +56,7 @@ def opened(path: Path, scratch: Path) -> Iterator[Database]:
     with _scratch_folder(scratch) as folder:
         with (folder / SQLITE_NAME).open("wb") as plain:
             _unpack(path, plain)
-        with closing(_database_in(folder)) as copy:
+        with closing(Database(Settings(state_dir=folder), durable=False)) as copy:
             try:
                 if copy.revision() is None:
                     raise SpamdError(f"{path} is not a backup made by `spamd backup`")
@@ -164,7 +164,3 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
         raise SpamdError(f"cannot write in {parent}: {error.strerror}") from None
     with scratch as name:
         yield Path(name)
-
-
-def _database_in(folder: Path) -> Database:
-    return Database(Settings(state_dir=folder), durable=False)

@@ -87,8 +87,9 @@ class Database:
     def column(self, query: Executable) -> list[Any]:
         return [row[0] for row in self.rows(query)]
 
-    def query(self, sql: str, values: Mapping[str, object]) -> Rows:
-        return self.rows(text(sql), values)
+    def query(self, sql: str, values: Mapping[str, object], *, migrate: bool = True) -> Rows:
+        with self.read() if migrate else self._connect() as connection:
+            return connection.execute(text(sql), values).all()
 
     def change(self, statement: Executable, values: Sequence[Mapping[str, object]] | None = None) -> int:
         """Commits one statement, and returns how many rows it changed."""

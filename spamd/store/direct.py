@@ -25,13 +25,11 @@ def query(settings: Settings, sql: str, values: Mapping[str, object]) -> Rows | 
 
 
 def arrivals(identities: list[str], decision_ids: list[str], mailbox: str) -> tuple[str, dict[str, str]]:
-    """A query for identities and arrivals. The best comes last: the decision that the copy is stamped with,
-    else the mailbox's first, else anybody's."""
+    """A query for each message's newest arrival at this mailbox, and then the one that it is stamped with."""
     ours = {f"i{place}": identity for place, identity in enumerate(identities)}
     stamps = {f"s{place}": stamp for place, stamp in enumerate(["", *decision_ids])}
-    rank = f"CASE WHEN scan_id IN (:{', :'.join(stamps)}) THEN 2 WHEN mailbox = :mailbox THEN 1 ELSE 0 END"
-    firsts = (
-        f"SELECT min(id) FROM decisions WHERE identity IN (:{', :'.join(ours)}) GROUP BY identity, {rank}"
-    )
-    sql = f"SELECT identity, arrival FROM decisions WHERE id IN ({firsts}) ORDER BY {rank}"
+    is_stamped = f"scan_id IN (:{', :'.join(stamps)})"
+    newest = f"""SELECT max(id) FROM decisions WHERE identity IN (:{", :".join(ours)})
+        AND ({is_stamped} OR :mailbox IN (mailbox, '')) GROUP BY identity, {is_stamped}"""
+    sql = f"SELECT identity, arrival, {is_stamped} FROM decisions WHERE id IN ({newest}) ORDER BY 3"
     return sql, ours | stamps | {"mailbox": mailbox}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
 
 from spamd.records import Held
 from spamd.store.database import Database
@@ -116,13 +116,7 @@ def _remove(database: Database, which: ColumnElement[bool]) -> None:
         connection.execute(delete(held_messages).where(message.in_(scan_ids), is_unclaimed))
 
 
-def _page(
-    query: Select[*tuple[Any, ...]],
-    mailbox: str | None,
-    order: Sequence[ColumnElement[Any]],
-    offset: int,
-    limit: int | None,
-) -> Select[*tuple[Any, ...]]:
+def _page(query: Any, mailbox: str | None, order: Sequence[Any], offset: int, limit: int | None) -> Any:
     # The ids are picked first, so that the rows that are skipped are never read.
     ids = select(held.c.id).where(*_of(mailbox)).order_by(*order).offset(offset).limit(limit)
     return query.where(held.c.id.in_(ids)).order_by(*order)

@@ -59,7 +59,13 @@ def test_a_decision_is_found_by_any_part_of_it(either_database, node):
 
 @pytest.mark.parametrize(
     ("subject", "query"),
-    [("Straße", "STRASSE"), ("STRASSE", "straße"), ("ВКонтакте", "вконтакте"), ("İzmir", "İzmir")],
+    [
+        ("Straße", "STRASSE"),
+        ("Straße", "stras"),
+        ("STRASSE", "straße"),
+        ("ВКонтакте", "вконтакте"),
+        ("İzmir", "İzmir"),
+    ],
 )
 def test_letter_case_does_not_matter_in_any_alphabet(either_database, node, subject, query):
     decisions.add(node.database, [decision(subject=subject), decision(subject="Другое")])

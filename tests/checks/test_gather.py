@@ -58,10 +58,10 @@ def use(monkeypatch):
     )
 
 
-async def arrive(node, mailbox="bob", client="192.0.2.7"):
+async def arrive(node, mailbox="bob", client="192.0.2.7", raw=RAW):
     pipeline = Pipeline(node, Counters())
     recipients = Recipient(mailbox), Recipient("secret@example.com")
-    scan = await pipeline.run(RAW, Envelope("bounce@pest.example", recipients, client=client, helo="mx.test"))
+    scan = await pipeline.run(raw, Envelope("bounce@pest.example", recipients, client=client, helo="mx.test"))
     pipeline.decision_log.write()
     return scan
 
@@ -91,13 +91,18 @@ async def test_a_label_gets_the_envelope_and_signals_that_the_message_came_with(
     assert site.check(stored)["signals"] == ["remote.pass"]
 
 
-async def test_a_mailboxs_own_first_arrival_counts_before_anothers(node):
-    for mailbox, client in ("carol", "192.0.2.1"), ("bob", "192.0.2.2"), ("bob", "192.0.2.3"):
+async def test_a_copy_with_no_stamp_gets_its_own_mailboxs_newest_arrival(either_database, node):
+    for mailbox, client in ("bob", "192.0.2.1"), ("bob", "192.0.2.2"), ("carol", "192.0.2.3"):
         await arrive(node, mailbox, client)
-    assert [recall_one(node, RAW, name).envelope.client for name in ("bob", "dave")] == [
-        "192.0.2.2",
-        "192.0.2.1",
-    ]
+    clients = [recall_one(node, RAW, name).envelope.client for name in ("bob", "dave", "")]
+    assert clients == ["192.0.2.2", "", "192.0.2.3"]
+
+
+async def test_a_resend_does_not_inherit_the_originals_authentication(make_node):
+    node = make_node(authentication__server_id="mx")
+    scan = await arrive(node, raw=b"Authentication-Results: mx; dkim=pass header.d=example.org\r\n" + RAW)
+    assert recall_one(node, RAW, "bob").signals == []
+    assert recall_one(node, scan.stamp(scan.outcomes[0]).apply(RAW), "bob").signal_names == ["auth.pass"]
 
 
 async def test_explain_and_check_agree_with_a_block_of_the_envelopes_sender(node, site):
@@ -120,6 +125,6 @@ def test_a_header_cannot_pose_as_a_link_or_a_signal(separator):
 
 
 async def test_a_delivered_copy_gets_the_arrival_that_it_is_stamped_with(either_database, node):
-    await arrive(node, client="192.0.2.1")
-    resent = await arrive(node, client="192.0.2.2")
-    assert recall_one(node, resent.stamp(resent.outcomes[0]).apply(RAW), "bob").envelope.client == "192.0.2.2"
+    first = await arrive(node, client="192.0.2.1")
+    await arrive(node, client="192.0.2.2")
+    assert recall_one(node, first.stamp(first.outcomes[0]).apply(RAW), "bob").envelope.client == "192.0.2.1"

@@ -42,7 +42,7 @@ class Observed(Pipeline):
         site = Site(settings)
         site._model = Mock(retired=False, **{"profiles.get.return_value": Profile()})
         super().__init__(site, Counters())
-        site.pipeline = self
+        site.database = self
         self.scans, self.recorded, self.told, self._held = [], [], [], {}
         self.decision_log.add = lambda _, evidence, outcomes: self.recorded.extend(
             [outcomes] if outcomes else []
@@ -116,8 +116,8 @@ def start(tmp_path_factory, monkeypatch, caplog):
     monkeypatch.setattr("spamd.protocols.listeners.GRACE_SECONDS", 0.05)
     monkeypatch.setattr(pipeline, "judge", judge_by_name)
     monkeypatch.setattr(pipeline, "action_for", action_by_name)
-    monkeypatch.setattr(pipeline, "hold", lambda site, *what: site.pipeline.store(*what))
-    monkeypatch.setattr(pipeline, "withdraw", lambda site, scan_id: site.pipeline._held.pop(scan_id))
+    monkeypatch.setattr(pipeline, "hold", lambda site, *what: site.database.store(*what))
+    monkeypatch.setattr(pipeline, "withdraw", lambda database, scan_id: database._held.pop(scan_id))
     monkeypatch.setattr(pipeline, "random", Mock(getrandbits=lambda _: 7))
     workers = []
 

@@ -12,7 +12,7 @@ from spamd.evidence import Evidence
 from spamd.model.tokens import Vector
 from tests.store.databases import sql
 from tests.store.released import BOB, FOLDER, SETTINGS, SIGNED, SPAM, said
-from tests.support import evidence_of, letter, made_up, mail
+from tests.support import evidence_of, letter, made_up, mail, write_corpus
 
 WITH_A_NEW_FAMILY = """
 from pathlib import Path
@@ -87,3 +87,9 @@ def test_a_new_family_of_features_keeps_settled_mail_and_a_ready_site_ready(site
     site.command = [sys.executable, "-c", WITH_A_NEW_FAMILY]
     assert json.loads(site.run("status", "--json"))["ready"]
     assert (site.state / "model/current").resolve() != before
+
+
+def test_evaluating_files_leaves_the_database_in_its_format(site, release):
+    unpack_state(site, release)
+    site.run("evaluate", "--index", write_corpus(site.folder / "corpus", 6, 4))
+    assert sql(site, "SELECT * FROM alembic_version") == [(release.name,)]
