@@ -6,28 +6,30 @@ understood is read as text. Line ends must already be LF.
 """
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from os.path import commonprefix
 from typing import NamedTuple
-from urllib.parse import unquote
 
-from spamd.mail.decoding import decode_words, undo_transfer
+from spamd.mail.alternatives import Place, passed_over
+from spamd.mail.decoding import META_BYTES, decode_raw, decode_words, named_charset, undo_transfer
+from spamd.mail.structured import MAX_VALUE_CHARS, parameters, without_comments
 
 # Past either of the first two, the rest of the message is read as plain text.
 MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth
 MAX_HEADER_BYTES = 2 * 2**20  # of the message; and of all its parts together
-MAX_NAME_CHARS = 2000  # of a boundary or a file name
 
 EMBEDDED = ("message/rfc822", "message/global")
 CONTENT_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
 
+_ENCODINGS = ("base64", "quoted-printable")
 _HEADER_LINE = re.compile(rb"[!-9;-~]++[ \t]*+:|[ \t]")
 # Mail servers end a message's headers at the first line that is not one. In a part, readers wait for a blank.
-_MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:)")
+_MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t])(?![!-9;-~]++[ \t]*+:)")
 _PART_HEADERS_END = re.compile(rb"\n(?=\n|--)")
-_MEDIA_TYPE = re.compile(r"(?:\([^)]*+\)\s*+)*([\w.+-]++/[\w.+-]++)")
-_PARAMETER = re.compile(r';\s*+([\w-]++)([*\d]*+)\s*+=\s*+(?:"([^"]*+)|([^;\s]*+))')
+_MBOX_LINE = re.compile(rb">?From (?![ \t]*+:)[^\n]*+\n(?=[!-9;-~]++[ \t]*+:)")
+_MEDIA_TYPE = re.compile(r"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
+_FIRST_WORD = re.compile(r"[\w-]++")
 
 
 class FieldReader:
@@ -40,7 +42,7 @@ class FieldReader:
             f"[{initial}{initial.upper()}](?i:{'|'.join(name[1:] for name in group)})"
             for initial, group in by_initial
         )
-        self._field = re.compile(rf"\n({any_name})[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*)", re.ASCII)
+        self._field = re.compile(rf"\n(?![ \t])({any_name})[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*)", re.ASCII)
 
     def all(self, head: str) -> list[tuple[str, str]]:
         return self._field.findall("\n" + head)
@@ -61,46 +63,136 @@ class Part(NamedTuple):
     filename: str
     is_attachment: bool
     body: memoryview
+    is_shown: bool = True  # or offered as a file. Not so a losing alternative, or what follows the last part
 
     def content(self, limit: int) -> bytes:
         """The first `limit` bytes of the body, with the transfer encoding undone."""
         return undo_transfer(bytes(self.body[:limit]), self.encoding)
 
 
-def split_headers(raw: bytes, start: int = 0) -> tuple[str, int]:
-    """The headers of the message that begins at `start`, and the offset of its body."""
+def split_headers(raw: bytes, start: int = 0, errors: str = "replace") -> tuple[str, int]:
+    """The headers of the message that begins at `start`, read as UTF-8, and the offset of its body."""
     end = start
     if _HEADER_LINE.match(raw, start):
         end = found.end() if (found := _MESSAGE_HEADERS_END.search(raw, start)) else len(raw)
-    return _head_and_body(raw, start, end)
+    return _head_and_body(raw, start, end, errors)
 
 
-def walk(raw: bytes, fields: dict[str, str], start: int) -> Iterator[Part]:
+def is_utf8(head: str) -> bool:
+    return "\ufffd" not in head and "\x1b" not in head
+
+
+def legacy_fields(reader: FieldReader, raw: bytes, start: int = 0) -> dict[str, str]:
+    """For headers that are not UTF-8. The content fields keep their bytes, escaped, for `walk`."""
+    head, body_start = split_headers(raw, start, "surrogateescape")
+    fields = reader.first(head)
+    charset = parameters(fields.get("content-type", "")).get("charset")
+    charset = charset or named_charset(raw[body_start : body_start + META_BYTES])
+    return {
+        name: text if name in CONTENT_FIELDS else decode_raw(text, charset) for name, text in fields.items()
+    }
+
+
+def read_attached(raw: bytes, start: int = 0) -> tuple[dict[str, str], int]:
+    """The content fields of a message inside another, and the offset of its body."""
+    return _Nesting(raw).read_message_headers(start)
+
+
+def walk(raw: bytes, fields: dict[str, str], start: int) -> list[Part]:
     """Every part of the message with these header fields and its body at `start`, containers too."""
-    view, nesting = memoryview(raw), _Nesting(raw)
+    view, content = memoryview(raw), _content(fields)
+    if not content.has_parts:
+        return [content.part(content.media_type, view[start:])]
+    nesting = _Nesting(raw)
+    parts: list[Part] = []
+    places: list[Place] = []
+    is_embedded = False
     while True:
-        content_type, disposition = fields.get("content-type", ""), fields.get("content-disposition", "")
-        media_type = named[1].lower() if (named := _MEDIA_TYPE.match(content_type)) else "text/plain"
-        encoding = fields.get("content-transfer-encoding", "").lower()
-        is_encoded = "base64" in encoding or "quoted-printable" in encoding
-        if media_type in EMBEDDED and not is_encoded and nesting.may_go_on():
-            fields, start = nesting.read_headers(*split_headers(raw, start))
+        parent, media_type = nesting.parent, content.media_type
+        if parent >= 0 and places[parent].media_type == "multipart/digest":
+            is_untyped = not is_embedded and "content-type" not in fields
+            media_type = EMBEDDED[0] if is_untyped else media_type
+        if media_type in EMBEDDED and content.encoding not in _ENCODINGS and nesting.may_go_on():
+            fields, start = nesting.read_message_headers(start)
+            content, is_embedded = _content(fields), True
             continue
 
-        parameters = _parameters(content_type)
         is_multipart = media_type.startswith("multipart/")
-        if is_multipart and (boundary := parameters.get("boundary", "").rstrip()):
-            nesting.enter(boundary.encode()[:MAX_NAME_CHARS])
+        if is_multipart and content.boundary:
+            nesting.enter(content.boundary, len(parts))
         end, next_start, closes = nesting.next_delimiter(start)
-        if nesting.is_spent or (is_multipart and (closes or end == len(raw))):
-            media_type = "text/plain"  # no further part will be found, so its body is all there is to read
-        filename = _parameters(disposition).get("filename") or parameters.get("name", "")
-        is_attachment = disposition[:10].lower() == "attachment"
-        charset, filename = parameters.get("charset", ""), decode_words(filename[:MAX_NAME_CHARS])
-        yield Part(media_type, charset, encoding, filename, is_attachment, view[start:end])
+        # If no further part will be found, its body is all there is to read.
+        is_rest = nesting.is_spent or (is_multipart and (closes or end == len(raw)))
+        is_shown = fields is not _EPILOGUE or nesting.is_spent
+        parts.append(content.part("text/plain" if is_rest else media_type, view[start:end], is_shown))
+        places.append(Place(parent, media_type, is_rest or is_embedded or content.is_attachment))
         if end == len(raw):
-            return
+            return _with_alternatives_chosen(parts, places)
         fields, start = (_EPILOGUE, next_start) if closes else nesting.read_part_headers(next_start)
+        content, is_embedded = _content(fields), False
+
+
+class _Content(NamedTuple):
+    """What a part's content fields say."""
+
+    media_type: str
+    charset: str
+    encoding: str
+    filename: str
+    is_attachment: bool
+    boundary: bytes
+    has_parts: bool
+
+    def part(self, media_type: str, body: memoryview, is_shown: bool = True) -> Part:
+        return Part(
+            media_type, self.charset, self.encoding, self.filename, self.is_attachment, body, is_shown
+        )
+
+
+def _content(fields: dict[str, str]) -> _Content:
+    content_type = fields.get("content-type", "")
+    encoding, disposition = fields.get("content-transfer-encoding", ""), fields.get("content-disposition", "")
+    is_short = len(content_type) + len(encoding) + len(disposition) < 100
+    return (_usual_content if is_short else _read_content)(content_type, encoding, disposition)
+
+
+def _read_content(content_type: str, encoding: str, disposition: str) -> _Content:
+    found = _MEDIA_TYPE.match(content_type) or _MEDIA_TYPE.match(without_comments(content_type))
+    media_type = f"{found[1]}/{found[2]}".lower() if found else "text/plain"
+    named = parameters(content_type)
+    charset = named.get("charset", "")
+    filename = parameters(disposition).get("filename") or named.get("name", "")
+    return _Content(
+        media_type,
+        charset,
+        _first_word(encoding),
+        filename and decode_words(decode_raw(filename, charset)),
+        _first_word(disposition) == "attachment",
+        named.get("boundary", "").rstrip().encode(errors="surrogateescape")[:MAX_VALUE_CHARS],
+        media_type.startswith(("multipart/", "message/")),
+    )
+
+
+_usual_content = lru_cache(128)(_read_content)  # most mail says one of a few things
+
+
+def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Part]:
+    for number in passed_over(places, lambda number: _is_blank(parts[number])):
+        part = parts[number]
+        # Readers still offer a file or an invitation that they do not show.
+        is_text = part.media_type.startswith(("text/", "multipart/")) and part.media_type != "text/calendar"
+        is_offered = bool(part.filename) or not is_text
+        parts[number] = Part(*part[:4], is_offered, part.body, is_shown=is_offered)
+    return parts
+
+
+def _is_blank(part: Part) -> bool:
+    return not part.content(100).strip() and not part.content(len(part.body)).strip()
+
+
+def _first_word(value: str) -> str:
+    word = value and _FIRST_WORD.search(without_comments(value))
+    return word[0].lower() if word else ""
 
 
 class _Nesting:
@@ -108,7 +200,7 @@ class _Nesting:
 
     def __init__(self, raw: bytes) -> None:
         self._raw = raw
-        self._open: list[bytes] = []
+        self._open: list[tuple[bytes, int]] = []  # each with the number of its multipart
         self._counts: dict[bytes, int] = {}
         self._start = b""  # how every delimiter line starts: the longer, the faster it is found
         self._lines_left, self._header_bytes_left = MAX_DELIMITER_LINES, MAX_HEADER_BYTES
@@ -117,14 +209,18 @@ class _Nesting:
     def is_spent(self) -> bool:
         return self._lines_left < 0 or self._header_bytes_left < 0
 
+    @property
+    def parent(self) -> int:
+        return self._open[-1][1] if self._open else -1
+
     def may_go_on(self) -> bool:
         self._lines_left -= 1
         return not self.is_spent
 
-    def enter(self, boundary: bytes) -> None:
+    def enter(self, boundary: bytes, number: int) -> None:
         line = b"\n--" + boundary
         self._start = commonprefix([self._start or line, line]) or b""  # noqa: RUF071
-        self._open.append(boundary)
+        self._open.append((boundary, number))
         self._counts[boundary] = self._counts.get(boundary, 0) + 1
 
     def next_delimiter(self, start: int) -> tuple[int, int, bool]:
@@ -133,47 +229,43 @@ class _Nesting:
         while self._open and (end := self._raw.find(self._start, end)) >= 0 and self.may_go_on():
             if found := self._delimiter_at(end + 1):
                 boundary, closes, next_start = found
-                while self._open[-1] != boundary:  # those inside it were never closed
-                    self._counts[self._open.pop()] -= 1
+                while self._open[-1][0] != boundary:  # those inside it were never closed
+                    self._counts[self._open.pop()[0]] -= 1
                 if closes:
-                    self._counts[self._open.pop()] -= 1
+                    self._counts[self._open.pop()[0]] -= 1
                 return end, next_start, closes
             end += 1
         return len(self._raw), len(self._raw), False
 
     def read_part_headers(self, start: int) -> tuple[dict[str, str], int]:
-        raw, end = self._raw, start
+        raw = self._raw
+        start = end = self._after_mbox_line(start)
         if _HEADER_LINE.match(raw, start):
             ends = (found.end() for found in _PART_HEADERS_END.finditer(raw, start))
             end = next(
                 (at for at in ends if raw[at] == 10 or self._delimiter_at(at) or not self.may_go_on()),
                 len(raw),
             )
-        return self.read_headers(*_head_and_body(raw, start, end))
+        return self._read_headers(*_head_and_body(raw, start, end, "surrogateescape"))
 
-    def read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
+    def read_message_headers(self, start: int) -> tuple[dict[str, str], int]:
+        return self._read_headers(*split_headers(self._raw, self._after_mbox_line(start), "surrogateescape"))
+
+    def _after_mbox_line(self, start: int) -> int:
+        return line.end() if (line := _MBOX_LINE.match(self._raw, start)) else start
+
+    def _read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
         self._header_bytes_left -= len(head)
         return _CONTENT.first(head), body_start
 
     def _delimiter_at(self, start: int) -> tuple[bytes, bool, int] | None:
-        line = self._raw[start + 2 : start + 4 + MAX_NAME_CHARS].partition(b"\n")[0]
+        line = self._raw[start + 2 : start + 4 + MAX_VALUE_CHARS].partition(b"\n")[0]
         name, next_start = line.rstrip(), min(start + 3 + len(line), len(self._raw))
         if self._counts.get(name):
             return name, False, next_start
         return (name[:-2], True, next_start) if name.endswith(b"--") and self._counts.get(name[:-2]) else None
 
 
-def _head_and_body(raw: bytes, start: int, end: int) -> tuple[str, int]:
-    head = raw[start : min(end, start + MAX_HEADER_BYTES)].decode("utf-8", "replace")
+def _head_and_body(raw: bytes, start: int, end: int, errors: str) -> tuple[str, int]:
+    head = raw[start : min(end, start + MAX_HEADER_BYTES)].decode("utf-8", errors)
     return head, end + raw.startswith(b"\n", end)
-
-
-def _parameters(value: str) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, section, quoted, bare in _PARAMETER.findall(value):
-        name, text = name.lower(), quoted or bare
-        if section.endswith("*"):  # RFC 2231
-            text = unquote(text.rpartition("'")[2])
-        is_continued = section.strip("*0")
-        found[name] = found.get(name, "")[:MAX_NAME_CHARS] + text if is_continued else found.get(name, text)
-    return found

@@ -1,0 +1,119 @@
+"""The address and the display name that a reader is shown for a header such as From. Nothing here raises.
+
+The standard library reads addresses, but on the damaged headers that readers put up with it gives the
+display name, or nothing, and not the same in every version of Python. So the name is set aside first.
+"""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from spamd.mail.decoding import ENCODED_WORD, decode_words
+from spamd.mail.structured import QUOTED, unquoted, without_comments
+from spamd.mail.text import printable, visible
+
+MAX_HEADER_CHARS = 102_400  # Postfix cuts a header here
+MAX_CHARS = 250  # of an address or a name
+
+_ATOMS = r"[\w.!#$%&'*+/=^`{|}~-]"
+_PLAIN = rf"{_ATOMS}{{1,100}}+@[\w.-]{{1,140}}+(?<!\.)"
+_ORDINARY = re.compile(rf'("[^"\\]*+"|[^"(<]*+)\s*+<((?a:{_PLAIN}))>|((?a:{_PLAIN}))')
+_NEEDS_NO_QUOTES = re.compile(rf'"({_ATOMS}++)"')
+_QUOTED_OR_STRAY = re.compile(rf'{QUOTED}|(?P<stray>"[\s\S]*+)')
+_BRACKETED = re.compile(r"<([^<>]*+)(?:>|\Z)")
+_BARE = re.compile(r"(?<![^\s,;:>])(?:[^\s,;:<>@]++\s*+@\s*+)+[^\s,;<>]++")
+_ROUTE = re.compile(r'\A[^:"]*+:(?=.*@)')  # RFC 5322, 4.4; or "mailto:"
+_MASK = "\0"
+
+
+class Mailbox(NamedTuple):
+    address: str  # in lower case, with its domain in ASCII; empty if the header shows none
+    phrase: str  # the display name as it is written
+
+    @property
+    def name(self) -> str:
+        text = re.sub(QUOTED, lambda quoted: unquoted(quoted[0][1:-1]), self.phrase[: 4 * MAX_CHARS])
+        return printable(visible(decode_words(text), MAX_CHARS))
+
+
+def read_mailbox(value: str) -> Mailbox:
+    """The first mailbox of a header's value, whose encoded words are not yet decoded."""
+    if plain := _ORDINARY.fullmatch(value):
+        return Mailbox((plain[2] or plain[3]).lower(), plain[1] or "")
+    return _read_unusual(value[:MAX_HEADER_CHARS])
+
+
+def spellings(address: str) -> list[str]:
+    """The ways in which a person may have listed this address: with its domain in ASCII, and in Unicode."""
+    local, _, domain = address.lower().rpartition("@")
+    domains = [domain := _ascii_domain(domain)]
+    if "xn--" in domain:
+        with suppress(UnicodeError):
+            domains.append(domain.encode().decode("idna"))
+    return [f"{local}@{domain}" for domain in domains] if "@" in address else []
+
+
+@lru_cache(16)
+def _read_unusual(value: str) -> Mailbox:
+    value = without_comments(value.replace("\n", "").replace(_MASK, ""))
+    unworded = ENCODED_WORD.sub(_mask, value)
+    masked = _QUOTED_OR_STRAY.sub(lambda text: text["stray"] or _mask(text), unworded)
+    found = _bracketed(masked)
+    if not found and value.count('"') % 2:  # a stray quote may have paired with one after the bracket
+        found = _bracketed(unworded)
+    if found and "@" in (address := value[found.start(1) : found.end(1)]):
+        return Mailbox(_address(address), value[: found.start()])
+    # Even empty brackets make a display name of what stands beside them.
+    masked = ",".join(" " * len(one) if "<" in one else one for one in masked.split(","))
+    if bare := _BARE.search(masked):
+        return Mailbox(_address(value[bare.start() : bare.end()]), value[: bare.start()].rstrip(",;: "))
+    return Mailbox("", value[: found.start()] if found else value)
+
+
+def _mask(text: re.Match[str]) -> str:
+    return _MASK * len(text[0])
+
+
+def _bracketed(masked: str) -> re.Match[str] | None:
+    """The last brackets of the first mailbox, with an address if any have one. Earlier ones are its name."""
+    best = None
+    end = 0
+    for found in _BRACKETED.finditer(masked):
+        if best and "@" in best[1] and "," in masked[end : found.start()]:
+            break
+        if not best or "@" in found[1] or "@" not in best[1]:
+            best = found
+        end = found.end()
+    return best
+
+
+def _address(text: str) -> str:
+    text = visible(text, MAX_HEADER_CHARS)
+    if text.startswith('"') and text.endswith('"') and text.count('"') == 2:
+        text = text[1:-1]  # readers drop quotes around a whole address
+    local, _, domain = _ROUTE.sub("", text).rpartition("@")
+    local = _local_part(local)
+    # What is too long is cut from the left, since a block goes by how the domain ends.
+    domain = _ascii_domain(re.sub(r" ?\. ?", ".", domain.strip()).partition(" ")[0].strip("\"'(),;:"))
+    domain = domain[2 - MAX_CHARS :]
+    return printable(f"{local.lower()[: MAX_CHARS - 1 - len(domain)]}@{domain}") if domain else ""
+
+
+def _local_part(text: str) -> str:
+    """Without needless quotes and spaces. The library gives up on odd domains, so it gets a plain one."""
+    import email.utils  # slow to load, and ordinary mail does not come here
+
+    lenient: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
+    read = email.utils.getaddresses([f"<{text[-MAX_CHARS:]}@domain>"], **lenient)  # short, for it recurses
+    if len(read) == 1 and read[0][1].endswith("@domain"):
+        text = read[0][1].removesuffix("@domain")
+    return plain[1] if (plain := _NEEDS_NO_QUOTES.fullmatch(text)) else text
+
+
+def _ascii_domain(domain: str) -> str:
+    domain = domain.lower()
+    if not domain.isascii():
+        with suppress(UnicodeError):
+            domain = domain[-MAX_CHARS:].encode("idna").decode()
+    return domain.rstrip(".")

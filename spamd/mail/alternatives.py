@@ -1,0 +1,54 @@
+"""Which parts of a multipart/alternative a reader is shown (RFC 2046, 5.1.4), in linear time.
+
+Some readers show the last alternative that they can, and others the last in HTML. Both count. An
+alternative that is empty, attached or of a type that readers cannot show never takes another's place.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+_ALTERNATIVE = "multipart/alternative"
+_SHOWN_BY_ALL = ("text/plain", "text/html")
+_MAY_BE_SHOWN = (*_SHOWN_BY_ALL, "text/enriched", "text/richtext", "image/", "multipart/")
+
+
+class Place(NamedTuple):
+    """Where a part lies. Parts are numbered in the order of the message, so a parent comes first."""
+
+    parent: int  # -1 for none
+    media_type: str
+    stands_apart: bool  # an attachment, an attached message, or what could not be taken apart
+
+
+def passed_over(places: list[Place], is_blank: Callable[[int], bool]) -> Iterator[int]:
+    """The numbers of the parts that lose to another alternative."""
+    if not any(place.media_type == _ALTERNATIVE for place in places):
+        return
+    last_text, last_html = _last_children(places, is_blank)
+    losers: set[int] = set()
+    for number, (parent, media_type, stands_apart) in enumerate(places):
+        if parent < 0 or stands_apart:
+            continue
+        if places[parent].media_type == _ALTERNATIVE and parent in last_text:
+            is_earlier = number < last_text[parent] and number != last_html.get(parent)
+            loses = is_earlier or not media_type.startswith(_MAY_BE_SHOWN)
+        else:
+            loses = False
+        if loses or parent in losers:
+            losers.add(number)
+            yield number
+
+
+def _last_children(places: list[Place], is_blank: Callable[[int], bool]) -> tuple[dict[int, int], ...]:
+    """For each multipart, its last child that holds any text to show, and its last that holds HTML."""
+    last_text: dict[int, int] = {}
+    last_html: dict[int, int] = {}
+    for number in reversed(range(len(places))):
+        parent, media_type, stands_apart = places[number]
+        if not stands_apart and (
+            number in last_text or (media_type in _SHOWN_BY_ALL and not is_blank(number))
+        ):
+            last_text.setdefault(parent, number)
+            if number in last_html or media_type == "text/html":
+                last_html.setdefault(parent, number)
+    return last_text, last_html
