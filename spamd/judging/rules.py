@@ -7,6 +7,7 @@ from spamd.cache.profiles import CachedLabel, Profile, Profiles, name_hash
 from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, Evidence
 from spamd.judging.copies import Copies
 from spamd.judging.verdict import Match, Reason
+from spamd.mail.addresses import spellings
 
 
 class Facts(NamedTuple):
@@ -66,8 +67,11 @@ RULES: tuple[Rule, ...] = (gtube, listed_sender, near_copy)
 
 def _patterns(address: str) -> list[str]:
     """What a list may hold for this address, from the most particular: itself, its domain, and above."""
-    names = address.rpartition("@")[2].split(".")
-    return [address, *(".".join(names[start:]) for start in range(len(names)))] if "@" in address else []
+    patterns = []
+    for spelling in spellings(address):
+        names = spelling.rpartition("@")[2].split(".")
+        patterns += [spelling, *(".".join(names[start:]) for start in range(len(names)))]
+    return patterns
 
 
 def _could_differ_from_score(facts: Facts) -> bool:

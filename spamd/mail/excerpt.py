@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from spamd.mail import mime
+from spamd.mail.armour import without_armour
 from spamd.mail.decoding import decode_words, to_text
 from spamd.mail.headers import to_lf
 from spamd.mail.html import read_html
@@ -74,20 +75,27 @@ class _Content:
         self._bytes_left = TEXT_BYTES
 
     def read(self, raw: bytes, fields: dict[str, str], start: int, depth: int = 0) -> None:
+        unshown = []
         for part in mime.walk(raw, fields, start):
-            kind = part.media_type.partition("/")[0]
-            if kind != "multipart":
+            if not part.media_type.startswith("multipart/"):
                 self.parts.append(f"{part.media_type} {part.filename}")
-            if kind not in ("text", "message") or self._bytes_left <= 0:
-                continue
-            data = part.content(PART_BYTES)
-            self._bytes_left -= min(len(part.body), PART_BYTES)
-            if part.media_type in mime.EMBEDDED and depth < MAX_ENCODED_DEPTH:
-                data = to_lf(data)
-                head, body_start = mime.split_headers(data)
-                self.read(data, FIELDS.first(head), body_start, depth + 1)
+            if part.is_shown:
+                self._read_part(part, depth)
             else:
-                self._read_text(to_text(data, part.charset), part)
+                unshown.append(part)
+        for part in () if self._texts else unshown:  # for want of any other words
+            self._read_part(part, depth)
+
+    def _read_part(self, part: mime.Part, depth: int) -> None:
+        if not part.media_type.startswith(("text/", "message/")) or self._bytes_left <= 0:
+            return
+        data = part.content(PART_BYTES)
+        self._bytes_left -= min(len(part.body), PART_BYTES)
+        if part.media_type in mime.EMBEDDED and depth < MAX_ENCODED_DEPTH:
+            data = to_lf(data)
+            self.read(data, *mime.read_attached(data), depth + 1)
+        else:
+            self._read_text(to_text(data, part.charset), part)
 
     def _read_text(self, text: str, part: mime.Part) -> None:
         self.has_gtube |= "*" in text and GTUBE in text  # one character is found much faster
@@ -107,7 +115,7 @@ class _Content:
 
     def _without_links(self, text: str) -> str:
         """Links change from one copy of a campaign to the next, so they are kept apart from its words."""
-        pieces = _LINK.split(text, 200)
+        pieces = _LINK.split(without_armour(text), 200)
         self.links += pieces[1::2]
         return " ".join(pieces[::2])
 

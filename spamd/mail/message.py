@@ -5,17 +5,14 @@ transfer encoding, character set or line ends. Reading never fails, whatever the
 """
 
 import hashlib
-import re
 from typing import NamedTuple
 
 from spamd.mail import mime
-from spamd.mail.excerpt import FIELDS, RAW_FIELD_CHARS, Excerpt, read_excerpt
+from spamd.mail.addresses import read_mailbox
+from spamd.mail.excerpt import FIELDS, Excerpt, read_excerpt
 from spamd.mail.headers import PREAMBLE, to_lf
-from spamd.mail.text import printable
 
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
-_DISPLAY_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"?|\([^()]*+\)')
-_ADDRESS = re.compile(r"(?<![^\s<,;:])[^\s<>@,;:]++@[^\s<>@,;]++")
 
 
 class Message(NamedTuple):
@@ -25,15 +22,17 @@ class Message(NamedTuple):
     body: bytes
     has_gtube: bool
     identity: str
+    written_from: str  # with no character set applied
 
     @property
     def sender(self) -> str:
         """The address in From, in lower case; empty if there is none."""
-        value = self.fields.get("from", "")[-RAW_FIELD_CHARS:]
-        if '"' in value or "(" in value:
-            value = _DISPLAY_TEXT.sub(" ", value)
-        address = _ADDRESS.search(value, max(value.rfind("<"), 0))
-        return printable(address.group().lower()) if address else ""
+        return read_mailbox(self.written_from).address
+
+    @property
+    def sender_name(self) -> str:
+        """The display name in From."""
+        return read_mailbox(self.fields.get("from", "")).name
 
 
 def read_head(raw: bytes) -> tuple[bytes, str, int]:
@@ -45,10 +44,11 @@ def read_head(raw: bytes) -> tuple[bytes, str, int]:
 
 def read_message(raw: bytes) -> Message:
     raw, head, body_start = read_head(raw)
-    fields = FIELDS.first(head)
+    written = FIELDS.first(head)  # neither the identity nor the address may hang on a detector's guess
+    fields = written if mime.is_utf8(head) else mime.legacy_fields(FIELDS, raw)
     excerpt, has_gtube = read_excerpt(raw, fields, body_start)
     body = raw[body_start:]
-    return Message(excerpt, fields, head, body, has_gtube, _identity(fields, body))
+    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), written.get("from", ""))
 
 
 def _identity(fields: dict[str, str], body: bytes) -> str:

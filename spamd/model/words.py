@@ -5,10 +5,13 @@ written without spaces, where pairs then stand in for words.
 """
 
 import hashlib
+import re
 import unicodedata
 
 import numpy as np
 from numpy.typing import NDArray
+
+from spamd.model.folding import FIRST_EVERYDAY, LAST_EVERYDAY, fold, unmix
 
 Ids = NDArray[np.uint32]
 
@@ -20,7 +23,8 @@ _POWERS = np.cumprod(np.full(MAX_CHARS, _BASE, np.uint32), dtype=np.uint32)
 INVERSES = np.cumprod(np.full(MAX_CHARS, pow(_BASE, -1, 2**32), np.uint32), dtype=np.uint32)
 
 _KIND_BITS, _LETTER_BIT = np.array(3, np.uint32), np.array(1, np.uint8)  # of a character's value
-_LOOK_ALIKES = str.maketrans("авекмнорстухіјѕԁԛԝαβεικνορτυχı", "abekmhopctyxijsdqwabeikvoptuxi")
+# U+FFFD with the punctuation and stray letters that follow it, which are alike in all unreadable text.
+_UNREADABLE = re.compile(r"\ufffd(?:[^\w\x01]|\w{1,2}(?=\ufffd))*")
 _WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 
@@ -40,11 +44,29 @@ def hash_words(text: str) -> tuple[Ids, NDArray[np.intp], Ids]:
 def _values(text: str) -> Ids:
     if text.isascii():
         return _VALUES.take(np.frombuffer(text.encode(), np.uint8))
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4").astype(np.intp)
+    if "\ufffd" in text:
+        text = _UNREADABLE.sub(lambda found: " " * len(found[0]), text)
+    codes = _codes(text)
+    if _mixes_alphabets(codes):
+        codes = _codes(unmix(text))
+    codes = codes.astype(np.intp)
     is_known = _KNOWN.take(codes)
     if not is_known.all():
         _learn_characters(set(codes[~is_known].tolist()))
     return _VALUES.take(codes)
+
+
+def _codes(text: str) -> NDArray[np.integer]:
+    return np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+
+
+def _mixes_alphabets(codes: NDArray[np.integer]) -> bool:
+    """Whether a letter from a to z touches one of an everyday alphabet."""
+    is_everyday = codes - FIRST_EVERYDAY <= LAST_EVERYDAY - FIRST_EVERYDAY
+    if not is_everyday.any():
+        return False
+    is_latin = (codes | 32) - ord("a") < 26
+    return bool((is_everyday[1:] & is_latin[:-1]).any() or (is_everyday[:-1] & is_latin[1:]).any())
 
 
 def _learn_characters(codes: set[int]) -> None:
@@ -53,14 +75,10 @@ def _learn_characters(codes: set[int]) -> None:
 
 
 def _value(char: str) -> int:
-    """0 for a space, odd for a letter or digit, even for a character that is a word by itself.
-
-    Characters that look alike get one value: other cases, accents, styles and alphabets.
-    """
+    """0 for a space, odd for a letter or digit, even for a character that is a word by itself."""
     if char.isspace():
         return 0
-    plain = "".join(part for part in unicodedata.normalize("NFKD", char) if not "\u0300" <= part <= "\u036f")
-    char = (plain if len(plain) == 1 else char).lower()[0].translate(_LOOK_ALIKES)
+    char = fold(char)
     is_letter = unicodedata.category(char)[0] in "LNM"
     joins = is_letter and not unicodedata.name(char, "").startswith(_WITHOUT_SPACES)
     return int.from_bytes(hashlib.sha256(char.encode()).digest()[:4]) & ~3 | (1 if joins else 2)
