@@ -1,32 +1,23 @@
-"""A whole mail account, as a Maildir tree or over IMAP, and what each of its folders can teach."""
+"""A whole mail account on disk, and what each of its folders can teach."""
 
 import re
-import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple
 
-from imapclient import IMAPClient, imap_utf7
-from imapclient.exceptions import IMAPClientError
+from imapclient import imap_utf7
 
 from spamd import SpamdError
-from spamd.sources.files import Readable, find_messages, is_maildir
+from spamd.sources.files import Warn, find_all, leave_out
+from spamd.sources.folders import entries_of, in_folder, is_maildir, is_thunderbirds, mailbox_name
+from spamd.sources.roles import LABELS, Role, left_out, role_of_folder, role_of_name
+from spamd.sources.stored import Readable, Stored, cannot_read
 
-_JUNK = re.compile(
-    r"(junk|spam)([ -]?(e-?mail|mail|verdacht))?|bulk( mail)?|(courrier |éléments )?indésirables?|pourriels?"
-    r"|(correo )?no deseado|(posta )?indesiderata|lixo eletr[oô]nico|ongewenste? ?(e-mail)?|skräppost"
-    r"|uønsket (e-?)?(mail|post)|roskaposti|wiadomości-śmieci|nevyžádaná pošta|levélszemét|спам"
-    r"|нежелательная почта|迷惑メール|垃圾邮件|垃圾郵件|스팸|정크 메일"
-)
-_GOOD = re.compile(
-    r"inbox|sent( items| mail| messages)?|gesendet(e (elemente|objekte))?|(éléments |messages )?envoyés"
-    r"|(elementos |itens )?enviad[oa]s|(posta )?inviata|verzonden( items)?|skickat"
-    r"|отправленные|送信済み.*|已发送.*"
-    r"|archives?|archiv|archivo|archivio|archief|arquivo|arkiv|архив|アーカイブ|归档"
-)
-_FETCHED_AT_ONCE = 20
+_NESTING = (".sbd", ".mbox")  # Thunderbird's and Apple Mail's folders of subfolders
+_BY_GMAIL_LABEL = {Role.GOOD: "Inbox, Sent and Archived", Role.JUNK: "Spam", Role.TRASH: "Trash"}
+
+Mailbox = tuple[list[str], list[Stored]]  # the names on the way to it, and its messages
 
 
 class Folder(NamedTuple):
@@ -35,97 +26,104 @@ class Folder(NamedTuple):
     messages: Sequence[Readable]
 
 
-def label_of(names: list[str], flags: Sequence[bytes] = ()) -> bool | None:
-    """By the folder's IMAP special use, else by its name. Folders below an archive are archives too."""
-    names = [name.casefold() for name in names]
-    names = names[1:] if len(names) > 1 and names[0] == "inbox" else names
-    if rb"\Junk" in flags or _JUNK.fullmatch(names[-1]):
-        return True
-    if rb"\Sent" in flags or rb"\Archive" in flags or _GOOD.fullmatch(names[0]):
-        return False
-    return None
-
-
-def maildir_folders(root: Path) -> list[Folder]:
-    """Both layouts: `.Archive.2024` beside `cur`, and `Archive/2024`."""
+def local_folders(root: Path, warn: Warn) -> list[Folder]:
+    """Of a Maildir tree, a tree of mboxes, Thunderbird's or Apple Mail's folders, or Google Takeout."""
     if not is_maildir(root) and is_maildir(root / "Maildir"):
         root /= "Maildir"
-    # The root is the Inbox, unless it is itself a folder of a larger tree.
-    own_name = root.resolve().name.lstrip(".").split(".")
-    is_subfolder = is_maildir(root.resolve().parent) or label_of(own_name)
-    own_name, folders = own_name if is_subfolder else ["Inbox"], []
-    for path in sorted(_maildirs(root)) if root.is_dir() else ():
-        relative = path.relative_to(root).as_posix()
-        with suppress(UnicodeError):  # Dovecot writes names in IMAP's own encoding unless told otherwise
-            relative = imap_utf7.decode(relative.encode("ascii"))
-        names = [name for name in re.split(r"[./]", relative) if name] or own_name
-        folders.append(Folder("/".join(names), label_of(names), find_messages(str(path))))
-    if not folders:
-        raise SpamdError(f"{root} is not a Maildir. For other mail, say what it is with --spam or --ham.")
+    folders = []
+    if root.is_dir():
+        for names, found in _mailboxes(root.resolve(), _names_of_root(root.resolve()), warn, is_root=True):
+            folders += _sorted(names, found, warn)
+    elif (found := find_all(str(root))) and found[0].problem:
+        raise SpamdError(found[0].problem)
+    elif _has_labels(found) or is_thunderbirds(root):
+        folders = _sorted([mailbox_name(root.name)], found, warn)
+    if not (is_maildir(root) or any(folder.spam is not None for folder in folders)):
+        raise SpamdError(
+            f"{root} is not a Maildir, and has no Inbox or Junk. Say what it is with --spam or --ham."
+        )
     return folders
 
 
-def _maildirs(folder: Path) -> Iterator[Path]:
-    if is_maildir(folder):
-        yield folder
-    for child in folder.iterdir():
+def decode_name(name: str) -> str:
+    """Dovecot writes names in IMAP's own encoding, unless it is told otherwise."""
+    with suppress(UnicodeError):
+        return imap_utf7.decode(name.encode("ascii"))
+    return name
+
+
+def _names_of_root(root: Path) -> list[str]:
+    """A Maildir is the Inbox, unless it is itself a folder of a larger tree."""
+    if not is_maildir(root):
+        return _inside([], root) if root.suffix in _NESTING else []
+    names = _maildir_names(root.name) or ["Inbox"]
+    is_subfolder = is_maildir(root.parent) or is_thunderbirds(root)
+    return names if is_subfolder or role_of_folder(names) in (Role.JUNK, Role.TRASH) else ["Inbox"]
+
+
+def _mailboxes(path: Path, names: list[str], warn: Warn, is_root: bool = False) -> Iterator[Mailbox]:
+    if is_maildir(path):
+        yield names, list(in_folder(str(path)))
+        yield from _subfolders(path, [] if is_root else names, warn)
+        return
+    children = [Path(entry) for entry in entries_of(str(path)) if not entry.is_symlink()]
+    if path.suffix == ".mbox":  # Apple Mail's bundle, which holds its subfolders too
+        own = [child for child in children if child.suffix != ".mbox"]
+        yield names, [stored for child in own for stored in find_all(str(child))]
+        children = [child for child in children if child.suffix == ".mbox"]
+    for child in children:
+        if child.is_dir():
+            with _skipping(child, warn):
+                yield from _mailboxes(child, _inside(names, child), warn)
+        elif child.suffix != ".eml" and child.is_file() and child.stat().st_size:
+            found, inner = find_all(str(child)), [*names, decode_name(mailbox_name(child.name))]
+            if is_thunderbirds(child) or found[0].end or role_of_name(inner[-1]) in LABELS:
+                yield inner, found
+
+
+def _subfolders(maildir: Path, names: list[str], warn: Warn) -> Iterator[Mailbox]:
+    """Both layouts: `.Archive.2024` beside `cur`, and `Archive/2024`."""
+    for child in sorted(maildir.iterdir()):
         if child.name not in ("cur", "new", "tmp") and child.is_dir() and not child.is_symlink():
-            yield from _maildirs(child)
-
-
-def imap_login(url: str) -> str:
-    parts = urlsplit(url)
-    if not (parts.username and parts.hostname) or parts.password:
-        raise SpamdError("expected imaps://USER@HOST, with the password in IMAP_PASSWORD or typed when asked")
-    return unquote(parts.username)
+            inner = names + _maildir_names(child.name)
+            with _skipping(child, warn):
+                if is_maildir(child):
+                    yield inner, list(in_folder(str(child)))
+                yield from _subfolders(child, inner, warn)
 
 
 @contextmanager
-def imap_folders(url: str, password: str) -> Iterator[list[Folder]]:
-    """Reads only. The password crosses a network only under TLS."""
-    parts, tls = urlsplit(url), ssl.create_default_context()
+def _skipping(folder: Path, warn: Warn) -> Iterator[None]:
     try:
-        with IMAPClient(
-            parts.hostname, parts.port, ssl=parts.scheme == "imaps", ssl_context=tls, timeout=60
-        ) as client:
-            if parts.scheme == "imap" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
-                client.starttls(tls)
-            client.login(imap_login(url), password)
-            yield [
-                _imap_folder(client, name, flags, (separator or b"/").decode())
-                for flags, separator, name in client.list_folders()
-                if rb"\Noselect" not in flags and rb"\NonExistent" not in flags
-            ]
-    except (IMAPClientError, OSError, ValueError) as error:
-        raise SpamdError(f"IMAP at {parts.hostname} failed: {error}") from None
+        yield
+    except OSError as error:
+        warn(f"skipped: {cannot_read(str(folder), error)}")
 
 
-def _imap_folder(client: Any, name: str, flags: Sequence[bytes], separator: str) -> Folder:
-    client.select_folder(name, readonly=True)
-    fetcher = _Fetcher(client, name, sorted(client.search("UNDELETED")))
-    messages = [_ImapMessage(fetcher, place) for place in range(len(fetcher.uids))]
-    return Folder(name, label_of(name.split(separator), flags), messages)
+def _maildir_names(file_name: str) -> list[str]:
+    return [name for name in re.split(r"[./]", decode_name(file_name)) if name]
 
 
-class _Fetcher:
-    """Fetches ahead, since a round trip for each message is slow."""
-
-    def __init__(self, client: Any, folder: str, uids: list[int]) -> None:
-        self._client, self.folder, self.uids = client, folder, uids
-        self._fetched: dict[int, dict[bytes, Any]] = {}
-
-    def fetch(self, place: int) -> bytes:
-        if self.uids[place] not in self._fetched:
-            self._client.select_folder(self.folder, readonly=True)
-            self._fetched = self._client.fetch(self.uids[place : place + _FETCHED_AT_ONCE], ["BODY.PEEK[]"])
-        if raw := self._fetched.pop(self.uids[place], {}).get(b"BODY[]"):
-            return bytes(raw)
-        raise SpamdError(f"message {self.uids[place]} has left {self.folder}")
+def _inside(names: list[str], folder: Path) -> list[str]:
+    """The directories of a profile or an account are no part of a mailbox's name."""
+    name = decode_name(mailbox_name(folder.name))
+    is_mailbox = folder.suffix in _NESTING or role_of_name(name) is not Role.UNKNOWN
+    return [*names, name] if is_mailbox or is_maildir(folder) else names
 
 
-class _ImapMessage(NamedTuple):
-    fetcher: _Fetcher
-    place: int
+def _has_labels(found: list[Stored]) -> bool:
+    """Only Takeout's labels give these roles to the messages of an mbox."""
+    return any(stored.end and stored.role in (*LABELS, Role.FOREIGN) for stored in found)
 
-    def read(self) -> bytes:
-        return self.fetcher.fetch(self.place)
+
+def _sorted(names: list[str], found: list[Stored], warn: Warn) -> list[Folder]:
+    name, role = "/".join(names), role_of_folder(names)
+    if role in (Role.JUNK, Role.TRASH) or not _has_labels(found):
+        spam = LABELS.get(role)
+        return [Folder(name, spam, found if spam is None else leave_out(found, spam, name, warn))]
+    if foreign := sum(stored.role is Role.FOREIGN for stored in found):
+        warn(left_out(name, foreign, Role.FOREIGN))
+    groups: dict[str, list[Stored]] = {}
+    for stored in leave_out(found, None, name, warn):
+        groups.setdefault(_BY_GMAIL_LABEL.get(stored.role, "Other labels"), []).append(stored)
+    return [Folder(label, LABELS.get(group[0].role), group) for label, group in sorted(groups.items())]

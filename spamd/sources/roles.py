@@ -1,0 +1,93 @@
+"""What a folder's name, or a mail program's mark, says about a stored message."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    """The value says why such a message is left out, where it is."""
+
+    UNKNOWN = "outside the account's Junk"
+    GOOD = "in the account's Inbox, Sent or Archive"
+    JUNK = "in Junk or Spam"
+    TRASH = "in Trash"
+    FLAGGED = "marked as junk"  # by a filter or even the sender, so it does not teach spam either
+    FOREIGN = "with Gmail labels in an unknown language; use imaps://USER@imap.gmail.com"
+    DELETED = "marked as deleted or moved"
+    INTERNAL = "with the mbox's own data"
+    PARTIAL = "that Apple Mail keeps only in part; export the mailbox, or use imaps://USER@HOST"
+
+
+LABELS = {Role.JUNK: True, Role.GOOD: False}  # True is spam
+GONE = frozenset({Role.DELETED, Role.INTERNAL})
+JUNK_KEYWORDS = frozenset({"junk", "$junk"})
+
+_JUNK = re.compile(
+    r"(junk|spam)([ -]?(e-?mail|mail|verdacht))?|bulk( mail)?|(courrier |éléments )?indésirables?|pourriels?"
+    r"|(correo )?no deseado|(posta )?indesiderata|lixo eletr[oô]nico|ongewenste? ?(e-mail)?|skräppost"
+    r"|uønsket (e-?)?(mail|post)|søppelpost|roskaposti|wiadomości-śmieci|nevyžádaná pošta|levélszemét|спам"
+    r"|нежелательная почта|迷惑メール|垃圾邮件|垃圾郵件|스팸(함|편지함)?|정크 메일"
+)
+_TRASH = re.compile(
+    r"trash|bin|deleted( items| messages)?|papierkorb|gelöscht(e (elemente|objekte))?|corbeille"
+    r"|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira|lixo|caixote do lixo"
+    r"|prullenbak|verwijderde items|papperskorg(en)?|papirkurv(en)?|roskakori|kosz|koš|kuka"
+    r"|корзина|удал[её]нные|ゴミ箱|ごみ箱|已删除邮件|回收站|垃圾箱|垃圾桶|휴지통"
+)
+_GOOD = re.compile(
+    r"inbox|posteingang|boîte de réception|recibidos|bandeja de entrada|posta in arrivo|caixa de entrada"
+    r"|postvak in|inkorg(en)?|indbakke|innboks|postilaatikko|odebrane|doručená pošta|beérkező levelek"
+    r"|входящие|受信トレイ|收件箱|收件匣|받은편지함"
+    r"|sent( items| mail| messages)?|gesendet(e (elemente|objekte))?|(éléments |messages )?envoyés?"
+    r"|(elementos |itens )?enviad[oa]s?|(posta )?inviat[ai]|verzonden( items)?|skickat"
+    r"|отправленные|送信済み.*|已发送.*"
+    r"|archive[sd]?|archiv(iert)?|(messages )?archivés?|archivo|archivados?|archivio|archiviat[io]|archief"
+    r"|gearchiveerd|arquivo|arquivad[oa]s?|arkiv|архив|アーカイブ(済み)?|已?归档"
+)
+_ROOTS = ("inbox", "[gmail]", "[google mail]")
+_SPECIAL_USES = {
+    rb"\junk": Role.JUNK,
+    rb"\trash": Role.TRASH,
+    rb"\drafts": Role.UNKNOWN,
+    rb"\sent": Role.GOOD,
+    rb"\archive": Role.GOOD,
+}
+
+
+def role_of_name(name: str) -> Role:
+    name = unicodedata.normalize("NFKC", name).casefold()  # macOS stores accents apart from their letters
+    for pattern, role in ((_JUNK, Role.JUNK), (_TRASH, Role.TRASH), (_GOOD, Role.GOOD)):
+        if pattern.fullmatch(name):
+            return role
+    return Role.UNKNOWN
+
+
+def role_of_folder(names: Sequence[str], flags: Collection[bytes] = ()) -> Role:
+    """By its IMAP special use, in lower case, else by its path. Folders below an archive are archives too."""
+    for flag, role in _SPECIAL_USES.items():
+        if flag in flags:
+            return role
+    names = names[1:] if len(names) > 1 and names[0].casefold() in _ROOTS else names
+    roles = [role_of_name(name) for name in names]
+    if roles[-1] is Role.JUNK:
+        return Role.JUNK
+    if Role.TRASH in roles:
+        return Role.TRASH
+    return Role.UNKNOWN if Role.JUNK in roles else roles[0]
+
+
+def unfit(spam: bool | None, present: Collection[Role]) -> frozenset[Role]:
+    """The roles to leave out of mail that is said to be spam or ham; with None, it is only to be judged."""
+    if spam is None:
+        return GONE
+    if not spam:
+        return frozenset(Role) - {Role.GOOD, Role.UNKNOWN}
+    if Role.JUNK in present and Role.GOOD in present:  # a whole account
+        return frozenset(Role) - {Role.JUNK}
+    return GONE | {Role.PARTIAL}
+
+
+def left_out(place: str, count: int, role: Role) -> str:
+    return f"{place}: left out {count:,} message{'' if count == 1 else 's'} {role}"
