@@ -17,7 +17,8 @@ from pathlib import Path
 import psutil
 
 from bench.clients import Spamc
-from spamd.sources.files import Stored, read_index
+from spamd.sources.files import read_index
+from spamd.sources.stored import Stored
 from tests.support import Site, corpus, wait_until
 
 CORES = sorted(os.sched_getaffinity(0))

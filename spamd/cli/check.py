@@ -12,7 +12,8 @@ from spamd.evidence import Evidence
 from spamd.judging.judge import judge
 from spamd.mail.text import printable
 from spamd.sources import parallel
-from spamd.sources.files import STDIN, Stored, find_messages, read_in_lots
+from spamd.sources.files import find_messages, read_one
+from spamd.sources.stored import Stored, read_in_lots
 
 
 @click.command()
@@ -26,7 +27,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     Prints a line for each message: verdict, probability, reason and path.
     Exits with 1 if any could not be read.
     """
-    found = [stored for path in paths for stored in find_messages(path)]
+    found = [stored for path in paths for stored in find_messages(path, warn)]
     if not found:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = current_site()
@@ -48,7 +49,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
 
     site.close()
     failed = False
-    with parallel.in_chunks(check_chunk, found, fork=STDIN not in paths) as results:
+    with parallel.in_chunks(check_chunk, found) as results:
         for text, problems in results:
             click.echo(text, nl=False)
             for problem in problems:
@@ -64,7 +65,7 @@ def explain(user: str, file: str) -> None:
     """Show the rule, words and neighbours behind a verdict."""
     from spamd.judging import explanation
 
-    raw = Stored(file).read()
+    raw = read_one(file, "explain takes one; see `spamd check`", any_text=True)
     site = current_site()
     mailbox = site.mailboxes.name(user)
     why = explanation.explain(site, recall_one(site, raw, mailbox), mailbox)

@@ -59,7 +59,8 @@ def evaluate(
     An index is replayed in its own order, and other mail by date. ACCOUNT is a Maildir tree or
     imaps://USER@HOST, as for `spamd train`. The site's model and database are not changed.
     """
-    mail, outputs = SortedMail(**named), [path.resolve() for path in (scores, report) if path]
+    mail = SortedMail(**named, one_each=bool(scores))
+    outputs = [path.resolve() for path in (scores, report) if path]
     if mail.is_named == stored:
         raise click.UsageError(
             "name the mail (--spam and --ham, --index, or an account), or else say --stored"

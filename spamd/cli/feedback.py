@@ -20,7 +20,7 @@ from spamd.learning import labels
 from spamd.mail.message import read_message
 from spamd.records import Selection, Source
 from spamd.site import Site
-from spamd.sources.files import find_messages
+from spamd.sources.files import find_all, read_one
 
 _TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d."
 
@@ -53,12 +53,7 @@ def mark(label: str, user: str, file: str) -> None:
 
     FILE may be - for standard input. The report decides that user's next near-copy.
     """
-    found = find_messages(file)
-    if len(found) != 1:
-        raise SpamdError(
-            f"{file} holds {len(found)} messages, and mark takes one; see `spamd train --{label}`"
-        )
-    raw = found[0].read()
+    raw = read_one(file, f"mark takes one; see `spamd train --{label}`")
     site = open_site()
     is_new = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
     whom = site.mailboxes.name(user) or "the whole site"
@@ -78,7 +73,9 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     """
     if not (paths or ids) and all(value is None for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
-    identities = [read_message(stored.read()).identity for path in paths for stored in find_messages(path)]
+    identities = [
+        read_message(stored.read()).identity for path in paths for stored in find_all(path, any_text=True)
+    ]
     if paths and not identities:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = open_site()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from spamd import SpamdError
 from spamd.cli.context import print_table, tracked, warn
 from spamd.learning.bulk import Sorted
 from spamd.site import Site
-from spamd.sources.files import find_messages, is_maildir, read_index
+from spamd.sources.files import find_messages, read_index
+from spamd.sources.folders import is_maildir
 
 if TYPE_CHECKING:
     from spamd.evaluation.samples import Sample
@@ -67,15 +69,19 @@ class SortedMail:
     ham: tuple[str, ...]
     index: Path | None
     account: str | None
+    one_each: bool = False  # each line of the index must name one message
 
     @property
     def is_named(self) -> bool:
         return bool(self.spam or self.ham or self.index or self.account)
 
-    def find(self, stack: ExitStack) -> list[Sequence[Sorted]]:
-        """The messages in groups, readable while the stack is open. Prints an account's folders."""
+    def find(self, stack: ExitStack, any_text: bool = False) -> list[Sequence[Sorted]]:
+        """The messages in groups, readable while the stack is open. Prints an account's folders.
+
+        With `any_text`, an index may name messages that have no headers, as some corpora hold a few.
+        """
         groups = [_labelled(True, self.spam), _labelled(False, self.ham)]
-        groups += [read_index(self.index)] if self.index else []
+        groups += [read_index(self.index, warn, self.one_each, any_text)] if self.index else []
         return groups + (_account(self.account, stack) if self.account else [])
 
     def samples(self, site: Site) -> list["Sample"]:
@@ -94,20 +100,26 @@ class SortedMail:
     def _read(self, site: Site) -> list["Sample"]:
         from spamd.evaluation.samples import read_sample
 
-        found = []
+        found, problems = [], []
         with ExitStack() as stack:
             with redirect_stdout(sys.stderr):  # an account's folders are not part of the result
-                messages = [one for group in self.find(stack) for one in group]
+                messages = [one for group in self.find(stack, any_text=True) for one in group]
             for spam, source in tracked(messages, len(messages), "Reading"):
                 try:
-                    found.append(read_sample(source.read(), spam, getattr(source, "name", "IMAP"), site))
+                    found.append(read_sample(source.read(), spam, source.name, site))
                 except SpamdError as error:
                     if self.index:  # whose lines the scores must match
                         raise
-                    warn(f"skipped: {error}")
+                    problems.append(str(error))
+        warn_skipped(problems)
         if not found:
             raise SpamdError("found no messages")
         return found
+
+
+def warn_skipped(problems: Sequence[str]) -> None:
+    for problem, count in Counter(problems).items():
+        warn(f"skipped: {problem}" if count == 1 else f"skipped {count:,} messages: {problem}")
 
 
 def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence[Sorted]:
@@ -115,21 +127,21 @@ def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence[Sorted]:
     for path in paths:
         if is_spam and is_maildir(Path(path) / ".Junk"):
             raise SpamdError(f"{path} is a whole account, whose Inbox is hardly spam; name it before --spam")
-        if not (found := find_messages(path)):
+        if not (found := find_messages(path, warn, is_spam)):
             warn(f"found no messages in {path}")
         messages += [(is_spam, stored) for stored in found]
     return messages
 
 
 def _account(account: str, stack: ExitStack) -> list[Sequence[Sorted]]:
-    from spamd.sources import accounts
+    from spamd.sources import accounts, imap
 
     if account.lower().startswith(("imap://", "imaps://")):
-        question = f"Password for {accounts.imap_login(account)}"
+        question = f"Password for {imap.imap_login(account)}"
         password = os.environ.get("IMAP_PASSWORD") or click.prompt(question, hide_input=True, err=True)
-        folders = stack.enter_context(accounts.imap_folders(account, password))
+        folders = stack.enter_context(imap.imap_folders(account, password, warn))
     else:
-        folders = accounts.maildir_folders(Path(account))
+        folders = accounts.local_folders(Path(account), warn)
     meanings = {True: "spam", False: "ham", None: "(left out)"}
     print_table(
         ("Folder", "Messages", "Learn as"),

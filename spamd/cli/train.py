@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import confirm, open_site, progress_bar, user_option, warn, yes_option
-from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options
+from spamd.cli.context import confirm, open_site, progress_bar, user_option, yes_option
+from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options, warn_skipped
 from spamd.learning import bulk
 
 
@@ -21,8 +21,9 @@ from spamd.learning import bulk
 def train(user: str, yes: bool, **named: Any) -> None:
     """Learn from mail that is already sorted.
 
-    ACCOUNT is a whole Maildir tree, or imaps://USER@HOST with the password in IMAP_PASSWORD or typed when
-    asked. Its Junk is learned as spam, and its Inbox, Sent and Archive as ham.
+    ACCOUNT is a whole Maildir tree, Thunderbird's or Apple Mail's folder, a Google Takeout mbox, or
+    imaps://USER@HOST with the password in IMAP_PASSWORD or typed when asked. Its Junk is learned as spam,
+    and its Inbox, Sent and Archive as ham.
 
     What is known already is skipped, so a run that was interrupted can simply be started again.
     """
@@ -41,8 +42,7 @@ def train(user: str, yes: bool, **named: Any) -> None:
 
     from spamd.admin.status import readiness
 
-    for problem in trained.problems:
-        warn(f"skipped: {problem}")
+    warn_skipped(trained.problems)
     click.echo(
         f"Learned {trained.ham:,} ham and {trained.spam:,} spam; {trained.known:,} were known already."
     )

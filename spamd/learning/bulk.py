@@ -12,7 +12,7 @@ from spamd.model.words import Ids
 from spamd.records import Label, Source
 from spamd.site import Site
 from spamd.sources import parallel
-from spamd.sources.files import Readable, Stored, read_in_lots
+from spamd.sources.stored import Readable, Stored, read_in_lots
 
 Sorted = tuple[bool, Readable]  # True is spam
 T = TypeVar("T")
@@ -47,7 +47,8 @@ def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[i
 
     site.close()
     trained = Trained()
-    with parallel.in_chunks(prepare, mail, fork=isinstance(mail[0][1], Stored)) as chunks:
+    in_files = all(isinstance(source, Stored) for _, source in mail)  # processes cannot share a connection
+    with parallel.in_chunks(prepare, mail, fork=in_files) as chunks:
         # Imported while the other processes are already reading.
         from spamd.learning import labels
         from spamd.learning.learner import Learner, catch_up

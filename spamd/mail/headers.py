@@ -6,9 +6,10 @@ from functools import cache
 
 import numpy as np
 
+_FROM = rb"From (?![ \t]*:)"  # an mbox's line, and not the header
 # What saving a message as a file may put in front of its headers.
-PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:From (?![ \t]*:)[^\r\n]*+(?:\r?\n|\r))?")
-_MBOX_LINE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n")
+PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%s[^\r\n]*+(?:\r?\n|\r))?" % _FROM)
+_MBOX_LINE = re.compile(_FROM + rb"[^\n]*+\n")
 _CONTINUATION = re.compile(rb"(?:[ \t][^\n]*+\n)+")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 

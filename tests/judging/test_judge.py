@@ -5,7 +5,7 @@ from spamd.learning import bulk
 from spamd.learning.labels import forget_message
 from spamd.mail.excerpt import GTUBE
 from spamd.mail.message import read_message
-from spamd.sources.files import Stored
+from spamd.sources.stored import Stored
 from tests.support import letter, made_up, mail, near_copy
 
 BOB = "bob@example.com"

@@ -77,3 +77,14 @@ def test_what_is_not_mail_is_never_learned(site):
     assert "a PDF" in site.attempt("check", "-", stdin=files["a.pdf"]).stderr
     assert site.check(files["notes.txt"])["verdict"] == "ham"
     assert learned(site) == {"b": "ham"}
+
+
+def test_scores_match_the_lines_of_an_index_of_single_messages(site):
+    files = {
+        "bare": b"No headers\n",
+        "deleted": mbox(note("a", X_Status="D")),
+        "a.eml": mbox(note("b"), note("c")),
+    }
+    write(site.folder, files | {"index": b"spam bare\nham deleted\nspam a.eml\n"})
+    site.run("evaluate", "--index", "index", "--scores", "scores")
+    assert (site.folder / "scores").read_text().split()[::2] == ["spam", "ham", "spam"]
