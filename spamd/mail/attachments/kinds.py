@@ -1,0 +1,102 @@
+"""What a file is, by its content and its name. The type that its sender declares decides nothing."""
+
+import re
+from enum import StrEnum
+
+HEAD_BYTES = 2048
+
+
+class Kind(StrEnum):
+    """In the order in which they are read: what is cheap, or likely to be a lure, comes first."""
+
+    HTML = "html"
+    SVG = "svg"
+    CALENDAR = "calendar"
+    MAIL = "mail"
+    PDF = "pdf"
+    ZIP = "zip"  # and the Office and OpenDocument formats, which are zip files
+    OLE = "ole"  # the old Office formats, and encrypted new ones
+    RTF = "rtf"
+    ARCHIVE = "archive"
+    PICTURE = "picture"
+    TEXT = "text"
+    PROGRAM = "program"
+    OTHER = "other"
+    CREDENTIAL = "credential"  # a signature, key or visiting card: it goes with all of a sender's mail
+
+
+def _patterns(by_kind: dict[Kind, bytes], flags: int = 0) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(b"(?P<%s>%s)" % (kind.encode(), one) for kind, one in by_kind.items()), flags)
+
+
+# How a content type begins in RFC 5652. An S/MIME signature is signed data (2) whose own data (1) is absent.
+_CMS = rb"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07"
+_BINARY = _patterns(
+    {
+        Kind.PICTURE: rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftypavif",
+        Kind.ZIP: rb"PK\x03\x04",
+        Kind.OLE: rb"\xd0\xcf\x11\xe0",
+        Kind.RTF: rb"\{\\rt",
+        Kind.ARCHIVE: rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|MSCF\0"
+        rb"|.{257}ustar[\0 ]",
+        Kind.PROGRAM: rb"MZ.{0,62}\0|\x7fELF|L\0\0\0\x01\x14\x02\0",  # the last is a Windows shortcut
+        Kind.CREDENTIAL: rb"\x30.{1,4}%s\x02.{1,80}(?:\x30\x0b%s\x01|%s\x01\0\0)" % (_CMS, _CMS, _CMS),
+        Kind.PDF: rb".{0,1024}?%PDF-\d",
+    },
+    re.DOTALL,
+)
+_TAG = rb"<(?:!doctype html|html|head|body|script|meta|form|iframe|div|table|img|style|span|h1|[ap])[\s>]"
+_TEXTUAL = _patterns(
+    {
+        Kind.CALENDAR: rb"BEGIN:VCALENDAR",
+        Kind.CREDENTIAL: rb"BEGIN:VCARD|-----BEGIN (?:PGP|CERTIFICATE|PKCS7)",
+        Kind.HTML: _TAG,
+        Kind.SVG: rb"(?=<).*?<svg[\s>]",
+    },
+    re.DOTALL | re.IGNORECASE,
+)
+_ANY_TAG = re.compile(_TAG + rb"|<svg[\s>]", re.IGNORECASE)
+_HEADER = re.compile(rb"From |[!-9;-~]+:")
+_MAIL_FIELDS = re.compile(rb"(?im)^(received|from|subject|mime-version|message-id|content-type):")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_ISO_MARK_AT = 0x8001  # ECMA-119 section 8.1
+
+_EXTENSIONS = {
+    Kind.HTML: "html htm shtml shtm xhtml xht hta",
+    Kind.SVG: "svg",
+    Kind.CALENDAR: "ics vcs",
+    Kind.MAIL: "eml mht mhtml",
+    Kind.PDF: "pdf",
+    Kind.ZIP: "zip",
+    Kind.PICTURE: "png jpg jpeg gif bmp webp tif tiff avif",
+    Kind.PROGRAM: "exe scr com pif cpl msi msix bat cmd ps1 vbs vbe js jse wsf lnk jar chm reg xll apk",
+}
+_BY_EXTENSION = {extension: kind for kind, names in _EXTENSIONS.items() for extension in names.split()}
+
+
+def kind_by_name(name: str) -> Kind | None:
+    _, dot, extension = name.rstrip(". ").lower().rpartition(".")  # Windows drops dots and spaces at the end
+    return _BY_EXTENSION.get(extension) if dot else None
+
+
+def kind_of(name: str, data: bytes) -> Kind:
+    named, head = kind_by_name(name), data[:HEAD_BYTES]
+    if named in (Kind.HTML, Kind.SVG) and _ANY_TAG.search(data, 0, 2**20):
+        return named  # a browser opens it, whatever it begins with
+    if found := _BINARY.match(head):
+        return Kind(str(found.lastgroup))
+    if data.startswith(b"CD001", _ISO_MARK_AT):
+        return Kind.ARCHIVE
+    if head.startswith(_UTF16):
+        head = head[2:].replace(b"\0", b"")
+    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if found := _TEXTUAL.match(head):
+        return Kind(str(found.lastgroup))
+    if named not in (None, Kind.PDF, Kind.PICTURE):  # those two always have their marks
+        return named
+    if _HEADER.match(head) and len({*_MAIL_FIELDS.findall(data[: 8 * HEAD_BYTES].partition(b"\n\n")[0])}) > 1:
+        return Kind.MAIL
+    if _CONTROL.search(head):
+        return Kind.OTHER
+    return Kind.HTML if head.startswith(b"<") and _ANY_TAG.search(head) else Kind.TEXT

@@ -1,0 +1,107 @@
+"""Reads all the files of one message, within one budget of processor time. Nothing here raises for a file."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, zip_longest
+from statistics import median
+from typing import NamedTuple
+
+from spamd.mail.attachments import fingerprints
+from spamd.mail.attachments.calendar import read_calendar
+from spamd.mail.attachments.contents import Contents, Trait
+from spamd.mail.attachments.kinds import Kind, kind_of
+from spamd.mail.attachments.markup import read_page, read_svg
+from spamd.mail.attachments.pool import POOL
+from spamd.mail.decoding import to_text
+from spamd.mail.enclosures import pictures_in
+from spamd.mail.message import read_message
+from spamd.mail.mime import Part
+
+MESSAGE_SECONDS = 1.0  # after which no further file is begun
+# On a busy machine, a message that has had this much stops once this share of its wait is over.
+FAIR_SECONDS, HURRY_SHARE = 0.3, 0.28
+MAX_FILES = 2000
+MAX_DEPTH = 3  # messages, one attached to the other
+TEXT_BYTES = 2**20  # read from a file in a text format
+FILE_BYTES = 50 * 2**20
+
+_TEXT_READERS: dict[Kind, Callable[[str], Contents]] = {
+    Kind.HTML: read_page,
+    Kind.SVG: read_svg,
+    Kind.CALENDAR: read_calendar,
+    Kind.TEXT: Contents,
+}
+_NOT_OPENED = (Kind.PROGRAM, Kind.OTHER, Kind.CREDENTIAL)
+
+
+class File(NamedTuple):
+    part: Part
+    kind: Kind
+    data: bytes
+    depth: int
+
+
+class Attachment(NamedTuple):
+    contents: Contents
+    name: str = ""
+    kind: Kind = Kind.OTHER
+    is_inline: bool = False
+    size: int = 0
+    digest: bytes = b""
+
+
+def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachment]:
+    """Each different file once. What the caller does with each counts against the budget too."""
+    started, helpers_seconds = time.thread_time(), 0.0
+    hurry_at = deadline - (1 - HURRY_SHARE) * (deadline - time.monotonic())
+    seen: set[bytes] = set()
+    waiting = deque(_in_turn(parts, 0))
+    while waiting and len(seen) < MAX_FILES:
+        part, kind, data, depth = waiting.popleft()
+        if (digest := fingerprints.of_bytes(data)) + kind.encode() in seen:
+            continue
+        seen.add(digest + kind.encode())
+        spent = time.thread_time() - started + helpers_seconds
+        if kind in _NOT_OPENED:
+            contents = Contents()
+        elif spent > MESSAGE_SECONDS or len(data) > FILE_BYTES or (kind, depth) == (Kind.MAIL, MAX_DEPTH):
+            contents = Contents(traits=[Trait.UNREAD])
+        elif spent > FAIR_SECONDS and time.monotonic() > hurry_at:
+            contents = Contents(traits=[Trait.POSTPONED])
+        elif kind is Kind.MAIL:
+            message = read_message(data)
+            contents = Contents(
+                f"{message.excerpt.subject}\n{message.excerpt.text}", [*message.excerpt.links]
+            )
+            waiting = deque(_alternate([_in_turn(message.files, depth + 1), waiting]))
+        elif kind in _TEXT_READERS:
+            source = to_text(data[:TEXT_BYTES], part.charset)
+            contents = _TEXT_READERS[kind](source)
+            if pictures := pictures_in(source):
+                waiting = deque(_alternate([_in_turn(pictures, depth), waiting]))
+        else:
+            contents, seconds = POOL.read(kind, data, deadline)
+            helpers_seconds += seconds
+        yield Attachment(contents, part.filename, kind, not part.is_attachment, len(data), digest)
+    if waiting:
+        yield Attachment(Contents(traits=[Trait.UNREAD]))
+
+
+def _in_turn(parts: Iterable[Part], depth: int) -> Iterator[File]:
+    """So that decoys do not use up the time: the kinds take turns, and in each the odd ones out go first."""
+    by_kind = defaultdict(list)
+    for part in parts:
+        if data := part.content(len(part.body)):
+            kind = kind_of(part.filename, data)
+            by_kind[kind].append(File(part, kind, data, depth))
+    return _alternate([_oddest_first(by_kind[kind]) for kind in Kind if kind in by_kind])
+
+
+def _oddest_first(files: list[File]) -> list[File]:
+    usual = median(len(file.data) for file in files)
+    return sorted(files, key=lambda file: -abs(len(file.data) - usual))
+
+
+def _alternate(queues: list[Iterable[File]]) -> Iterator[File]:
+    return filter(None, chain.from_iterable(zip_longest(*queues)))
