@@ -5,20 +5,26 @@ resident sizes must stay under 1 GB too. There is one worker, so other mail has 
 """
 
 import base64
+import gzip
+import io
 import re
 import resource
 import sys
+import tarfile
 import tempfile
 import threading
 import time
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+from PIL import Image
 
-from tests.daemon.running import BOB, address, children, judged
+from tests.daemon.running import BOB, address, judged
+from tests.mail.attachments import files
 from tests.protocols.peers import MAIL, MilterPeer, Peer, SmtpPeer, exchange, spamc_request
 from tests.support import Site, letter
 
@@ -53,6 +59,43 @@ def messages() -> Iterator[tuple[str, bytes]]:
     unclosed = b"".join(b"<b id=%d>\r\n" % number for number in range(4000)) + b"<p>word\r\n" * 4000
     yield "4,000 unclosed b tags", message("text/html", unclosed)
     yield "25 MB of HTML", message("text/html", lines_of(b'<p><a href="//example.org">word</a>', 25 * MB))
+    yield from attachments()
+
+
+def attachments() -> Iterator[tuple[str, bytes]]:
+    yield "20 PDFs that never finish", files.mail_with(*((f"{n}.pdf", files.slow_pdf(n)) for n in range(20)))
+    yield "A zip of 2 GB of zeros, as a Word file", files.mail_with(("a.docx", zip_bomb()))
+    zeros = gzip.compress(bytes(10 * MB))
+    yield (
+        "A tar.gz of 10 GB of zeros",
+        files.mail_with(("a.tgz", gzip.compress(tar_header(10**10)) + zeros * 1000)),
+    )
+    yield "A PDF of 10,000 pages", files.mail_with(("a.pdf", files.pdf(pages=10_000)))
+    for form in ("PNG", "JPEG"):
+        picture = files.encoded(Image.new("L", (10_000, 10_000)), form)
+        yield f"A {form} of 100 megapixels", files.mail_with(("a", picture))
+    pdfs = [(f"{seed}.pdf", files.pdf(letter(seed), drawing=files.qr_drawing())) for seed in range(1000)]
+    yield "1,000 PDFs with QR codes", files.mail_with(*pdfs)
+    pictures = [(f"{seed}.png", files.encoded(files.poster(seed, (200, 200)))) for seed in range(1000)]
+    yield "1,000 pictures", files.mail_with(*pictures)
+    texts = [(f"{seed}.html", files.page(letter(seed, 2000))) for seed in range(1000)]
+    yield "1,000 web pages", files.mail_with(*texts)
+    part = b"--b0\r\nContent-Type: a/b\r\n\r\n%d" + b"x" * 900 + b"\r\n"
+    yield "19,000 files", message("multipart/mixed; boundary=b0", b"".join(part % n for n in range(19_000)))
+
+
+def zip_bomb() -> bytes:
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        with archive.open("word/document.xml", "w") as part:
+            part.writelines([b"<p>", *[b"0" * MB] * 2000])
+    return data.getvalue()
+
+
+def tar_header(size: int) -> bytes:
+    entry = tarfile.TarInfo("zeros")
+    entry.size = size
+    return entry.tobuf()
 
 
 def by_smtp(site: Site, raw: bytes) -> bool:
@@ -128,9 +171,9 @@ def run(site: Site) -> bool:
     slowest.append(row(site, "2 GB of zeros in 2 MB of zlib", zlib_bomb(), [is_refused]))
     idle = [Peer(address(site, name)) for name in ("smtp", "milter", "spamc") for _ in range(1000)]
     slowest.append(row(site, f"A message beside {len(idle):,} idle connections", MAIL))
-    peaks = {
-        each.name(): peak_bytes(each) // MB for each in (psutil.Process(site.daemon.pid), *children(site))
-    }
+    daemon = psutil.Process(site.daemon.pid)
+    running = [each for each in (daemon, *daemon.children(recursive=True)) if each.status() != "zombie"]
+    peaks = {f"{each.name()} {each.pid}": peak_bytes(each) // MB for each in running}
     print(f"Peak resident MB, shared pages counted in each: {peaks}; sum {sum(peaks.values())}")
     site.stop()
     faults = [line for line in site.log.splitlines() if re.search("ended with|Error|unfiltered", line)]

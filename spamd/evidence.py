@@ -13,6 +13,7 @@ from spamd.mail.text import printable
 from spamd.model.tokens import Vector, vectorise
 
 VERSION = 1  # of the packed form
+ATTACHED_CHARS = 3000  # of all attachments together, in the vector of the whole
 
 
 class Signal(NamedTuple):
@@ -47,13 +48,26 @@ class Evidence(NamedTuple):
     def signal_names(self) -> list[str]:
         return [signal.name for signal in self.signals]
 
+    def cover(self) -> Self:
+        """The message without the text of its attachments."""
+        return self._replace(excerpt=self.excerpt._replace(attached=()))
+
+    def apart(self) -> list[Self]:
+        """Its own text, and each attachment's, as if that were all. Then none of them drowns another."""
+        if not (attached := self.excerpt.attached):
+            return []
+        alone = (self.excerpt._replace(text=text, attached=()) for text in attached)
+        return [self.cover(), *(self._replace(excerpt=excerpt) for excerpt in alone)]
+
     def vector(self) -> Vector:
-        excerpt = self.excerpt
+        excerpt, text = self.excerpt, self.excerpt.text
+        for attached in excerpt.attached:
+            text += f" {attached[: ATTACHED_CHARS // len(excerpt.attached)]}"
         fields = [f"{name.replace('-', '')} {value}" for name, value in excerpt.headers.items()]
         fields += [f"part {part}" for part in excerpt.parts]
         fields += [f"link {link}" for link in excerpt.links]
         fields += [f"hidden {excerpt.hidden}"] if excerpt.hidden else []
-        return vectorise(excerpt.subject, excerpt.text, fields, excerpt.markup)
+        return vectorise(excerpt.subject, text, fields, excerpt.markup)
 
     def arrival(self) -> dict[str, Any]:
         """What cannot be read from the message later. Not its recipients, who may not know of each other."""

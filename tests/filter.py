@@ -2,7 +2,7 @@
 
 import pytest
 
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.judging.explanation import explain
 from spamd.judging.judge import judge
 from spamd.learning import bulk

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.cache import fingerprints
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
@@ -35,10 +36,11 @@ CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, pre
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
     id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
-    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB
+    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB, whole_wording BLOB
 );
 CREATE INDEX label_by_sender ON label (sender) WHERE authenticated AND NOT spam;
 """
+SCHEMA += fingerprints.SCHEMA
 _ENTRY = np.dtype(
     [("id", np.int64), ("spam", bool), ("bulk", bool), ("signature", np.uint8, SIGNATURE_BYTES)]
 )
@@ -56,6 +58,7 @@ class CachedLabel(NamedTuple):
     authenticated: bool
     was_caught: bool  # the site's model called it spam before it had this label
     wording: bytes
+    whole_wording: bytes  # with its attachments' text; empty if they have none
 
 
 class Candidate(NamedTuple):
@@ -102,12 +105,13 @@ class Draft:
     stored_corrections: Corrections  # they are large and seldom change, so they are written only then
     new_labels: list[tuple[CachedLabel, Signature]] = field(default_factory=list)
 
-    def add_label(self, label: Label, vector: Vector, *, authenticated: bool, was_caught: bool) -> None:
+    def add_label(
+        self, label: Label, cover: Vector, whole: Vector, *, authenticated: bool, was_caught: bool
+    ) -> None:
         about = label.id, label.identity, label.spam, label.source == Source.TRAIN
-        cached = CachedLabel(
-            *about, name_hash(label.sender), authenticated, was_caught, vector.wording.tobytes()
-        )
-        self.new_labels.append((cached, vector.signature))
+        wordings = cover.wording.tobytes(), b"" if whole is cover else whole.wording.tobytes()
+        cached = CachedLabel(*about, name_hash(label.sender), authenticated, was_caught, *wordings)
+        self.new_labels.append((cached, cover.signature))
 
 
 _BLANK = Profile()
@@ -119,6 +123,7 @@ class Profiles:
         self._sql.executescript(
             "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;" + (SCHEMA if create else "")
         )
+        self.fingerprints = fingerprints.Fingerprints(self._sql)
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0
@@ -197,7 +202,7 @@ class Profiles:
 
     def _save(self, mailbox: str, draft: Draft) -> None:
         labels = [label for label, _ in draft.new_labels]
-        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?)", labels)
+        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
         new = np.array(
             [(label.id, label.spam, label.bulk, signature) for label, signature in draft.new_labels],
             _ENTRY,

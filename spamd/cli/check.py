@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from spamd import SpamdError
-from spamd.checks.gather import recall, recall_one
+from spamd.checks.recall import recall, recall_one
 from spamd.cli.context import current_site, json_option, print_table, user_option, warn
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge

@@ -10,7 +10,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from spamd import DAY
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.evaluation.earlier import EarlierVerdict, earlier_verdict
 from spamd.evidence import Evidence
 from spamd.learning.bulk import interleave

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spamd.cache.profiles import CachedLabel, Candidate, Profile, Profiles
+from spamd.evidence import Evidence
+from spamd.mail.excerpt import STOCK_WORDS
 from spamd.model import neighbours
 from spamd.model.tokens import Vector
 
@@ -15,8 +17,10 @@ class Copy(NamedTuple):
 
 
 class Copies:
-    def __init__(self, identity: str, vector: Vector, profiles: Profiles) -> None:
-        self._identity, self._vector, self._profiles = identity, vector, profiles
+    def __init__(self, evidence: Evidence, vector: Vector, profiles: Profiles) -> None:
+        self._identity, self._excerpt, self._profiles = evidence.identity, evidence.excerpt, profiles
+        # An attachment's text never makes a copy here, since anybody can attach an honest file.
+        self._whole, self._vector = vector, evidence.cover().vector() if self._excerpt.attached else vector
         self._candidates: dict[str, list[Candidate]] = {}
         self._copies: dict[str, list[Copy]] = {}
 
@@ -40,5 +44,14 @@ class Copies:
         if min(len(ours), len(theirs)) < neighbours.NEAR_COPY_FEATURES:
             return Copy(label, 1.0) if label.identity == self._identity else None
         similarity = neighbours.overlap(ours, theirs)
+        if self._depends_on_attachments(label):
+            whole = np.frombuffer(label.whole_wording or label.wording, np.uint32)
+            similarity = min(similarity, neighbours.overlap(self._whole.wording, whole))
         cut_off = neighbours.BULK_COPY_COSINE if label.bulk else neighbours.NEAR_COPY_COSINE
         return Copy(label, similarity) if similarity >= cut_off else None
+
+    def _depends_on_attachments(self, label: CachedLabel) -> bool:
+        """Ham's text admits no other file. Spam's text condemns any, unless it only says "see attached"."""
+        if not self._excerpt.attached:
+            return False
+        return not label.spam or (bool(label.whole_wording) and self._excerpt.is_brief(STOCK_WORDS))

@@ -11,6 +11,7 @@ from spamd.mail.text import printable
 from spamd.model import bayes
 from spamd.model.classifier import Classifier
 from spamd.model.tokens import locate_words
+from spamd.model.words import MAX_CHARS
 from spamd.records import SITE, Selection
 from spamd.site import Site
 from spamd.store import labels
@@ -44,7 +45,8 @@ class Explanation(NamedTuple):
 
 
 def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
-    model, text = site.model, f"{evidence.excerpt.subject} {evidence.excerpt.text}"
+    model, excerpt = site.model, evidence.excerpt
+    text = " ".join([excerpt.subject, excerpt.text, *excerpt.attached])[: MAX_CHARS - 2]
     [verdict] = judge(evidence, [mailbox], model, site.settings)
     chosen = (model.profiles.get(owner).preferences for owner in (mailbox, SITE))
     thresholds = thresholds_of(site.settings, *chosen)
@@ -61,6 +63,8 @@ def _describe(verdict: Verdict) -> str:
     label = f"{whose} {'spam' if match.spam or match.reason is Reason.GENUINE else 'ham'} label {match.label}"
     if match.reason is Reason.GENUINE:
         return f"It is like {label}, but comes from the authenticated sender that the spam imitated."
+    if match.label and not match.similarity:
+        return f"It is a near-copy of {label}: it has the same file, picture or attached text."
     if match.label:
         return f"It is a near-copy (cosine {match.similarity:.2f}) of {label}."
     return f"It {REASON_IN_WORDS[match.reason]}."

@@ -26,7 +26,8 @@ def judge(
 ) -> list[Verdict]:
     """A verdict for each mailbox."""
     vector, profiles, verdicts = evidence.vector(), model.profiles, []
-    scorer, copies = Scorer(vector, model, settings.model), Copies(evidence.identity, vector, profiles)
+    scorer = Scorer(vector, model, settings.model, [part.vector() for part in evidence.apart()])
+    copies = Copies(evidence, vector, profiles)
     sites = profiles.get(SITE)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
@@ -34,7 +35,9 @@ def judge(
         probability, reason = scorer.score(profile)
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
-        facts = Facts(evidence, {mailbox: profile, SITE: sites}, profiles, copies, *sureness)
+        facts = Facts(
+            evidence, {mailbox: profile, SITE: sites}, profiles, copies, *sureness, scorer.has_honest_cover
+        )
         match = next(filter(None, (rule(facts) for rule in rules)), None)
         verdicts.append(_verdict(probability, reason, match, (quarantine, spam)))
     return verdicts

@@ -19,6 +19,7 @@ class Facts(NamedTuple):
     copies: Copies
     is_surely_spam: bool  # by the score
     is_surely_ham: bool
+    has_honest_cover: bool = False  # surely ham, but for the text of its attachments
 
 
 Rule = Callable[[Facts], Match | None]
@@ -46,6 +47,21 @@ def listed_sender(facts: Facts) -> Match | None:
     return None
 
 
+def reported_file(facts: Facts) -> Match | None:
+    """The same file, picture or attached text as reported spam, under any cover. It never speaks for ham."""
+    excerpt, profiles = facts.evidence.excerpt, facts.profiles
+    for owner in facts.owners if excerpt.files or excerpt.pictures else ():
+        for label_id, was_alone in profiles.fingerprints.reports(excerpt, owner, next(iter(facts.owners))):
+            # Beside a text of its own, the file may have been borrowed from honest mail.
+            if (
+                (was_alone or not facts.has_honest_cover)
+                and (label := profiles.label(label_id))
+                and _covers(label, facts)
+            ):
+                return Match(True, Reason.NEAR_COPY, owner, "", label_id)
+    return None
+
+
 def near_copy(facts: Facts) -> Match | None:
     """The newest label wins, but not across the line between a real notice and its clone."""
     if not _could_differ_from_score(facts):
@@ -62,7 +78,7 @@ def near_copy(facts: Facts) -> Match | None:
     return None
 
 
-RULES: tuple[Rule, ...] = (gtube, listed_sender, near_copy)
+RULES: tuple[Rule, ...] = (gtube, listed_sender, reported_file, near_copy)
 
 
 def _patterns(address: str) -> list[str]:

@@ -1,19 +1,28 @@
 """The model's opinion of one message. What all its recipients share is worked out once."""
 
+from collections.abc import Sequence
+
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import Profile
 from spamd.config import ModelChoice
 from spamd.judging.verdict import Reason
 from spamd.model.bayes import to_probability
-from spamd.model.classifier import Neighbour, is_unsure
+from spamd.model.classifier import UNSURE_FROM, Neighbour, is_unsure
 from spamd.model.tokens import Vector
 
 
 class Scorer:
-    def __init__(self, vector: Vector, model: Model, choice: ModelChoice) -> None:
-        self._vector, self._classifier, self._choice = vector, model.classifier, choice
-        self._reading = model.classifier.read(vector)
+    def __init__(
+        self, vector: Vector, model: Model, choice: ModelChoice, parts: Sequence[Vector] = ()
+    ) -> None:
+        """A message is as bad as the worst of itself and its `parts`, the first of which is its cover."""
+        self._reading = cover = model.classifier.read(vector)
+        if parts:
+            cover, *attached = map(model.classifier.read, parts)
+            self._reading = max(self._reading, cover, *attached, key=lambda one: one.log_odds)
+        self._vector, self._classifier, self._choice = self._reading.vector, model.classifier, choice
         self._is_ready = not any(model.missing(choice))
+        self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
 
     def score(self, profile: Profile) -> tuple[float, Reason]:

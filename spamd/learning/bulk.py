@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from spamd.checks.gather import recall
+from spamd.checks.recall import recall
 from spamd.model.tokens import Vector
 from spamd.model.words import Ids
 from spamd.records import Label, Source

@@ -6,7 +6,7 @@ A change returns after its commit, and after `follow`, which by default waits a 
 import time
 from collections.abc import Callable, Sequence
 
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
 from spamd.records import Label, Selection, Source

@@ -10,7 +10,8 @@ from spamd import DAY
 from spamd.cache.model_files import WRITING, Model
 from spamd.cache.profiles import Draft, name_hash
 from spamd.config import ModelChoice
-from spamd.evidence import AUTHENTICATED
+from spamd.evidence import AUTHENTICATED, Evidence
+from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Ring
@@ -32,13 +33,12 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
     readable = [(label, *found) for label in labels if (found := _read(label, prepared))]
     state, model.state = model.state, WRITING
     with model.profiles.editing():
-        for label, vector, signals in readable:
+        for label, vector, evidence in readable:
             reading, draft = model.classifier.read(vector), model.profiles.draft(label.mailbox)
             weight = SETTLED_WEIGHT if label.source == Source.SETTLED else 1.0
             is_ready = not any(model.missing(_DEFAULTS))
             if label.source != Source.SETTLED:
-                was_caught = is_ready and reading.log_odds > CONFIDENT
-                draft.add_label(label, vector, authenticated=AUTHENTICATED in signals, was_caught=was_caught)
+                reading = _remember(model, label, evidence, reading, is_ready)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
@@ -48,10 +48,31 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
     model.state = state
 
 
-def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, list[str]] | None:
+def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, Evidence] | None:
     if evidence := label.evidence():
-        return prepared.get(label.content) or evidence.vector(), evidence.signal_names
-    return (Vector.unpack(label.content), []) if label.source == Source.SETTLED else None
+        return prepared.get(label.content) or evidence.vector(), evidence
+    return (Vector.unpack(label.content), Evidence()) if label.source == Source.SETTLED else None
+
+
+def _remember(model: Model, label: Label, evidence: Evidence, whole: Reading, is_ready: bool) -> Reading:
+    """Keeps it for its near-copies, and gives what to learn: not the honest file that a spam may carry."""
+    excerpt, draft = evidence.excerpt, model.profiles.draft(label.mailbox)
+    cover = model.classifier.read(evidence.cover().vector()) if excerpt.attached else whole
+    authenticated = AUTHENTICATED in evidence.signal_names
+    was_caught = is_ready and whole.log_odds > CONFIDENT
+    draft.add_label(label, cover.vector, whole.vector, authenticated=authenticated, was_caught=was_caught)
+    if not (excerpt.attached or excerpt.files or excerpt.pictures):
+        return whole
+    alone = _lies_in_files(excerpt, cover.log_odds if is_ready else 0.0)
+    model.profiles.fingerprints.add(label, excerpt, alone=alone)
+    return cover if label.spam and not alone else whole
+
+
+def _lies_in_files(excerpt: Excerpt, cover_log_odds: float) -> bool:
+    """Whether a message's own text is too short, or too honest, to be what made it spam."""
+    if excerpt.is_brief(STOCK_WORDS):
+        return True
+    return cover_log_odds < (CONFIDENT if excerpt.is_brief() else -CONFIDENT)
 
 
 def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spamd.mail import mime
 from spamd.mail.armour import without_armour
 from spamd.mail.decoding import decode_words, to_text
+from spamd.mail.enclosures import is_body, pictures_in
 from spamd.mail.headers import to_lf
 from spamd.mail.html import read_html
 from spamd.mail.text import visible
@@ -19,6 +20,8 @@ MARKUP_CHARS = 1000
 PART_BYTES = 2**20  # read from one text part
 TEXT_BYTES = 4 * 2**20  # read from all of them
 MAX_TEXTS = 8  # parts whose text is judged
+BRIEF_WORDS = 50  # a cover note
+STOCK_WORDS = 20  # a stock phrase, such as "Please see the attached file."
 MAX_LISTED = 10  # links, and parts
 MAX_ENCODED_DEPTH = 3  # messages attached in base64, one inside the other
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
@@ -45,10 +48,18 @@ class Excerpt(NamedTuple):
     links: Sequence[str] = ()  # without their scheme
     hidden: str = ""
     markup: str = ""
+    attached: Sequence[str] = ()  # the text of each attachment
+    files: Sequence[str] = ()  # the attachments' fingerprints, in hexadecimal
+    pictures: Sequence[str] = ()  # those of the pictures that are shown with the text
+
+    def is_brief(self, words: int = BRIEF_WORDS) -> bool:
+        return len(self.text.split(None, words)) <= words
 
 
-def read_excerpt(raw: bytes, fields: dict[str, str], body_start: int) -> tuple[Excerpt, bool]:
-    """The excerpt, and whether any part holds GTUBE."""
+def read_excerpt(
+    raw: bytes, fields: dict[str, str], body_start: int
+) -> tuple[Excerpt, bool, list[mime.Part]]:
+    """The excerpt, whether its text holds GTUBE, and the files, which are not read yet."""
     content = _Content()
     content.read(raw, fields, body_start)
     excerpt = Excerpt(
@@ -60,7 +71,7 @@ def read_excerpt(raw: bytes, fields: dict[str, str], body_start: int) -> tuple[E
         content.hidden,
         content.markup.replace("\0", ""),
     )
-    return excerpt, content.has_gtube
+    return excerpt, content.has_gtube, content.files
 
 
 class _Content:
@@ -70,6 +81,7 @@ class _Content:
         self._texts: list[tuple[bool, bool, str]] = []  # whether it is an attachment, and whether plain
         self.links: list[str] = []
         self.parts: list[str] = []
+        self.files: list[mime.Part] = []
         self.hidden = self.markup = ""
         self.has_gtube = False
         self._bytes_left = TEXT_BYTES
@@ -87,7 +99,10 @@ class _Content:
             self._read_part(part, depth)
 
     def _read_part(self, part: mime.Part, depth: int) -> None:
-        if not part.media_type.startswith(("text/", "message/")) or self._bytes_left <= 0:
+        is_text = is_body(part)
+        if part.filename or not (is_text or part.media_type.startswith("multipart/")):
+            self.files.append(part)
+        if not is_text or self._bytes_left <= 0:
             return
         data = part.content(PART_BYTES)
         self._bytes_left -= min(len(part.body), PART_BYTES)
@@ -100,6 +115,7 @@ class _Content:
     def _read_text(self, text: str, part: mime.Part) -> None:
         self.has_gtube |= "*" in text and GTUBE in text  # one character is found much faster
         if is_html := part.media_type == "text/html":
+            self.files += pictures_in(text) if "data:image/" in text else ()
             page = read_html(text)
             self.links += [link[1] for link in islice(_LINK.finditer(page.markup), MAX_LISTED)]
             self.markup = self.markup or page.markup[:MARKUP_CHARS]

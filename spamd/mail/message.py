@@ -5,12 +5,16 @@ transfer encoding, character set or line ends. Reading never fails, whatever the
 """
 
 import hashlib
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamd.mail import mime
 from spamd.mail.addresses import read_mailbox
 from spamd.mail.excerpt import FIELDS, Excerpt, read_excerpt
 from spamd.mail.headers import PREAMBLE, to_lf
+
+if TYPE_CHECKING:
+    from spamd.mail.attachments.reading import Attachment
 
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
 
@@ -23,6 +27,8 @@ class Message(NamedTuple):
     has_gtube: bool
     identity: str
     written_from: str  # with no character set applied
+    files: Sequence[mime.Part]
+    attachments: Sequence["Attachment"] = ()  # the files, once they are read
 
     @property
     def sender(self) -> str:
@@ -46,9 +52,9 @@ def read_message(raw: bytes) -> Message:
     raw, head, body_start = read_head(raw)
     written = FIELDS.first(head)  # neither the identity nor the address may hang on a detector's guess
     fields = written if mime.is_utf8(head) else mime.legacy_fields(FIELDS, raw)
-    excerpt, has_gtube = read_excerpt(raw, fields, body_start)
-    body = raw[body_start:]
-    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), written.get("from", ""))
+    excerpt, has_gtube, files = read_excerpt(raw, fields, body_start)
+    body, author = raw[body_start:], written.get("from", "")
+    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), author, files)
 
 
 def _identity(fields: dict[str, str], body: bytes) -> str:

@@ -112,7 +112,8 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> list[Part]:
         if parent >= 0 and places[parent].media_type == "multipart/digest":
             is_untyped = not is_embedded and "content-type" not in fields
             media_type = EMBEDDED[0] if is_untyped else media_type
-        if media_type in EMBEDDED and content.encoding not in _ENCODINGS and nesting.may_go_on():
+        is_in_plain_sight = content.encoding not in _ENCODINGS and not content.is_attachment
+        if media_type in EMBEDDED and is_in_plain_sight and nesting.may_go_on():
             fields, start = nesting.read_message_headers(start)
             content, is_embedded = _content(fields), True
             continue

@@ -22,7 +22,7 @@ class Campaign(NamedTuple):
 
 def sketch(evidence: Evidence) -> bytes | None:
     """None for a message with too few words to have near-copies."""
-    wording = evidence.vector().wording
+    wording = (evidence if evidence.excerpt.is_brief() else evidence.cover()).vector().wording
     return clustering.sketch(wording).tobytes() if len(wording) >= NEAR_COPY_FEATURES else None
 
 

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from spamd.checks.recall import read_stored
 from spamd.mail import mime
 from spamd.mail.decoding import decode_words, to_text
 from spamd.mail.excerpt import RAW_FIELD_CHARS
 from spamd.mail.headers import to_lf
-from spamd.mail.message import Message, read_message
+from spamd.mail.message import Message
 from spamd.mail.text import printable
 
 TEXT_CHARS = 20_000
@@ -21,7 +22,7 @@ class Preview(NamedTuple):
 
 
 def preview(raw: bytes) -> Preview:
-    message = read_message(raw)
+    message = read_stored(raw)
     parts = list(mime.walk(message.body, message.fields, 0))
     names = [printable(part.filename) for part in parts if part.filename][:MAX_ATTACHMENTS]
     links = [printable(link) for link in message.excerpt.links if link]
@@ -35,4 +36,5 @@ def _text(message: Message, parts: list[mime.Part]) -> str:
     text = message.excerpt.text
     if texts and all(part.media_type == "text/plain" for part in texts):
         text = to_text(to_lf(texts[0].content(4 * TEXT_CHARS)), texts[0].charset).strip() or text
+    text = "\n\n".join(filter(None, [text, *(f"Attached: {one}" for one in message.excerpt.attached)]))
     return "\n".join(printable(line, TEXT_CHARS) for line in text[:TEXT_CHARS].splitlines())

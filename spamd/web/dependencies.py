@@ -7,7 +7,7 @@ from fastapi import Depends, HTTPException, Request
 
 from spamd import SpamdError
 from spamd.admin.links import Visitor
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.evidence import Evidence
 from spamd.judging import explanation
 from spamd.judging import judge as judging

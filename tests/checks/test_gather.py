@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from spamd.checks import gather
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.evidence import Evidence, Signal
 from spamd.learning import labels
 from spamd.mail.envelope import Envelope, Recipient

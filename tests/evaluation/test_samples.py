@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from spamd.checks.gather import recall_one
+from spamd.checks.recall import recall_one
 from spamd.config import Settings
 from spamd.evaluation.earlier import earlier_verdict
 from spamd.evaluation.replay import Mail, replay

@@ -129,7 +129,6 @@ PRIZE = base64.b64encode(b"claim your prize")
         b"Content-Type: text\n\nclaim your prize",
         b"Content-Type: text/plain; charset=no-such\n\nclaim your prize",
         b"Content-Type: text/plain; charset=zlib\n\nclaim your prize",
-        b"Content-Type: text/plain\nContent-Disposition: attachment\n\nclaim your prize",
         b"Content-Transfer-Encoding: base64\n\n" + PRIZE + b"\n-- \nthe list's footer!",
         b"Content-Transfer-Encoding: base64\n\n"
         + b"!*".join(PRIZE.rstrip(b"=")[n : n + 3] for n in range(0, 24, 3)),

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain, tee, zip_longest
 
+from spamd.mail.armour import without_armour
 from spamd.mail.attachments import fingerprints
 from spamd.mail.attachments.contents import Contents, Trait
 from spamd.mail.attachments.kinds import Kind
@@ -61,7 +62,7 @@ def _summarise(excerpt: Excerpt, attachments: Iterable[Attachment]) -> Excerpt:
     pictures: list[bytes] = []
     for attachment in attachments:
         contents = attachment.contents
-        pieces = _LINK.split(contents.text, 200)
+        pieces = _LINK.split(without_armour(contents.text), 200)
         text = visible(" ".join(pieces[::2]), TEXT_CHARS)
         links.append([link.split("://", 1)[-1] for link in (*contents.codes, *contents.links)] + pieces[1::2])
         names.append([f"inside {name}" for name in contents.names])

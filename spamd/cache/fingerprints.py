@@ -1,0 +1,69 @@
+"""The fingerprints of the files of labelled messages: a table beside the profiles, and in their file."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from spamd.mail.excerpt import Excerpt
+from spamd.records import SITE, Label, Source
+
+PER_LABEL = 32
+
+SCHEMA = """
+CREATE TABLE fingerprint (
+    label INTEGER, value BLOB, mailbox TEXT, identity TEXT, spam INTEGER, alone INTEGER,
+    PRIMARY KEY (label, value)
+) WITHOUT ROWID;
+CREATE INDEX fingerprint_by_mailbox ON fingerprint (mailbox, spam, alone);
+CREATE INDEX fingerprint_of_ham ON fingerprint (value) WHERE NOT spam;
+CREATE TRIGGER label_dropped AFTER DELETE ON label BEGIN DELETE FROM fingerprint WHERE label = old.id; END;
+"""
+
+
+class Fingerprints:
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def add(self, label: Label, excerpt: Excerpt, *, alone: bool) -> None:
+        """Of spam only what may have been its point: nobody chose trained spam one by one, and a picture
+        that is set in a longer text is its letterhead."""
+        if label.spam and label.source == Source.TRAIN:
+            return
+        values = [*excerpt.files, *(excerpt.pictures if excerpt.is_brief() or not label.spam else ())][
+            :PER_LABEL
+        ]
+        about = label.mailbox, label.identity, label.spam, alone
+        rows = [(label.id, bytes.fromhex(value), *about) for value in values]
+        self._sql.executemany("REPLACE INTO fingerprint VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def reports(self, excerpt: Excerpt, owner: str, mailbox: str) -> Iterator[tuple[int, bool]]:
+        """The ids of the owner's spam labels that share a file with this message, and with no known ham.
+
+        With each, whether the file was all that the reported message had to say. Newest first.
+        """
+        query = "SELECT value, label, alone FROM fingerprint WHERE mailbox = ? AND spam = 1"
+        ours = [bytes.fromhex(value) for value in (*excerpt.files, *excerpt.pictures)]
+        shared = _near(ours, self._sql.execute(query, (owner,)).fetchall())
+        for value, label, alone in sorted(shared, key=lambda row: -row[1])[:PER_LABEL]:
+            if not self._is_honest(value, label, mailbox):
+                yield label, alone
+
+    def _is_honest(self, value: bytes, report: int, mailbox: str) -> bool:
+        """Anybody's ham has the very file, or the mailbox's or the site's has one like it.
+
+        Somebody else's opinion of the reported message itself does not count.
+        """
+        columns = "SELECT value, mailbox, identity FROM fingerprint"
+        query = (
+            f"{columns} WHERE value = ? AND NOT spam UNION ALL {columns} WHERE mailbox IN (?, ?) AND spam = 0"
+        )
+        ham = _near([value], self._sql.execute(query, (value, mailbox, SITE)).fetchall())
+        reported = self._sql.execute("SELECT identity FROM label WHERE id = ?", (report,)).fetchone()
+        return any(whose == mailbox or (identity,) != reported for _, whose, identity in ham)
+
+
+def _near(values: Sequence[bytes], rows: list[Any]) -> list[Any]:
+    """The rows whose first column is near any of the values."""
+    from spamd.mail.attachments.fingerprints import near  # not loaded for mail that has no files
+
+    return [rows[place] for place in near(values, [row[0] for row in rows])]

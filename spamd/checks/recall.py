@@ -1,0 +1,69 @@
+"""From stored mail to its evidence, with no use of the network."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from itertools import filterfalse
+
+from spamd import SpamdError, StoreError
+from spamd.checks import Incoming, gather
+from spamd.evidence import Arrival, Evidence, read_arrival
+from spamd.mail.envelope import Envelope
+from spamd.mail.message import Message, read_message
+from spamd.records import SITE
+from spamd.site import Site
+from spamd.store import direct
+
+STORED_SECONDS = 60.0  # for the attachments of stored mail, where no sender waits
+DATABASE_REST_SECONDS = 60.0
+_STAMPED_ID = re.compile(r"X-Spamd-Verdict: [^\n]*id=([0-9a-f]{16})")
+
+
+def recall(
+    site: Site, raws: Sequence[bytes], mailbox: str = SITE, *, to_learn: bool = False
+) -> list[Evidence]:
+    """Of stored mail. What it cannot show by itself comes from its decision, for as long as that is kept."""
+    messages, evidence = [read_stored(raw) for raw in raws], []
+    arrivals = _arrivals(site, messages, mailbox, to_learn)
+    for raw, message in zip(raws, messages, strict=True):
+        envelope, recorded = arrivals.get(message.identity) or (Envelope(), [])
+        signals = gather.check_offline(Incoming(raw, message, envelope), site.settings)
+        evidence.append(Evidence.of(message, envelope, list(dict.fromkeys(signals + recorded))))
+    return evidence
+
+
+def recall_one(site: Site, raw: bytes, mailbox: str = SITE, *, to_learn: bool = False) -> Evidence:
+    if not raw.strip():
+        raise SpamdError("the message is empty")
+    return recall(site, [raw], mailbox, to_learn=to_learn)[0]
+
+
+def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool) -> dict[str, Arrival]:
+    """A copy with no stamp may be a resend with other headers, so it gets only the remote checks' signals."""
+    if not (messages and site.exists and (to_learn or time.monotonic() >= site.ask_again_at)):
+        return {}
+    stamps = [found[1] for message in messages if (found := _STAMPED_ID.search(message.head))]
+    try:
+        rows = site.query(
+            *direct.arrivals([one.identity for one in messages], stamps, mailbox), migrate=to_learn
+        )
+    except StoreError:
+        if to_learn:
+            raise
+        site.ask_again_at = time.monotonic() + DATABASE_REST_SECONDS  # judging goes on without it
+        return {}
+    local, arrivals = tuple(f"{check.NAME}." for check in filterfalse(gather.is_remote, gather.CHECKS)), {}
+    for identity, arrival, stamped in rows:
+        envelope, signals = read_arrival(json.loads(arrival))
+        arrivals[identity] = envelope, [one for one in signals if stamped or not one.name.startswith(local)]
+    return arrivals
+
+
+def read_stored(raw: bytes) -> Message:
+    """With its attachments, whose readers are loaded only for mail that has any."""
+    if not (message := read_message(raw)).files:
+        return message
+    from spamd.mail.attachments.summary import with_attachments
+
+    return with_attachments(message, time.monotonic() + STORED_SECONDS)
