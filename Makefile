@@ -37,6 +37,7 @@ bench: .venv/dev corpora
 $(BIN)/spamd: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -c 'from spamd.mail.html import compile_reader; compile_reader()'
 	touch $@
 
 .venv/dev: $(BIN)/spamd

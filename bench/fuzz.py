@@ -9,16 +9,15 @@ import sys
 import tempfile
 import zlib
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import atheris
 
-from spamd.evidence import Evidence
-from tests.support import evidence_of
-
 with atheris.instrument_imports(include=["spamd.protocols", "spamd.mail"]):
+    from spamd.evidence import Evidence
     from spamd.mail.headers import edit_headers, header_end, to_crlf
+    from spamd.mail.html import reading
     from spamd.protocols import WireError
     from spamd.protocols.milter import wire as milter_wire
     from spamd.protocols.smtp import wire as smtp_wire
@@ -27,7 +26,10 @@ with atheris.instrument_imports(include=["spamd.protocols", "spamd.mail"]):
 
 from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
+from tests.mail.disguises.hidden import HIDDEN
+from tests.mail.disguises.shown import SHOWN
 from tests.protocols.peers import milter_message, milter_options, spamc_request
+from tests.support import evidence_of
 
 STAMP = make_stamp(
     Verdict(Category.HAM, 0.1, Reason.MODEL, 0.0), flagged=False, decision_id="1", alongside=False
@@ -42,6 +44,7 @@ MAIL = (
 EXIM_PREAMBLE = (
     b"From x\nX-Envelope-From: <ann@example.org>\nX-Envelope-To: bob@example.com, eve@example.com\n"
 )
+HTML_RESULTS = "shown", "hidden", "targets", "addresses", "markup"
 
 new_spool = partial(Spool, 100_000, Path(tempfile.gettempdir()))
 
@@ -104,6 +107,22 @@ def message_reader(data: bytes) -> None:
     assert (message.sender + message.subject + message.message_id).isprintable()
 
 
+def html_reader(data: bytes) -> None:
+    """Python's run guides the fuzzer, and the compiled code must give the same."""
+    source, results = data.decode(errors="replace").encode(), []
+    interpreted, compiled = html_readers()
+    if interpreted.interpret(source, is_quirky=len(data) % 2 == 0):
+        results.append([interpreted.text(field) for field in HTML_RESULTS])
+    compiled.load(source, len(data) % 2 == 0, reading.MAX_STEPS)
+    compiled.compile()()
+    assert results in ([], [[compiled.text(field) for field in HTML_RESULTS]])
+
+
+@cache
+def html_readers() -> tuple[reading.Reader, reading.Reader]:
+    return reading.Reader(), reading.Reader()
+
+
 TARGETS = {
     "milter": (
         partial(same_however_cut, milter),
@@ -120,6 +139,7 @@ TARGETS = {
     "data": (partial(same_however_cut, smtp_data), [smtp_wire.encode_data(MAIL), b"..\n.\r.\r\n.\r\n"]),
     "headers": (header_editor, [MAIL, EXIM_PREAMBLE + MAIL]),
     "message": (message_reader, [MAIL]),
+    "html": (html_reader, [source.encode() for source in HIDDEN + SHOWN if len(source) < 500]),
 }
 
 
@@ -127,6 +147,7 @@ def main(name: str = "", seconds: str = "600") -> None:
     if name not in TARGETS:
         sys.exit(f"expected one of {', '.join(TARGETS)}")
     target, seeds = TARGETS[name]
+    reading.Reader.read = reading.Reader.interpret  # only Python's run gives coverage
     folder = Path("build/fuzz", name)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):

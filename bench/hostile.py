@@ -58,6 +58,8 @@ def messages() -> Iterator[tuple[str, bytes]]:
     yield "100,000 open div tags", message("text/html", lines_of(b"<div>" * 10, 520_000) + words)
     unclosed = b"".join(b"<b id=%d>\r\n" % number for number in range(4000)) + b"<p>word\r\n" * 4000
     yield "4,000 unclosed b tags", message("text/html", unclosed)
+    rules = b"".join(b"p:nth-child(%d){color:red}\r\n" % number for number in range(170_000))
+    yield "A 5 MB style sheet", message("text/html", b"<style>%b</style>" % rules + b"<p>word\r\n" * 5000)
     yield "25 MB of HTML", message("text/html", lines_of(b'<p><a href="//example.org">word</a>', 25 * MB))
     yield from attachments()
 

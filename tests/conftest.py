@@ -3,9 +3,16 @@ import pytest
 import spamd.site
 from spamd.config import load_settings
 from spamd.learning.learner import catch_up
+from spamd.mail.html import compile_reader
 from tests.support import Site
 
 pytest_plugins = ["tests.store.databases", "tests.filter"]
+
+
+def pytest_sessionstart(session):
+    """Fills the cache once, or the first daemons would each compile while their tests wait."""
+    if not hasattr(session.config, "workerinput"):
+        compile_reader()
 
 
 @pytest.fixture

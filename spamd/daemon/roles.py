@@ -14,6 +14,7 @@ from spamd.cache.model_files import MODEL_FAULTS
 from spamd.config import Settings
 from spamd.daemon import maintenance
 from spamd.learning.learner import Learner
+from spamd.mail.html import compile_reader
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols import listeners
@@ -29,6 +30,7 @@ log = logging.getLogger("spamd")
 
 def prepare(settings: Settings) -> Site:
     """Migrates the database and brings the model up to date, so that no mail meets half a model."""
+    compile_reader()
     site = Site(settings, may_learn=False)
     database = site.database
     try:

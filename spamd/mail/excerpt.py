@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from spamd.mail import mime
@@ -11,12 +10,12 @@ from spamd.mail.decoding import decode_words, to_text
 from spamd.mail.enclosures import is_body, pictures_in
 from spamd.mail.headers import to_lf
 from spamd.mail.html import read_html
+from spamd.mail.html.workspace import SOURCE_BYTES
 from spamd.mail.text import visible
 
 TEXT_CHARS = 6000
 RAW_FIELD_CHARS = 2000
 FIELD_CHARS = 160
-MARKUP_CHARS = 1000
 PART_BYTES = 2**20  # read from one text part
 TEXT_BYTES = 4 * 2**20  # read from all of them
 MAX_TEXTS = 8  # parts whose text is judged
@@ -104,8 +103,8 @@ class _Content:
             self.files.append(part)
         if not is_text or self._bytes_left <= 0:
             return
-        data = part.content(PART_BYTES)
-        self._bytes_left -= min(len(part.body), PART_BYTES)
+        data = part.content(limit := SOURCE_BYTES if part.media_type == "text/html" else PART_BYTES)
+        self._bytes_left -= min(len(part.body), limit)
         if part.media_type in mime.EMBEDDED and depth < MAX_ENCODED_DEPTH:
             data = to_lf(data)
             self.read(data, *mime.read_attached(data), depth + 1)
@@ -117,13 +116,11 @@ class _Content:
         if is_html := part.media_type == "text/html":
             self.files += pictures_in(text) if "data:image/" in text else ()
             page = read_html(text)
-            self.links += [link[1] for link in islice(_LINK.finditer(page.markup), MAX_LISTED)]
-            self.markup = self.markup or page.markup[:MARKUP_CHARS]
-            text = visible(self._without_links(page.text), TEXT_CHARS)
-            if hidden := visible(page.hidden, TEXT_CHARS // 3):
-                # Some of it follows the text, in case it is shown after all; too little to pad it out.
-                text = f"{text} {hidden[: max(len(text) // 3, 400 - len(text))]}".strip()[:TEXT_CHARS]
-                self.hidden = self.hidden or hidden[:FIELD_CHARS]
+            self.links += page.addresses
+            self.markup = self.markup or page.markup
+            # Hidden text is never judged, even if nothing else is there: it would speak for a picture.
+            self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
+            text = visible(self._without_links(page.text), TEXT_CHARS, keep_layout=True)
         else:
             text = visible(self._without_links(text), TEXT_CHARS, keep_layout=True)
         if text:

@@ -142,7 +142,7 @@ PRIZE = base64.b64encode(b"claim your prize")
         b"Content-Type: text/plain" + b"; a=b" * 500_000 + b"\n\nclaim your prize",
         b"\n" * 10 + b" \n" * 100_000 + b"claim your prize",
         b"Content-Type: text/html\n\n" + b"<div>" * 100_000 + b"claim your prize",
-        b"Content-Type: text/html\n\n<style>" + b"a{}" * 100_000 + b"</style>claim your prize",
+        b"Content-Type: text/html\n\n<style>" + b"a{}" * 1_700_000 + b"</style>claim your prize",
         b"Content-Type: text/html\n\n" + b"&zwnj;&nbsp;" * 20_000 + b"claim your prize",
     ],
     ids=lambda raw: raw[:40].decode(),
@@ -160,34 +160,15 @@ def test_html_reads_as_it_is_shown():
     page = html(
         "<style>p{}</style><p>Fr<!-- x --><b>ee</b>&nbsp;c&#97;sh</p><P>to&shy;day<script>no()</script>"
     )
-    assert page.text == "Free cash today"
+    assert page.text == "Free cash\ntoday"
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        '<a title="><!--">Viagra',
-        "<title><!--</title>Viagra",
-        "<a b='>'c=d\">Viagra<a e\">",
-        '<p title="display:none">Viagra',
-        '<p style="backface-visibility:hidden">Viagra',
-        '<img style="display:none">Viagra',
-        '<div style="font-size:0"><p style="font-size:9px">Viagra',
-        '<!-- <div style="display:none"> -->Viagra</div>',
-        '<div style="display: none"><b>decoy</b><DIV>decoy</DIV>decoy</div>Viagra',
-        "Vi<!-- <p>\n -->agra",
-    ],
-)
-def test_tricks_of_markup_do_not_change_what_is_shown(source):
-    assert read_html(source).text.strip() == "Viagra"
-
-
-def test_hidden_text_comes_after_what_is_shown_and_cannot_pad_it_out():
+@pytest.mark.parametrize("shown", ["Buy now", ""])
+def test_hidden_text_is_not_judged_as_text_however_little_is_shown(shown):
     page = html(
-        f'<p>Buy<span style="FONT-SIZE: 0px;">{"agenda " * 2000}</span> now</p><a href="http://x.example/a">'
+        f'<span style="FONT-SIZE: 0px;">{"agenda " * 2000}</span>{shown}<a href="http://x.example/a">'
     )
-    assert page.text.startswith("Buy now agenda")
-    assert len(page.text) < 500
+    assert page.text == shown
     assert page.hidden.startswith("agenda")
     assert page.links == ["x.example/a"]
 
