@@ -70,6 +70,15 @@ class Classifier:
         """How many ham and how many spam messages held each word."""
         return self._table.take(words, axis=0)[:, : SPAM + 1]
 
+    def feature_log_odds(self, ids: NDArray[np.uint32]) -> bayes.Floats:
+        """As a reading takes them."""
+        rows = self._table.take(ids, axis=0)
+        return logistic.feature_log_odds(rows[:, HAM], rows[:, SPAM], self.totals)
+
+    def rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
+        rows = self._table.take(ids, axis=0, mode="clip")  # a damaged example must not stop the judging
+        return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
+
     def textbook_log_odds(self, vector: Vector) -> float:
         return bayes.join(self.word_log_odds(vector.words))
 
@@ -78,7 +87,7 @@ class Classifier:
         slots = self.examples.shortlist(vector, max(SHORTLIST, k)) if len(vector.words) else []
         if not slots:
             return []
-        similarities = neighbours.cosines(vector.words, [*map(self.examples.words, slots)], self._rarity)
+        similarities = neighbours.cosines(vector.words, [*map(self.examples.words, slots)], self.rarity)
         about = self.examples.about.take(slots)
         found = map(Neighbour, similarities, about["spam"].tolist(), about["label"].tolist())
         return sorted(found, reverse=True)[:k]
@@ -129,10 +138,6 @@ class Classifier:
 
     def _store(self, reading: Reading) -> None:
         self._whole_rows.put(reading.vector.ids, reading.rows.view(_ROW))
-
-    def _rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
-        rows = self._table.take(ids, axis=0, mode="clip")  # a damaged example must not stop the judging
-        return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
 
 
 def is_unsure(log_odds: float) -> bool:

@@ -60,12 +60,16 @@ class Reading(NamedTuple):
         return self.strengths * self.family_scales.repeat(self.family_sizes)
 
 
-def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
-    ham_with, spam_with, weights = rows.T.copy()
+def feature_log_odds(ham_with: Floats, spam_with: Floats, totals: Totals) -> NDArray[np.floating]:
     # A class whose messages are longer holds every word more often, so its size counts their length.
     longer = math.sqrt((totals.ham_features + PRIOR_FEATURES) / (totals.spam_features + PRIOR_FEATURES))
     longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
-    log_odds = word_log_odds(ham_with, spam_with, (totals.ham + 1) * longer, (totals.spam + 1) / longer)
+    return word_log_odds(ham_with, spam_with, (totals.ham + 1) * longer, (totals.spam + 1) / longer)
+
+
+def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
+    ham_with, spam_with, weights = rows.T.copy()
+    log_odds = feature_log_odds(ham_with, spam_with, totals)
     telling = np.abs(log_odds)
     seen = ham_with + spam_with
     rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY

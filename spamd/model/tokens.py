@@ -146,10 +146,16 @@ def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), mar
     return Vector(ids)
 
 
+def ids_in_order(text: str) -> tuple[NDArray[np.intp], Ids, Ids]:
+    """Each word's offset and id, and the id of each pair."""
+    _, starts, words = hash_words(f" {text} ")
+    pairs = words[:-1] * _JOIN + words[1:]
+    return starts, (words * _SPREAD) >> _SHIFTS[0], ((pairs * _SPREAD) >> _SHIFTS[1]) + FAMILY_STARTS[1]
+
+
 def locate_words(text: str) -> list[tuple[int, str, int]]:
     """Each word's offset, spelling and id, to explain a verdict: an id cannot be turned back into a word."""
-    _, starts, words = hash_words(f" {text} ")
-    ids = (words * _SPREAD) >> _SHIFTS[0]
+    starts, ids, _ = ids_in_order(text)
     offsets = starts.tolist()
     ends = [*offsets[1:], len(text)]
     return [
