@@ -13,6 +13,7 @@ from spamd.mail.text import printable
 from spamd.model.tokens import Vector, vectorise
 
 VERSION = 1  # of the packed form
+STORED_CHARS = 20_000  # of a long text, so that a lure can be learned without its padding
 ATTACHED_CHARS = 3000  # of all attachments together, in the vector of the whole
 
 
@@ -50,13 +51,13 @@ class Evidence(NamedTuple):
 
     def cover(self) -> Self:
         """The message without the text of its attachments."""
-        return self._replace(excerpt=self.excerpt._replace(attached=()))
+        return self._replace(excerpt=self.excerpt._replace(attached=(), uncut=""))
 
     def apart(self) -> list[Self]:
         """Its own text, and each attachment's, as if that were all. Then none of them drowns another."""
         if not (attached := self.excerpt.attached):
             return []
-        alone = (self.excerpt._replace(text=text, attached=()) for text in attached)
+        alone = (self.excerpt._replace(text=text, attached=(), uncut="") for text in attached)
         return [self.cover(), *(self._replace(excerpt=excerpt) for excerpt in alone)]
 
     def vector(self) -> Vector:
@@ -76,7 +77,10 @@ class Evidence(NamedTuple):
         return {"envelope": origin, "signals": self.signals}
 
     def pack(self) -> bytes:
-        record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": self.excerpt._asdict()}
+        excerpt = self.excerpt._asdict() | {
+            "uncut": self.excerpt.uncut and self.excerpt.whole_text(STORED_CHARS)
+        }
+        record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": excerpt}
         return zstandard.compress(json.dumps(record, ensure_ascii=False).encode(errors="replace"), 1)
 
     @classmethod

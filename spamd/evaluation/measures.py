@@ -76,7 +76,7 @@ def cut_at(judged: Sequence[Judged], threshold: float) -> Cut:
 
 def deciding_score(one: Judged) -> float:
     """A rule, such as that for near-copies, gives its verdict whatever the thresholds are."""
-    if one.verdict.reason in (Reason.MODEL, Reason.NEIGHBOURS):
+    if one.verdict.reason in (Reason.MODEL, Reason.NEIGHBOURS, Reason.PASSAGE):
         return one.verdict.probability
     return 0.0 if one.verdict.category is Category.HAM else 1.0
 

@@ -57,7 +57,7 @@ def replay_for_each_k(samples: Iterable[Sample], settings: Settings) -> Iterator
             evidence = sample.evidence
             verdict = scratch.judge(evidence)
             verdicts = dict.fromkeys(choices, verdict)
-            if verdict.reason is Reason.NEIGHBOURS:
+            if verdict.reason in (Reason.NEIGHBOURS, Reason.PASSAGE):
                 verdicts = {k: judge(evidence, [SITE], scratch.site.model, choices[k])[0] for k in choices}
             yield {k: Judged(sample.spam, one) for k, one in verdicts.items()}
             scratch.report(evidence, sample.spam, SITE, Source.TRAIN)

@@ -6,6 +6,7 @@ import numpy as np
 
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge, thresholds_of
+from spamd.judging.padding import SecondLook
 from spamd.judging.verdict import REASON_IN_WORDS, Reason, Verdict
 from spamd.mail.text import printable
 from spamd.model import bayes
@@ -35,7 +36,7 @@ class Explanation(NamedTuple):
     verdict: Verdict
     rule: str
     thresholds: tuple[float, float]
-    text: str  # the subject and text, as they were read
+    text: str  # the subject and text, as they were read; of padded spam, the passage that decided
     words: list[Word]  # all of them, in order
     neighbours: list[Similar]
 
@@ -45,9 +46,12 @@ class Explanation(NamedTuple):
 
 
 def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
-    model, excerpt = site.model, evidence.excerpt
-    text = " ".join([excerpt.subject, excerpt.text, *excerpt.attached])[: MAX_CHARS - 2]
+    model = site.model
     [verdict] = judge(evidence, [mailbox], model, site.settings)
+    if verdict.reason is Reason.PASSAGE:
+        evidence = SecondLook(evidence, model.classifier).lure
+    excerpt = evidence.excerpt
+    text = " ".join([excerpt.subject, excerpt.text, *excerpt.attached])[: MAX_CHARS - 2]
     chosen = (model.profiles.get(owner).preferences for owner in (mailbox, SITE))
     thresholds = thresholds_of(site.settings, *chosen)
     words, similar = _words(model.classifier, text), _similar(site, evidence, mailbox)

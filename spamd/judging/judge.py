@@ -26,9 +26,11 @@ def judge(
 ) -> list[Verdict]:
     """A verdict for each mailbox."""
     vector, profiles, verdicts = evidence.vector(), model.profiles, []
-    scorer = Scorer(vector, model, settings.model, [part.vector() for part in evidence.apart()])
+    scorer = Scorer(evidence, vector, model, settings.model)
     copies = Copies(evidence, vector, profiles)
     sites = profiles.get(SITE)
+    scorer = Scorer(evidence, vector, model, settings.model)
+    copies = Copies(evidence.identity, vector, profiles)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)

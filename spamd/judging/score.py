@@ -1,10 +1,10 @@
 """The model's opinion of one message. What all its recipients share is worked out once."""
 
-from collections.abc import Sequence
-
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import Profile
 from spamd.config import ModelChoice
+from spamd.evidence import Evidence
+from spamd.judging import padding
 from spamd.judging.verdict import Reason
 from spamd.model.bayes import to_probability
 from spamd.model.classifier import UNSURE_FROM, Neighbour, is_unsure
@@ -12,18 +12,18 @@ from spamd.model.tokens import Vector
 
 
 class Scorer:
-    def __init__(
-        self, vector: Vector, model: Model, choice: ModelChoice, parts: Sequence[Vector] = ()
-    ) -> None:
-        """A message is as bad as the worst of itself and its `parts`, the first of which is its cover."""
+    def __init__(self, evidence: Evidence, vector: Vector, model: Model, choice: ModelChoice) -> None:
+        """A message is as bad as the worst of the whole, its cover and each attachment."""
         self._reading = cover = model.classifier.read(vector)
-        if parts:
-            cover, *attached = map(model.classifier.read, parts)
+        if parts := evidence.apart():
+            cover, *attached = (model.classifier.read(part.vector()) for part in parts)
             self._reading = max(self._reading, cover, *attached, key=lambda one: one.log_odds)
         self._vector, self._classifier, self._choice = self._reading.vector, model.classifier, choice
         self._is_ready = not any(model.missing(choice))
         self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
+        may_look = self._is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
+        self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
     def score(self, profile: Profile) -> tuple[float, Reason]:
         """The probability of spam, for this mailbox."""
@@ -34,6 +34,8 @@ class Scorer:
             log_odds = profile.corrections.applied_to(self._reading)
             if choice.neighbours and is_unsure(log_odds):
                 nearest = self._nearest = self._nearest or classifier.nearest(self._vector, choice.neighbours)
-        reason = Reason.NEIGHBOURS if nearest else Reason.MODEL
-        probability = to_probability(classifier.score(log_odds, nearest))
-        return probability, reason if self._is_ready else Reason.NOT_READY
+        log_odds, reason = classifier.score(log_odds, nearest), Reason.NEIGHBOURS if nearest else Reason.MODEL
+        look = self._second_look
+        if look and log_odds < padding.CAUGHT and (by_passage := look.log_odds(profile.corrections)):
+            log_odds, reason = by_passage, Reason.PASSAGE
+        return to_probability(log_odds), reason if self._is_ready else Reason.NOT_READY

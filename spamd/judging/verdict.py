@@ -26,6 +26,7 @@ class Reason(StrEnum):
     NOT_READY = "not-ready"
     MODEL = "model"
     NEIGHBOURS = "neighbours"
+    PASSAGE = "passage"  # a lure among padding
     SHARED = "shared"  # one copy for several recipients, whose own reasons stay private
     RELEASED = "released"  # from the quarantine
     ERROR = "error"  # spamd itself failed, and the message passes unfiltered
@@ -47,6 +48,7 @@ REASON_IN_WORDS: dict[StrEnum, str] = {
     Reason.NOT_READY: "the filter was still learning",
     Reason.MODEL: "judged by its wording",
     Reason.NEIGHBOURS: "judged by its wording and similar mail",
+    Reason.PASSAGE: "judged by one passage, since the rest looks like padding",
     Reason.ERROR: "passed unfiltered after a fault",
 }
 

@@ -11,6 +11,7 @@ from spamd.cache.model_files import WRITING, Model
 from spamd.cache.profiles import Draft, name_hash
 from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
+from spamd.judging.padding import without_padding
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
@@ -39,6 +40,8 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
             is_ready = not any(model.missing(_DEFAULTS))
             if label.source != Source.SETTLED:
                 reading = _remember(model, label, evidence, reading, is_ready)
+            if label.spam and is_ready:
+                reading = without_padding(evidence, reading, model.classifier)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED

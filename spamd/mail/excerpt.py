@@ -13,7 +13,8 @@ from spamd.mail.html import read_html
 from spamd.mail.html.workspace import SOURCE_BYTES
 from spamd.mail.text import visible
 
-TEXT_CHARS = 6000
+TEXT_CHARS = 6000  # judged as a whole
+SEARCHED_CHARS = 2**20  # searched for a lure among padding
 RAW_FIELD_CHARS = 2000
 FIELD_CHARS = 160
 PART_BYTES = 2**20  # read from one text part
@@ -50,9 +51,18 @@ class Excerpt(NamedTuple):
     attached: Sequence[str] = ()  # the text of each attachment
     files: Sequence[str] = ()  # the attachments' fingerprints, in hexadecimal
     pictures: Sequence[str] = ()  # those of the pictures that are shown with the text
+    link_texts: Sequence[Sequence[str]] = ()  # the target of each link, with the text that is shown for it
+    uncut: str = ""  # all its text, attachments too and not yet cleaned, if the above have no room for it
 
     def is_brief(self, words: int = BRIEF_WORDS) -> bool:
         return len(self.text.split(None, words)) <= words
+
+    def whole_text(self, limit: int = SEARCHED_CHARS) -> str:
+        """Of more than `limit` characters, the start and the end."""
+        text = self.uncut
+        if len(text) > limit:
+            text = f"{text[: limit // 2 - 1]} {text[-limit // 2 :]}"
+        return visible(text, limit, keep_layout=True) or " ".join([self.text, *self.attached])
 
 
 def read_excerpt(
@@ -69,6 +79,8 @@ def read_excerpt(
         [link[:FIELD_CHARS] for link in list(dict.fromkeys(content.links))[:MAX_LISTED]],
         content.hidden,
         content.markup.replace("\0", ""),
+        link_texts=[(to[:FIELD_CHARS], text[:FIELD_CHARS]) for to, text in content.link_texts[:MAX_LISTED]],
+        uncut=content.uncut(),
     )
     return excerpt, content.has_gtube, content.files
 
@@ -77,8 +89,10 @@ class _Content:
     """What the parts of one message hold."""
 
     def __init__(self) -> None:
-        self._texts: list[tuple[bool, bool, str]] = []  # whether it is an attachment, and whether plain
+        self._texts: list[tuple[bool, str]] = []  # each with whether it is plain
+        self._uncut: list[str] = []
         self.links: list[str] = []
+        self.link_texts: list[tuple[str, str]] = []
         self.parts: list[str] = []
         self.files: list[mime.Part] = []
         self.hidden = self.markup = ""
@@ -120,11 +134,12 @@ class _Content:
             self.markup = self.markup or page.markup
             # Hidden text is never judged, even if nothing else is there: it would speak for a picture.
             self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
-            text = visible(self._without_links(page.text), TEXT_CHARS, keep_layout=True)
-        else:
-            text = visible(self._without_links(text), TEXT_CHARS, keep_layout=True)
-        if text:
-            self._texts.append((part.is_attachment, not is_html, text))
+            self.link_texts += page.links
+            text = page.text
+        uncut = self._without_links(text)
+        if text := visible(uncut, TEXT_CHARS, keep_layout=True):
+            self._uncut.append(uncut)
+            self._texts.append((not is_html, text))
 
     def _without_links(self, text: str) -> str:
         """Links change from one copy of a campaign to the next, so they are kept apart from its words."""
@@ -132,18 +147,20 @@ class _Content:
         self.links += pieces[1::2]
         return " ".join(pieces[::2])
 
-    def text(self) -> str:
-        """Inline parts before attachments, and HTML, which the reader is shown, before a plain alternative.
+    def uncut(self) -> str:
+        """Empty if `text` has room for every part."""
+        longest = max(map(len, self._uncut), default=0)
+        has_room = longest * len(self._uncut) <= TEXT_CHARS and len(self._uncut) <= MAX_TEXTS
+        return "" if has_room else " ".join(self._uncut)
 
-        The parts share the room. Of very many the first and last are taken: the last alternative is shown.
-        """
+    def text(self) -> str:
+        """HTML before plain text. The parts share the room, and of very many the first and last are taken."""
         if len(self._texts) < 2:
-            return self._texts[0][2] if self._texts else ""
-        inline = [part for part in self._texts if not part[0]]
-        inline[MAX_TEXTS // 2 : -MAX_TEXTS // 2] = []
-        parts = sorted(inline, key=lambda part: part[1]) + [part for part in self._texts if part[0]]
+            return self._texts[0][1] if self._texts else ""
+        parts = self._texts.copy()
+        parts[MAX_TEXTS // 2 : -MAX_TEXTS // 2] = []
         kept, room = [], TEXT_CHARS
-        for left, (*_, text) in zip(range(min(len(parts), MAX_TEXTS), 0, -1), parts, strict=False):
-            kept.append(text[: room // left])
+        for place, (_, text) in enumerate(sorted(parts, key=lambda part: part[0])):
+            kept.append(text[: room // (len(parts) - place)])
             room -= len(kept[-1]) + 1
         return " ".join(kept)

@@ -72,7 +72,7 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
         elif kind is Kind.MAIL:
             message = read_message(data)
             contents = Contents(
-                f"{message.excerpt.subject}\n{message.excerpt.text}", [*message.excerpt.links]
+                f"{message.excerpt.subject}\n{message.excerpt.whole_text()}", [*message.excerpt.links]
             )
             waiting = deque(_alternate([_in_turn(message.files, depth + 1), waiting]))
         elif kind in _TEXT_READERS:

@@ -14,7 +14,7 @@ from spamd.mail.attachments import fingerprints
 from spamd.mail.attachments.contents import Contents, Trait
 from spamd.mail.attachments.kinds import Kind
 from spamd.mail.attachments.reading import Attachment, read_attachments
-from spamd.mail.excerpt import FIELD_CHARS, GTUBE, MAX_LISTED, Excerpt
+from spamd.mail.excerpt import FIELD_CHARS, GTUBE, MAX_LISTED, SEARCHED_CHARS, Excerpt
 from spamd.mail.message import Message
 from spamd.mail.text import visible
 
@@ -57,13 +57,14 @@ def _threads(process: int) -> ThreadPoolExecutor:
 
 def _summarise(excerpt: Excerpt, attachments: Iterable[Attachment]) -> Excerpt:
     words = len(excerpt.text.split(None, 100))
-    texts, links, names = [], [], []
+    texts, uncut, links, names = [], [], [], []
     files: list[bytes] = []
     pictures: list[bytes] = []
     for attachment in attachments:
         contents = attachment.contents
         pieces = _LINK.split(without_armour(contents.text), 200)
-        text = visible(" ".join(pieces[::2]), TEXT_CHARS)
+        uncut.append(" ".join(pieces[::2])[:SEARCHED_CHARS])
+        text = visible(uncut[-1], TEXT_CHARS)
         links.append([link.split("://", 1)[-1] for link in (*contents.codes, *contents.links)] + pieces[1::2])
         names.append([f"inside {name}" for name in contents.names])
         if _is_picture(attachment, text):
@@ -74,8 +75,11 @@ def _summarise(excerpt: Excerpt, attachments: Iterable[Attachment]) -> Excerpt:
             texts.append((not links[-1], text))
     texts.sort(key=lambda one: one[0])  # a lure leads somewhere
     kept = list(dict.fromkeys(text for _, text in texts))[:MAX_TEXTS]
+    attached = [text[: ALL_TEXTS_CHARS // len(kept)] for text in kept]
+    has_room = not excerpt.uncut and sum(map(len, uncut)) <= TEXT_CHARS
     return excerpt._replace(
-        attached=[text[: ALL_TEXTS_CHARS // len(kept)] for text in kept],
+        attached=attached,
+        uncut="" if has_room else " ".join([excerpt.uncut or excerpt.text, *uncut]),
         links=list(dict.fromkeys([*excerpt.links, *_some_of_each(links)])),
         parts=[*excerpt.parts, *_some_of_each(names)],
         files=[one.hex() for one in dict.fromkeys(files)],
