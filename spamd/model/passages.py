@@ -22,18 +22,18 @@ SHORT_SUBJECT = 30.0  # added to the squared norm, so that a subject of common w
 _PIECE_CHARS = MAX_CHARS - 2
 
 # A logistic regression of padded spam against honest mail, rounded; BIAS is set to flag no more ham.
-BIAS, BY_WEIGHT, BY_DROWNING, BY_SUBJECT = -36.25, 2.75, 3.5, -7.5
+BIAS, BY_WEIGHT, BY_DROWNING, BY_SUBJECT = -36.35, 2.75, 3.5, -7.5
 SURE = 4.0  # log-odds: beyond this, neither the passage nor the headers say more
 LIGHTEST, HEAVIEST = 5, 205  # the bounds of a passage's weight
 LEAST_DROWNING, MOST_DROWNING = 30, 1030
-DILUTION, MOST_DILUTION = 0.25, 300  # even words that are like neither class drown a lure a little
+DILUTION, MOST_DILUTION = 0.25, 300  # even words that are like neither class push a lure out of view
 
 
 class Passage(NamedTuple):
     start: int  # in characters
     end: int
     weight: float  # the sum of its words' log-odds
-    rest_words: int
+    words_before: int
     rest_weight: float  # negative, if the rest is like ham
     honest_words: Ids  # those of the rest that stand among words like ham
 
@@ -51,8 +51,7 @@ def worst_passage(classifier: Classifier, text: str) -> Passage:
     is_honest = padded[2 * CONTEXT_WORDS + 1 :] < padded[: len(words)]
     is_honest[first:last] = False
     start, end = np.append(offsets, len(text))[[first, last]].tolist()
-    rest_words, rest_weight = len(words) - (last - first), float(sums[-1]) - weight
-    return Passage(start, end, weight, rest_words, rest_weight, words[is_honest])
+    return Passage(start, end, weight, first, float(sums[-1]) - weight, words[is_honest])
 
 
 def on_subject(classifier: Classifier, subject: str, passage: Passage) -> float:
@@ -69,7 +68,7 @@ def suspicion(
     """Positive if the passage is a lure, and the rest is padding. The log-odds are the model's, for the
     headers alone and for the headers with the passage. The defaults give the highest that it could be."""
     weight = min(LIGHTEST + passage.weight, HEAVIEST)
-    drowning = LEAST_DROWNING + max(-passage.rest_weight, min(DILUTION * passage.rest_words, MOST_DILUTION))
+    drowning = LEAST_DROWNING + max(-passage.rest_weight, min(DILUTION * passage.words_before, MOST_DILUTION))
     return (
         BIAS
         + min(passage_log_odds, SURE)

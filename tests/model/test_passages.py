@@ -48,11 +48,11 @@ def test_only_honest_text_counts_as_being_on_the_subject(classifier):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_passage_and_the_rest_make_up_the_text(classifier, seed):
+def test_any_text_has_a_passage_of_whole_words(classifier, seed):
     chance = random.Random(seed)
     words = chance.choices(f"{HAM} {SPAM} * 中 é".split(), k=chance.randrange(1, 300))
     text = " ".join(words)
     passage = worst_passage(classifier, text)
-    assert len(text[passage.start : passage.end].split()) + passage.rest_words == len(words)
+    assert text[: passage.start].split() == words[: passage.words_before]
     assert passage.weight >= 0
     assert 0 <= on_subject(classifier, words[0], passage) < 1
