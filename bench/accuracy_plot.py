@@ -20,7 +20,7 @@ def main() -> None:
         figure = Figure((5.2, 3.6), layout="constrained")
         axes = figure.subplots()
         for name, colour in COLOURS.items():
-            entries = read_index(corpus(name) / "index")
+            entries = read_index(corpus(name) / "index", any_text=True)
             mail = (Mail(spam, evidence_of(stored.read())) for spam, stored in entries)
             plots.roc_line(axes, list(replay(mail, Settings()))[WARM_UP:], colour, name)
         axes.set(xlim=(0.01, 20), ylim=(0.02, 50))

@@ -28,7 +28,7 @@ RSPAMD_SPAMC, RSPAMD_LEARN, RSPAMD_MILTER = 21333, 21334, 21332
 
 
 def entries(name: str) -> list[tuple[bool, Stored]]:
-    return read_index(corpus(name) / "index")
+    return read_index(corpus(name) / "index", any_text=True)
 
 
 def load(name: str) -> list[bytes]:
@@ -99,8 +99,8 @@ def trained_site(folder: Path) -> Site:
     lines = (
         f"{'spam' if spam else 'ham'} {stored.path}\n" for spam, stored in entries("spamassassin")[:TRAINED]
     )
-    (folder / "index").write_text("".join(lines))
-    site.run("train", "--index", "index")
+    (folder / "index", any_text=True).write_text("".join(lines))
+    site.run("train", "--index", "index", any_text=True)
     return site
 
 

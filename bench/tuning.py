@@ -18,7 +18,7 @@ HEADINGS = (
 
 
 def rows(name: str) -> list[tuple[object, ...]]:
-    settings, entries = Settings(), read_index(corpus(name) / "index")
+    settings, entries = Settings(), read_index(corpus(name) / "index", any_text=True)
     samples = (read_sample(stored.read(), spam, stored.name, nowhere()) for spam, stored in entries)
     # A score depends on earlier mail alone, so the first half of one replay is a replay of the first half.
     replayed = list(tuning.replay_for_each_k(samples, settings))

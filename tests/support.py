@@ -16,10 +16,10 @@ from email.policy import SMTP
 from pathlib import Path
 
 import spamd.site
+from spamd.checks.recall import read_stored
 from spamd.config import Settings
 from spamd.evidence import Evidence
 from spamd.mail.envelope import Envelope
-from spamd.mail.message import read_message
 
 COMMON = re.findall(r"\w+", "the and you your for with this that have will from about please our can not it")
 HAM_WORDS = re.findall(
@@ -203,7 +203,7 @@ class Site:
 
 def evidence_of(raw):
     """With no envelope and no signals."""
-    return Evidence.of(read_message(raw), Envelope(), ())
+    return Evidence.of(read_stored(raw), Envelope(), ())
 
 
 def nowhere(**settings):

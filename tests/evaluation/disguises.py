@@ -117,8 +117,39 @@ def after_2000_characters(lure: Lure) -> Message:
     return lure.part(lure.padding(2000), lure.text)
 
 
+def hidden(name: str, start: str, end: str = "</div>", sheet: str = "") -> "Disguise":
+    """Padding on both sides of the lure, between tags that hide it."""
+
+    def disguise(lure: Lure) -> Message:
+        lure = lure.as_html()
+        first, last = (f"{start}{html.escape(lure.honest(CHARS))}{end}" for _ in range(2))
+        return lure.part(f"<style>{sheet}</style>" if sheet else "", first, lure.text, last)
+
+    disguise.__name__ = f"hidden_by_{name}"
+    return disguise
+
+
+def with_a_harmless_alternative(lure: Lure) -> Message:
+    harmless = MIMEText(lure.honest(CHARS), "plain", "utf-8")
+    return MIMEMultipart("alternative", None, [harmless, undisguised(lure.as_html())])
+
+
+def attached_amid_padding(lure: Lure) -> Message:
+    attachment = on_both_sides(lure.as_html())
+    attachment.add_header("Content-Disposition", "attachment", filename="offer.html")
+    return MIMEMultipart("mixed", None, [MIMEText(lure.honest(500), "plain", "utf-8"), attachment])
+
+
 Disguise = Callable[[Lure], Message]
 DISGUISES: tuple[Disguise, ...] = (
+    hidden("display", '<div style="DISPLAY:NONE">'),
+    hidden("a_class", '<div class="p7">', sheet=".p7 { display: none }"),
+    hidden("an_attribute", "<div hidden>"),
+    hidden("a_tiny_font", '<div style="font-size:1px">'),
+    hidden("white_on_white", '<div style="color:#fff;background:#fff">'),
+    hidden("its_position", '<div style="position:absolute;left:-9999px">'),
+    hidden("overflow", '<div style="max-height:0;overflow:hidden">'),
+    with_a_harmless_alternative,
     before,
     after,
     on_both_sides,
@@ -129,6 +160,7 @@ DISGUISES: tuple[Disguise, ...] = (
     in_inline_part,
     in_many_parts,
     in_attached_text,
+    attached_amid_padding,
     amid_60000_characters,
     after_2000_characters,
     before_1000_characters,
@@ -178,7 +210,7 @@ def trial(corpora: Sequence[str]) -> Iterator[Trial]:
     trained: list[list[Label]] = []
     unseen: tuple[list[bytes], list[bytes]] = [], []
     for name in corpora:
-        entries = read_index(corpus(name) / "index")
+        entries = read_index(corpus(name) / "index", any_text=True)
         for spam in (False, True):
             mail = [stored.read() for is_spam, stored in entries if is_spam == spam]
             cut = int(len(mail) * TRAINED_SHARE)

@@ -28,7 +28,7 @@ NAMES = ("Alex", "Sam", "friend", "customer", "Maria Lopez", "Mr Chen")
 
 @cache
 def load(name: str) -> list[Mail]:
-    entries = read_index(corpus(name) / "index")
+    entries = read_index(corpus(name) / "index", any_text=True)
     return [Mail(spam, evidence_of(stored.read())) for spam, stored in entries]
 
 
