@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import zstandard
 
 from spamd.mail.envelope import Envelope
-from spamd.mail.excerpt import Excerpt
+from spamd.mail.excerpt import FIELD_CHARS, Excerpt
 from spamd.mail.message import Message
 from spamd.mail.text import printable
 from spamd.model.tokens import Vector, vectorise
@@ -68,6 +68,8 @@ class Evidence(NamedTuple):
         fields += [f"part {part}" for part in excerpt.parts]
         fields += [f"link {link}" for link in excerpt.links]
         fields += [f"hidden {excerpt.hidden}"] if excerpt.hidden else []
+        if shown := " ".join([words for _, words in excerpt.link_texts]).strip():
+            fields.append(f"anchor {shown[:FIELD_CHARS]}")
         return vectorise(excerpt.subject, text, fields, excerpt.markup)
 
     def arrival(self) -> dict[str, Any]:
