@@ -99,7 +99,7 @@ def trained_site(folder: Path) -> Site:
     lines = (
         f"{'spam' if spam else 'ham'} {stored.path}\n" for spam, stored in entries("spamassassin")[:TRAINED]
     )
-    (folder / "index", any_text=True).write_text("".join(lines))
+    (folder / "index").write_text("".join(lines))
     site.run("train", "--index", "index", any_text=True)
     return site
 
