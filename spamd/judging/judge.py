@@ -29,8 +29,6 @@ def judge(
     scorer = Scorer(evidence, vector, model, settings.model)
     copies = Copies(evidence, vector, profiles)
     sites = profiles.get(SITE)
-    scorer = Scorer(evidence, vector, model, settings.model)
-    copies = Copies(evidence, vector, profiles)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
