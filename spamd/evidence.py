@@ -13,7 +13,7 @@ from spamd.mail.text import printable
 from spamd.model.tokens import Vector, vectorise
 
 VERSION = 1  # of the packed form
-STORED_CHARS = 20_000  # of a long text, so that a lure can be learned without its padding
+STORED_CHARS = 100_000  # of a long text, so that a lure can be learned without its padding
 ATTACHED_CHARS = 3000  # of all attachments together, in the vector of the whole
 
 
@@ -79,9 +79,8 @@ class Evidence(NamedTuple):
         return {"envelope": origin, "signals": self.signals}
 
     def pack(self) -> bytes:
-        excerpt = self.excerpt._asdict() | {
-            "uncut": self.excerpt.uncut and self.excerpt.whole_text(STORED_CHARS)
-        }
+        uncut = self.excerpt.uncut and self.excerpt.whole_text(STORED_CHARS)
+        excerpt = self.excerpt._asdict() | {"uncut": uncut}
         record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": excerpt}
         return zstandard.compress(json.dumps(record, ensure_ascii=False).encode(errors="replace"), 1)
 

@@ -29,9 +29,8 @@ class Fingerprints:
         that is set in a longer text is its letterhead."""
         if label.spam and label.source == Source.TRAIN:
             return
-        values = [*excerpt.files, *(excerpt.pictures if excerpt.is_brief() or not label.spam else ())][
-            :PER_LABEL
-        ]
+        pictures = excerpt.pictures if excerpt.is_brief() or not label.spam else ()
+        values = [*excerpt.files, *pictures][:PER_LABEL]
         about = label.mailbox, label.identity, label.spam, alone
         rows = [(label.id, bytes.fromhex(value), *about) for value in values]
         self._sql.executemany("REPLACE INTO fingerprint VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -44,20 +43,21 @@ class Fingerprints:
         query = "SELECT value, label, alone FROM fingerprint WHERE mailbox = ? AND spam = 1"
         ours = [bytes.fromhex(value) for value in (*excerpt.files, *excerpt.pictures)]
         shared = _near(ours, self._sql.execute(query, (owner,)).fetchall())
-        for value, label, alone in sorted(shared, key=lambda row: -row[1])[:PER_LABEL]:
-            if not self._is_honest(value, label, mailbox):
+        shared = sorted(shared, key=lambda row: -row[1])[:PER_LABEL]
+        columns = "SELECT value, mailbox, identity FROM fingerprint WHERE spam = 0 AND mailbox IN (?, ?)"
+        ham = self._sql.execute(columns, (mailbox, SITE)).fetchall() if shared else []
+        near_ham = _near([row[0] for row in shared], ham)
+        for value, label, alone in shared:
+            if not self._is_honest(value, label, mailbox, near_ham):
                 yield label, alone
 
-    def _is_honest(self, value: bytes, report: int, mailbox: str) -> bool:
+    def _is_honest(self, value: bytes, report: int, mailbox: str, near_ham: list[Any]) -> bool:
         """Anybody's ham has the very file, or the mailbox's or the site's has one like it.
 
         Somebody else's opinion of the reported message itself does not count.
         """
-        columns = "SELECT value, mailbox, identity FROM fingerprint"
-        query = (
-            f"{columns} WHERE value = ? AND NOT spam UNION ALL {columns} WHERE mailbox IN (?, ?) AND spam = 0"
-        )
-        ham = _near([value], self._sql.execute(query, (value, mailbox, SITE)).fetchall())
+        query = "SELECT value, mailbox, identity FROM fingerprint WHERE value = ? AND NOT spam"
+        ham = self._sql.execute(query, (value,)).fetchall() + _near([value], near_ham)
         reported = self._sql.execute("SELECT identity FROM label WHERE id = ?", (report,)).fetchone()
         return any(whose == mailbox or (identity,) != reported for _, whose, identity in ham)
 

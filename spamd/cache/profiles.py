@@ -23,7 +23,7 @@ from spamd.cache import fingerprints
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
-from spamd.records import Label, Preferences, Source
+from spamd.records import Preferences
 
 LABELS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
 CACHE_BYTES = 10 * 2**20
@@ -36,7 +36,8 @@ CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, pre
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
     id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
-    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB, whole_wording BLOB
+    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB, whole_wording BLOB,
+    lure_words BLOB
 );
 CREATE INDEX label_by_sender ON label (sender) WHERE authenticated AND NOT spam;
 """
@@ -58,7 +59,8 @@ class CachedLabel(NamedTuple):
     authenticated: bool
     was_caught: bool  # the site's model called it spam before it had this label
     wording: bytes
-    whole_wording: bytes  # with its attachments' text; empty if they have none
+    whole_wording: bytes  # with its attachments' text; empty if it has no files
+    lure_words: bytes  # of padded spam
 
 
 class Candidate(NamedTuple):
@@ -104,14 +106,6 @@ class Draft:
     entries: NDArray[Any]
     stored_corrections: Corrections  # they are large and seldom change, so they are written only then
     new_labels: list[tuple[CachedLabel, Signature]] = field(default_factory=list)
-
-    def add_label(
-        self, label: Label, cover: Vector, whole: Vector, *, authenticated: bool, was_caught: bool
-    ) -> None:
-        about = label.id, label.identity, label.spam, label.source == Source.TRAIN
-        wordings = cover.wording.tobytes(), b"" if whole is cover else whole.wording.tobytes()
-        cached = CachedLabel(*about, name_hash(label.sender), authenticated, was_caught, *wordings)
-        self.new_labels.append((cached, cover.signature))
 
 
 _BLANK = Profile()
@@ -202,7 +196,7 @@ class Profiles:
 
     def _save(self, mailbox: str, draft: Draft) -> None:
         labels = [label for label, _ in draft.new_labels]
-        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
+        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
         new = np.array(
             [(label.id, label.spam, label.bulk, signature) for label, signature in draft.new_labels],
             _ENTRY,

@@ -19,16 +19,17 @@ from spamd.mail.message import read_message
 from spamd.mail.text import printable
 
 CHECKS = (gtube, authentication, attachments)
-DEADLINE_SECONDS = 5.0  # for all of one message's checks together
+DEADLINE_SECONDS = 5.0  # for all of one message's attachments and checks together
 
 log = logging.getLogger("spamd")
 
 
 async def gather(raw: bytes, envelope: Envelope, settings: Settings) -> Evidence:
+    deadline = time.monotonic() + DEADLINE_SECONDS
     if (message := read_message(raw)).files:
         from spamd.mail.attachments.summary import in_background
 
-        message = await in_background(message, time.monotonic() + DEADLINE_SECONDS)
+        message = await in_background(message, deadline)
     incoming = Incoming(raw, message, envelope)
     signals = check_offline(incoming, settings)
     if remote := [*filter(is_remote, CHECKS)]:
@@ -36,7 +37,7 @@ async def gather(raw: bytes, envelope: Envelope, settings: Settings) -> Evidence
 
         async def ask(check: ModuleType) -> list[Signal]:
             try:
-                found = await asyncio.wait_for(check.check(incoming, settings), DEADLINE_SECONDS)
+                found = await asyncio.wait_for(check.check(incoming, settings), deadline - time.monotonic())
                 return [*map(_storable, found)]
             except Exception as error:
                 return _failed(check, error)

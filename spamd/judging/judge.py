@@ -36,7 +36,13 @@ def judge(
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         facts = Facts(
-            evidence, {mailbox: profile, SITE: sites}, profiles, copies, *sureness, scorer.has_honest_cover
+            evidence,
+            {mailbox: profile, SITE: sites},
+            profiles,
+            copies,
+            *sureness,
+            scorer.has_honest_cover,
+            reason is Reason.PASSAGE,
         )
         match = next(filter(None, (rule(facts) for rule in rules)), None)
         verdicts.append(_verdict(probability, reason, match, (quarantine, spam)))

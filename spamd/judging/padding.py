@@ -6,7 +6,7 @@ Each step costs more than the one before, and most honest mail leaves at the fir
 from functools import cached_property
 
 from spamd.evidence import Evidence
-from spamd.mail.excerpt import TEXT_CHARS
+from spamd.mail.excerpt import TEXT_CHARS, Excerpt
 from spamd.mail.text import visible
 from spamd.model import passages
 from spamd.model.bayes import to_log_odds
@@ -17,7 +17,7 @@ from spamd.model.tokens import FAMILIES
 
 LONG_CHARS = 1000
 HONEST_SUBJECT = -0.5  # the mean log-odds of its words and pairs
-HONEST_HEADERS = -2.5  # log-odds
+HONEST_HEADERS = -1.75  # log-odds
 # A passage is weaker proof than a whole message, so by the default thresholds it gives quarantine at most.
 CAUGHT, SUREST = to_log_odds(0.9), to_log_odds(0.985)
 LOG_ODDS_BY_SUSPICION = 0.25
@@ -78,16 +78,14 @@ class SecondLook:
 
     def _with_text(self, text: str) -> Evidence:
         """Without the links and markup, which may be the padding's."""
-        excerpt = self._evidence.excerpt._replace(
-            text=text, uncut="", attached=(), links=(), hidden="", markup=""
-        )
-        return self._evidence._replace(excerpt=excerpt)
+        whole = self._evidence.excerpt
+        return self._evidence._replace(excerpt=Excerpt(whole.subject, text, whole.headers, whole.parts))
 
 
-def without_padding(spam: Evidence, reading: Reading, classifier: Classifier) -> Reading:
-    """What to learn from a spam. Its padding would teach that the site's own words are spam."""
+def lure_of(spam: Evidence, reading: Reading, classifier: Classifier) -> Reading | None:
+    """What to learn from a padded spam, whose padding would teach that the site's own words are spam."""
     if reading.log_odds >= DROWNED or not is_possible(spam, reading):
-        return reading
+        return None
     look = SecondLook(spam, classifier)
     is_padded = look.passage.rest_weight < HONEST_REST and look.suspicion(Corrections()) > REPORTED_SUSPICION
-    return look.lure_reading if is_padded else reading
+    return look.lure_reading if is_padded else None

@@ -19,7 +19,8 @@ class Facts(NamedTuple):
     copies: Copies
     is_surely_spam: bool  # by the score
     is_surely_ham: bool
-    has_honest_cover: bool = False  # surely ham, but for the text of its attachments
+    has_honest_cover: bool  # surely ham, but for the text of its attachments
+    has_lure: bool  # one passage decided the score
 
 
 Rule = Callable[[Facts], Match | None]
@@ -50,14 +51,16 @@ def listed_sender(facts: Facts) -> Match | None:
 def reported_file(facts: Facts) -> Match | None:
     """The same file, picture or attached text as reported spam, under any cover. It never speaks for ham."""
     excerpt, profiles = facts.evidence.excerpt, facts.profiles
-    for owner in facts.owners if excerpt.files or excerpt.pictures else ():
-        for label_id, was_alone in profiles.fingerprints.reports(excerpt, owner, next(iter(facts.owners))):
+    if not (excerpt.files or excerpt.pictures):
+        return None
+    mailbox = next(iter(facts.owners))
+    for owner in facts.owners:
+        if any(copy.label.identity == facts.evidence.identity for copy in facts.copies.of(owner)):
+            return None  # the label on this very message decides
+        for label_id, was_alone in profiles.fingerprints.reports(excerpt, owner, mailbox):
             # Beside a text of its own, the file may have been borrowed from honest mail.
-            if (
-                (was_alone or not facts.has_honest_cover)
-                and (label := profiles.label(label_id))
-                and _covers(label, facts)
-            ):
+            label = profiles.label(label_id) if was_alone or not facts.has_honest_cover else None
+            if label and _covers(label, facts):
                 return Match(True, Reason.NEAR_COPY, owner, "", label_id)
     return None
 
@@ -104,8 +107,8 @@ def _covers(label: CachedLabel, facts: Facts) -> bool:
     same_address = label.sender == sender
     if not label.spam and label.authenticated:
         return same_address and authenticated
-    if not label.spam:
-        return same_address or not label.bulk  # else every trained notice would admit its clones
+    if not label.spam:  # a trained notice must not admit its clones, nor rescued mail a lure that it pads
+        return same_address or not (label.bulk or facts.has_lure)
     if (
         not authenticated
         or label.identity == facts.evidence.identity

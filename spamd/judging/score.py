@@ -18,7 +18,7 @@ class Scorer:
         if parts := evidence.apart():
             cover, *attached = (model.classifier.read(part.vector()) for part in parts)
             self._reading = max(self._reading, cover, *attached, key=lambda one: one.log_odds)
-        self._vector, self._classifier, self._choice = self._reading.vector, model.classifier, choice
+        self._vector, self._classifier, self._choice = vector, model.classifier, choice
         self._is_ready = not any(model.missing(choice))
         self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
@@ -33,7 +33,9 @@ class Scorer:
         else:
             log_odds = profile.corrections.applied_to(self._reading)
             if choice.neighbours and is_unsure(log_odds):
-                nearest = self._nearest = self._nearest or classifier.nearest(self._vector, choice.neighbours)
+                nearest = self._nearest = self._nearest or classifier.nearest(
+                    self._reading.vector, choice.neighbours
+                )
         log_odds, reason = classifier.score(log_odds, nearest), Reason.NEIGHBOURS if nearest else Reason.MODEL
         look = self._second_look
         if look and log_odds < padding.CAUGHT and (by_passage := look.log_odds(profile.corrections)):

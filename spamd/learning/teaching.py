@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 
 from spamd import DAY
 from spamd.cache.model_files import WRITING, Model
-from spamd.cache.profiles import Draft, name_hash
+from spamd.cache.profiles import CachedLabel, Draft, name_hash
 from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
-from spamd.judging.padding import without_padding
+from spamd.judging.padding import lure_of
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
@@ -40,8 +40,6 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
             is_ready = not any(model.missing(_DEFAULTS))
             if label.source != Source.SETTLED:
                 reading = _remember(model, label, evidence, reading, is_ready)
-            if label.spam and is_ready:
-                reading = without_padding(evidence, reading, model.classifier)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
@@ -58,17 +56,29 @@ def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, Evide
 
 
 def _remember(model: Model, label: Label, evidence: Evidence, whole: Reading, is_ready: bool) -> Reading:
-    """Keeps it for its near-copies, and gives what to learn: not the honest file that a spam may carry."""
-    excerpt, draft = evidence.excerpt, model.profiles.draft(label.mailbox)
-    cover = model.classifier.read(evidence.cover().vector()) if excerpt.attached else whole
-    authenticated = AUTHENTICATED in evidence.signal_names
-    was_caught = is_ready and whole.log_odds > CONFIDENT
-    draft.add_label(label, cover.vector, whole.vector, authenticated=authenticated, was_caught=was_caught)
-    if not (excerpt.attached or excerpt.files or excerpt.pictures):
-        return whole
-    alone = _lies_in_files(excerpt, cover.log_odds if is_ready else 0.0)
-    model.profiles.fingerprints.add(label, excerpt, alone=alone)
-    return cover if label.spam and not alone else whole
+    """Keeps it for its near-copies, and gives what to learn: not the honest text that a spam may carry."""
+    excerpt, classifier = evidence.excerpt, model.classifier
+    cover = classifier.read(evidence.cover().vector()) if excerpt.attached else whole
+    to_learn = whole
+    if excerpt.attached or excerpt.files or excerpt.pictures:
+        alone = _lies_in_files(excerpt, cover.log_odds if is_ready else 0.0)
+        model.profiles.fingerprints.add(label, excerpt, alone=alone)
+        to_learn = cover if label.spam and not alone else whole
+    lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
+    cached = CachedLabel(
+        label.id,
+        label.identity,
+        label.spam,
+        bulk=label.source == Source.TRAIN,
+        sender=name_hash(label.sender),
+        authenticated=AUTHENTICATED in evidence.signal_names,
+        was_caught=is_ready and whole.log_odds > CONFIDENT,
+        wording=cover.vector.wording.tobytes(),
+        whole_wording=whole.vector.wording.tobytes() if excerpt.attached or excerpt.files else b"",
+        lure_words=lure.vector.words.tobytes() if lure else b"",
+    )
+    model.profiles.draft(label.mailbox).new_labels.append((cached, cover.vector.signature))
+    return lure or to_learn
 
 
 def _lies_in_files(excerpt: Excerpt, cover_log_odds: float) -> bool:

@@ -19,6 +19,7 @@ RAW_FIELD_CHARS = 2000
 FIELD_CHARS = 160
 PART_BYTES = 2**20  # read from one text part
 TEXT_BYTES = 4 * 2**20  # read from all of them
+LEAST_PART_BYTES = 4096  # and after that, from each
 MAX_TEXTS = 8  # parts whose text is judged
 BRIEF_WORDS = 50  # a cover note
 STOCK_WORDS = 20  # a stock phrase, such as "Please see the attached file."
@@ -79,10 +80,17 @@ def read_excerpt(
         [link[:FIELD_CHARS] for link in list(dict.fromkeys(content.links))[:MAX_LISTED]],
         content.hidden,
         content.markup.replace("\0", ""),
+        attached=content.unshown[:MAX_TEXTS],
         link_texts=[(to[:FIELD_CHARS], text[:FIELD_CHARS]) for to, text in content.link_texts[:MAX_LISTED]],
         uncut=content.uncut(),
     )
     return excerpt, content.has_gtube, content.files
+
+
+def take_links(text: str) -> tuple[str, list[str]]:
+    """Its words, and its links, which change from one copy of a campaign to the next."""
+    pieces = _LINK.split(without_armour(text), 200)
+    return " ".join(pieces[::2]), pieces[1::2]
 
 
 class _Content:
@@ -91,6 +99,7 @@ class _Content:
     def __init__(self) -> None:
         self._texts: list[tuple[bool, str]] = []  # each with whether it is plain
         self._uncut: list[str] = []
+        self.unshown: list[str] = []
         self.links: list[str] = []
         self.link_texts: list[tuple[str, str]] = []
         self.parts: list[str] = []
@@ -108,16 +117,20 @@ class _Content:
                 self._read_part(part, depth)
             else:
                 unshown.append(part)
-        for part in () if self._texts else unshown:  # for want of any other words
-            self._read_part(part, depth)
+        if not self._texts:  # as of a picture with a plain alternative: it may condemn, but never vouch
+            for part in unshown:
+                self._read_part(part, depth)
+            self.unshown += [self.text()] if self._texts else []
+            self._texts, self._uncut = [], []
 
     def _read_part(self, part: mime.Part, depth: int) -> None:
         is_text = is_body(part)
         if part.filename or not (is_text or part.media_type.startswith("multipart/")):
             self.files.append(part)
-        if not is_text or self._bytes_left <= 0:
+        if not is_text:
             return
-        data = part.content(limit := SOURCE_BYTES if part.media_type == "text/html" else PART_BYTES)
+        limit = SOURCE_BYTES if part.media_type == "text/html" else PART_BYTES
+        data = part.content(limit := limit if self._bytes_left > 0 else LEAST_PART_BYTES)
         self._bytes_left -= min(len(part.body), limit)
         if part.media_type in mime.EMBEDDED and depth < MAX_ENCODED_DEPTH:
             data = to_lf(data)
@@ -130,22 +143,20 @@ class _Content:
         if is_html := part.media_type == "text/html":
             self.files += pictures_in(text) if "data:image/" in text else ()
             page = read_html(text)
-            self.links += page.addresses
+            shown = [link for link in page.links if link[1]][:MAX_LISTED]
+            self.links += [
+                target.partition("://")[2] for target, _ in shown if "://" in target
+            ] + page.addresses
             self.markup = self.markup or page.markup
-            # Hidden text is never judged, even if nothing else is there: it would speak for a picture.
+            # Hidden text is one small feature, even if nothing is shown: it would speak for a picture.
             self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
-            self.link_texts += page.links
+            self.link_texts += shown
             text = page.text
-        uncut = self._without_links(text)
+        uncut, links = take_links(text)
+        self.links += links
         if text := visible(uncut, TEXT_CHARS, keep_layout=True):
             self._uncut.append(uncut)
             self._texts.append((not is_html, text))
-
-    def _without_links(self, text: str) -> str:
-        """Links change from one copy of a campaign to the next, so they are kept apart from its words."""
-        pieces = _LINK.split(without_armour(text), 200)
-        self.links += pieces[1::2]
-        return " ".join(pieces[::2])
 
     def uncut(self) -> str:
         """Empty if `text` has room for every part."""

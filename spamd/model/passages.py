@@ -39,8 +39,7 @@ class Passage(NamedTuple):
 
 
 def worst_passage(classifier: Classifier, text: str) -> Passage:
-    """`text` is not empty."""
-    pieces = [_weigh(classifier, text, start) for start in range(0, len(text), _PIECE_CHARS)]
+    pieces = [_weigh(classifier, text, start) for start in range(0, len(text) or 1, _PIECE_CHARS)]
     offsets, words, weights = map(np.concatenate, zip(*pieces, strict=True))
     sums = np.concatenate(([0.0], weights.cumsum(dtype=np.float64)))
     last = int((sums - np.minimum.accumulate(sums)).argmax())

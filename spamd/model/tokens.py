@@ -3,7 +3,6 @@
 Each family of features has its own stretch of the ids, so a sorted vector lists them one after the other.
 """
 
-import re
 import zlib
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -19,9 +18,6 @@ Signature = NDArray[np.uint8]
 PAIR_WORDS, OPENING_WORDS, CLOSING_WORDS, GRAM_CHARS = 700, 20, 60, 600
 _GRAM = 4  # characters
 _LINE = "\1"  # starts each field: unlike a line end, it counts as a word
-_POSING = re.compile(
-    rf"{_LINE}(?=[{_LINE}\s]*+[^\0-\x1f])"
-)  # a sender's own, before what could be a field's name
 _JOIN, _KEY, _SPREAD = (np.array(odd, np.uint32) for odd in (0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1))
 
 
@@ -122,8 +118,8 @@ class Vector:
 
 def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
-    if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):
-        lines = _LINE.join([_POSING.sub(" ", field) for field in fields])
+    if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):  # or a value could pose as another field
+        lines = _LINE.join([field.replace(_LINE, " ") for field in fields])
     sums, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
     text_end = len(subject) + len(text) + 1
     borders = len(subject), text_end, text_end + len(lines) + 2

@@ -4,16 +4,19 @@ import asyncio
 
 import pytest
 
-from spamd.checks.gather import gather, recall_one
+from spamd.checks.gather import gather
+from spamd.checks.recall import recall_one
+from spamd.evidence import Evidence
 from spamd.learning import bulk
-from spamd.learning.labels import forget_message
+from spamd.learning.labels import add, forget_message
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import read_message
 from spamd.quarantine.preview import preview
+from spamd.records import Label, Source
 from spamd.sources.files import Stored
 from tests.mail.attachments import files
 from tests.mail.attachments.files import LURE, encoded, mail_with, poster
-from tests.support import letter, made_up
+from tests.support import evidence_of, letter, made_up
 
 BOB, COPY = "bob@example.com", ("spam", "near-copy")
 TERMS = "terms.pdf", files.pdf(letter(77, 300))
@@ -77,6 +80,7 @@ SHARED = {
     "banner": (encoded(poster(1, (600, 150))), 8),
     "large letterhead": (encoded(poster(1, (800, 800))), 80),
     "drawn logo": (files.svg("Example Ltd"), 8),
+    "footer": (letter(3, 40).encode(), 15),
     "pixel": (encoded(poster(1, (1, 1)), "GIF"), 0),
     "card": (f"BEGIN:VCARD\nVERSION:4.0\nNOTE:{letter(3)}\nEND:VCARD\n".encode(), 0),
     "PGP": (f"-----BEGIN PGP SIGNATURE-----\n\n{letter(3)}\n-----END PGP SIGNATURE-----\n".encode(), 0),
@@ -162,3 +166,48 @@ def test_live_mail_stored_mail_and_the_preview_see_the_same(spamd):
     assert live == recall_one(spamd.node, raw)
     assert live.signal_names == ["attachment.qr-code"]
     assert preview(raw).text == f"{letter(1, 12)}\n\nAttached: {LURE}"
+
+
+def test_a_stock_cover_does_not_decide_for_a_file_that_has_no_text(spamd):
+    cover = {
+        "text": "Please find the document attached, and let me know what you think",
+        "subject": "Document",
+    }
+    scan, code = (
+        ("scan.png", encoded(poster(1))),
+        ("a.png", encoded(files.qr_code("https://example.net/1", 10))),
+    )
+    spamd.mark("spam", under_cover(1, ("a.pdf", files.pdf()), **cover), BOB)
+    assert spamd.says(under_cover(2, scan, **cover), BOB) != COPY
+    spamd.mark("ham", under_cover(2, scan, **cover), "carol@example.com")
+    assert spamd.says(under_cover(3, code, **cover), "carol@example.com") != ("ham", "near-copy")
+
+
+def test_a_label_on_the_very_message_outranks_its_reported_file(spamd):
+    raw = under_cover(1, ("a.pdf", files.pdf()))
+    spamd.mark("spam", under_cover(2, ("a.pdf", files.pdf())))
+    without_files = Label.of(Evidence.of(read_message(raw), Envelope(), ()), BOB, False, Source.MARK, 0)
+    add(spamd.node, [without_files])
+    assert spamd.verdict(raw, BOB).category == "ham"
+
+
+def test_a_blank_attachment_is_judged(spamd):
+    raw = mail_with(("a.txt", b" " * 5000), text="", subject="Claim your cash prize")
+    assert spamd.train().verdict(raw).reason in ("model", "neighbours")
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.txt", f"-----BEGIN PGP SIGNED MESSAGE-----\n\n{LURE}".encode()),
+        ("a.eml", b"X-Note: %PDF-1.4\r\n" + mail_with(text=LURE)),
+    ],
+)
+def test_a_few_leading_bytes_do_not_switch_the_reading_off(name, data):
+    assert LURE[:30] in " ".join(evidence_of(mail_with((name, data))).excerpt.attached[0].split())
+
+
+@pytest.mark.parametrize("declared", ["application/ics", "application/octet-stream", "image/png"])
+def test_an_invitation_is_read_whatever_its_declared_type(declared):
+    raw = f"Content-Type: {declared}\n\n".encode() + files.invitation()
+    assert LURE[:30] in evidence_of(raw).excerpt.attached[0]

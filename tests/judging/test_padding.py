@@ -108,3 +108,14 @@ def test_a_label_keeps_the_start_and_the_end_of_a_long_text():
     assert len(kept) <= STORED_CHARS
     assert kept.startswith("First")
     assert kept.endswith("last")
+
+
+def test_reporting_padded_spam_spares_the_mail_that_it_took_its_padding_from(spamd):
+    spamd.train().mark("spam", spam(honest(1200), LURE), "bob")
+    assert spamd.verdict(mail(honest(1200)), "bob").category == "ham"
+    assert spamd.says(spam("Dear friend,", honest(1200), LURE), "bob") == ("spam", "near-copy")
+
+
+def test_rescued_mail_does_not_admit_a_lure_that_it_pads(spamd):
+    spamd.train().mark("ham", mail(honest(1200)), "bob")
+    assert spamd.says(spam(honest(1200), LURE), "bob") == CAUGHT

@@ -267,3 +267,14 @@ def test_the_text_that_stalwarts_files_expect_is_found():
                 assert visible(shown.partition("://")[0], 100) in words, path
                 checked += 1
     assert checked > 50
+
+
+def test_a_shown_link_keeps_its_text_and_hidden_ones_do_not_crowd_it_out():
+    decoys = "".join(f'<a href="https://honest.example/{number}">minutes</a>' for number in range(12))
+    page = html(f'<div hidden>{decoys}</div><a href="https://pest.example/">Your <b>bank</b></a>')
+    assert (page.links[0], page.link_texts) == ("pest.example/", [("https://pest.example/", "Your bank")])
+
+
+def test_a_huge_part_does_not_keep_the_next_from_being_read():
+    huge = b"--b\nContent-Type: text/html\n\n<!--" + b"x" * 5 * 2**20 + b"-->\n"
+    assert "claim your prize" in text_of(MULTIPART + huge + b"--b\n\nclaim your prize\n--b--")

@@ -130,11 +130,12 @@ def test_a_harmless_plain_alternative_or_epilogue_adds_nothing():
     assert text_of(f"{source}\n{padding}") == "claim your prize"
 
 
-def test_the_plain_alternative_is_read_if_the_html_has_no_words():
+def test_the_plain_alternative_of_html_with_no_words_is_judged_apart():
     source = multipart(
         "alternative", leaf("text/plain", "claim your prize"), leaf("text/html", "<img src=a>")
     )
-    assert text_of(source) == "claim your prize"
+    excerpt = read_message(source.encode()).excerpt
+    assert (excerpt.text, excerpt.attached) == ("", ["claim your prize"])
 
 
 def test_alternatives_may_nest_deeply():

@@ -49,7 +49,7 @@ _TAG = rb"<(?:!doctype html|html|head|body|script|meta|form|iframe|div|table|img
 _TEXTUAL = _patterns(
     {
         Kind.CALENDAR: rb"BEGIN:VCALENDAR",
-        Kind.CREDENTIAL: rb"BEGIN:VCARD|-----BEGIN (?:PGP|CERTIFICATE|PKCS7)",
+        Kind.CREDENTIAL: rb"BEGIN:VCARD|-----BEGIN (?:PGP (?:SIGNATURE|PUBLIC|MESSAGE)|CERTIFICATE|PKCS7)",
         Kind.HTML: _TAG,
         Kind.SVG: rb"(?=<).*?<svg[\s>]",
     },
@@ -84,7 +84,11 @@ def kind_of(name: str, data: bytes) -> Kind:
     named, head = kind_by_name(name), data[:HEAD_BYTES]
     if named in (Kind.HTML, Kind.SVG) and _ANY_TAG.search(data, 0, 2**20):
         return named  # a browser opens it, whatever it begins with
-    if found := _BINARY.match(head):
+    found = _BINARY.match(head)
+    only_mentions_pdf = (
+        named in (Kind.MAIL, Kind.CALENDAR) and found and found.lastgroup == Kind.PDF and head[:1] != b"%"
+    )
+    if found and not only_mentions_pdf:
         return Kind(str(found.lastgroup))
     if data.startswith(b"CD001", _ISO_MARK_AT):
         return Kind.ARCHIVE

@@ -88,6 +88,11 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
         yield Attachment(Contents(traits=[Trait.UNREAD]))
 
 
+def is_plain(part: Part) -> bool:
+    """Whether it is read without a helper, as a signature is."""
+    return kind_of(part.filename, part.content(len(part.body))) in _NOT_OPENED
+
+
 def _in_turn(parts: Iterable[Part], depth: int) -> Iterator[File]:
     """So that decoys do not use up the time: the kinds take turns, and in each the odd ones out go first."""
     by_kind = defaultdict(list)

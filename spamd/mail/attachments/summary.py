@@ -3,31 +3,29 @@
 import logging
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain, tee, zip_longest
 
-from spamd.mail.armour import without_armour
 from spamd.mail.attachments import fingerprints
 from spamd.mail.attachments.contents import Contents, Trait
 from spamd.mail.attachments.kinds import Kind
-from spamd.mail.attachments.reading import Attachment, read_attachments
-from spamd.mail.excerpt import FIELD_CHARS, GTUBE, MAX_LISTED, SEARCHED_CHARS, Excerpt
+from spamd.mail.attachments.reading import Attachment, is_plain, read_attachments
+from spamd.mail.excerpt import FIELD_CHARS, GTUBE, MAX_LISTED, SEARCHED_CHARS, Excerpt, take_links
 from spamd.mail.message import Message
 from spamd.mail.text import visible
 
-MAX_TEXTS = 50
-TEXT_CHARS = 4000  # of each
+MOST_TEXTS = 50
+EACH_TEXT_CHARS = 4000  # of each
 ALL_TEXTS_CHARS = 30_000  # shared equally
+FOOTER_WORDS = 150  # some mail servers attach a list's or a company's footer as a text file
+QUICK_BYTES = 4096  # so few, of files that need no helper, are not worth a thread
 LEAST_BYTES = 64  # of a file with a fingerprint
 
 # A picture is the point of a message, and no logo, if it outweighs the text or is large by any measure.
 LEAST_SIDE, SIDE_PER_WORD = 32, 30
 LARGE_SIDE, LARGE_INLINE_SIDE = 240, 320
-
-_LINK = re.compile(r"://([^\s\"'<>]*+)")
 
 
 def with_attachments(message: Message, deadline: float) -> Message:
@@ -46,6 +44,8 @@ def with_attachments(message: Message, deadline: float) -> Message:
 async def in_background(message: Message, deadline: float) -> Message:
     import asyncio  # slow to import, and commands never get here
 
+    if sum(len(part.body) for part in message.files) <= QUICK_BYTES and all(map(is_plain, message.files)):
+        return with_attachments(message, deadline)
     return await asyncio.wrap_future(_threads(os.getpid()).submit(with_attachments, message, deadline))
 
 
@@ -62,10 +62,12 @@ def _summarise(excerpt: Excerpt, attachments: Iterable[Attachment]) -> Excerpt:
     pictures: list[bytes] = []
     for attachment in attachments:
         contents = attachment.contents
-        pieces = _LINK.split(without_armour(contents.text), 200)
-        uncut.append(" ".join(pieces[::2])[:SEARCHED_CHARS])
-        text = visible(uncut[-1], TEXT_CHARS)
-        links.append([link.split("://", 1)[-1] for link in (*contents.codes, *contents.links)] + pieces[1::2])
+        plain, written_links = take_links(contents.text)
+        uncut.append(plain[:SEARCHED_CHARS])
+        text = visible(uncut[-1], EACH_TEXT_CHARS)
+        links.append(
+            [link.split("://", 1)[-1] for link in (*contents.codes, *contents.links)] + written_links
+        )
         names.append([f"inside {name}" for name in contents.names])
         if _is_picture(attachment, text):
             (pictures if attachment.is_inline else files).extend(_of_picture(attachment, words))
@@ -74,11 +76,11 @@ def _summarise(excerpt: Excerpt, attachments: Iterable[Attachment]) -> Excerpt:
         if text:
             texts.append((not links[-1], text))
     texts.sort(key=lambda one: one[0])  # a lure leads somewhere
-    kept = list(dict.fromkeys(text for _, text in texts))[:MAX_TEXTS]
+    kept = list(dict.fromkeys(text for _, text in texts))[:MOST_TEXTS]
     attached = [text[: ALL_TEXTS_CHARS // len(kept)] for text in kept]
-    has_room = not excerpt.uncut and sum(map(len, uncut)) <= TEXT_CHARS
+    has_room = not excerpt.uncut and sum(map(len, uncut)) <= EACH_TEXT_CHARS
     return excerpt._replace(
-        attached=attached,
+        attached=[*attached, *excerpt.attached],
         uncut="" if has_room else " ".join([excerpt.uncut or excerpt.text, *uncut]),
         links=list(dict.fromkeys([*excerpt.links, *_some_of_each(links)])),
         parts=[*excerpt.parts, *_some_of_each(names)],
@@ -95,7 +97,8 @@ def _is_picture(attachment: Attachment, text: str) -> bool:
 
 
 def _of_file(attachment: Attachment, text: str) -> Iterator[bytes]:
-    if attachment.kind is Kind.CREDENTIAL or attachment.size < LEAST_BYTES:
+    is_footer = attachment.kind is Kind.TEXT and len(text.split()) < FOOTER_WORDS
+    if attachment.kind is Kind.CREDENTIAL or is_footer or attachment.size < LEAST_BYTES:
         return
     yield attachment.digest
     if alike := fingerprints.of_text(text):
