@@ -16,6 +16,7 @@ from spamd.admin import status
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
 from spamd.learning.learner import catch_up
+from spamd.mail.attachments.pool import CannotStart, Helper
 from spamd.protocols import listeners, probe
 from spamd.site import Site
 from spamd.store import held, labels
@@ -23,7 +24,7 @@ from spamd.store.database import NewerFormat
 
 QUIET_DAYS = 14  # without a report, after which the training hook is suspected
 OVERDUE_SECONDS = 3600
-ANSWER_SECONDS = 3
+ANSWER_SECONDS, HELPER_SECONDS = 3, 30
 
 _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or read its log if it runs"
 
@@ -42,7 +43,7 @@ class Finding(NamedTuple):
 
 
 def examine(settings: Settings) -> list[Finding]:
-    findings = [*_listeners(settings), _relay(settings)]
+    findings = [*_listeners(settings), _relay(settings), _attachments()]
     state = settings.state_dir
     if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
         fix = "run this as the daemon's user, with its configuration; its first start makes the folder"
@@ -100,6 +101,18 @@ def _relay(settings: Settings) -> Finding:
         fix = "start that server, or correct relay; `spamd setup postfix` prints Postfix's side"
         return Finding("relay", Grade.FAILED, str(error), fix)
     return Finding("relay", Grade.OK, f"answers at {hop}")
+
+
+def _attachments() -> Finding:
+    helper = Helper()
+    try:
+        helper.wait_until_ready(time.monotonic() + HELPER_SECONDS)
+    except (CannotStart, TimeoutError) as error:
+        text = f"PDFs, pictures, documents and archives are not read: {str(error) or 'no helper starts'}"
+        return Finding("attachments", Grade.FAILED, text, "install libseccomp (libseccomp2 on Debian)")
+    finally:
+        helper.end()
+    return Finding("attachments", Grade.OK, "their helper starts, and is confined")
 
 
 def _permissions(state: Path) -> Finding:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from spamd.mail.excerpt import Excerpt
+from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.records import SITE, Label, Source
 
 PER_LABEL = 32
@@ -29,10 +29,11 @@ class Fingerprints:
         that is set in a longer text is its letterhead."""
         if label.spam and label.source == Source.TRAIN:
             return
-        pictures = excerpt.pictures if excerpt.is_brief() or not label.spam else ()
-        values = [*excerpt.files, *pictures][:PER_LABEL]
-        about = label.mailbox, label.identity, label.spam, alone
-        rows = [(label.id, bytes.fromhex(value), *about) for value in values]
+        pictures = excerpt.pictures if excerpt.is_brief(STOCK_WORDS) or not label.spam else ()
+        # Under any text at all, a picture may be a logo that honest mail has too.
+        found = [(value, alone) for value in excerpt.files] + [(one, excerpt.is_brief(2)) for one in pictures]
+        about = label.mailbox, label.identity, label.spam
+        rows = [(label.id, bytes.fromhex(value), *about, is_alone) for value, is_alone in found[:PER_LABEL]]
         self._sql.executemany("REPLACE INTO fingerprint VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def reports(self, excerpt: Excerpt, owner: str, mailbox: str) -> Iterator[tuple[int, bool]]:

@@ -74,6 +74,8 @@ def explain(user: str, file: str) -> None:
     )
     click.echo(why.rule)
     click.echo(f"Quarantine starts at {why.thresholds[0]} and spam at {why.thresholds[1]}.")
+    for signal in why.signals:
+        click.echo(f"Signal {signal.name}. {signal.detail}".rstrip())
     if words := why.telling_words(15):
         click.echo()
         rows = ((one.spelling, f"{one.spamminess:.4f}", f"{one.spam:g}", f"{one.ham:g}") for one in words)

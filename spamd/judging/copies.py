@@ -58,7 +58,7 @@ class Copies:
     def _depends_on_files(self, label: CachedLabel) -> bool:
         """Ham's text admits no other file. Spam's text condemns any, unless it only says "see attached"."""
         excerpt = self._evidence.excerpt
-        if not (excerpt.attached or excerpt.files):
+        if not (excerpt.attached or excerpt.files or (excerpt.pictures and not label.spam)):
             return False
         return not label.spam or (bool(label.whole_wording) and excerpt.is_brief(STOCK_WORDS))
 

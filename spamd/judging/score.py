@@ -1,5 +1,7 @@
 """The model's opinion of one message. What all its recipients share is worked out once."""
 
+from operator import attrgetter
+
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import Profile
 from spamd.config import ModelChoice
@@ -10,14 +12,20 @@ from spamd.model.bayes import to_probability
 from spamd.model.classifier import UNSURE_FROM, Neighbour, is_unsure
 from spamd.model.tokens import Vector
 
+MOST_CREDIT = 6.0  # log-odds
+_LOG_ODDS = attrgetter("log_odds")
+
 
 class Scorer:
     def __init__(self, evidence: Evidence, vector: Vector, model: Model, choice: ModelChoice) -> None:
-        """A message is as bad as the worst of the whole, its cover and each attachment."""
         self._reading = cover = model.classifier.read(vector)
         if parts := evidence.apart():
+            # The worst of the cover, each attachment and the whole counts. An honest cover speaks for the
+            # others up to a point, since a colleague's document is often merely unfamiliar.
             cover, *attached = (model.classifier.read(part.vector()) for part in parts)
-            self._reading = max(self._reading, cover, *attached, key=lambda one: one.log_odds)
+            worst = max(self._reading, *attached, key=_LOG_ODDS)
+            credit = min(max(-cover.log_odds, 0), MOST_CREDIT)
+            self._reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
         self._vector, self._classifier, self._choice = vector, model.classifier, choice
         self._is_ready = not any(model.missing(choice))
         self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM

@@ -12,7 +12,7 @@ from spamd.cache.profiles import CachedLabel, Draft, name_hash
 from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.padding import lure_of
-from spamd.mail.excerpt import STOCK_WORDS, Excerpt
+from spamd.mail.excerpt import STOCK_WORDS
 from spamd.model import logistic
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Ring
@@ -58,12 +58,14 @@ def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, Evide
 def _remember(model: Model, label: Label, evidence: Evidence, whole: Reading, is_ready: bool) -> Reading:
     """Keeps it for its near-copies, and gives what to learn: not the honest text that a spam may carry."""
     excerpt, classifier = evidence.excerpt, model.classifier
-    cover = classifier.read(evidence.cover().vector()) if excerpt.attached else whole
+    cover, *attached = [classifier.read(part.vector()) for part in evidence.apart()] or [whole]
     to_learn = whole
-    if excerpt.attached or excerpt.files or excerpt.pictures:
-        alone = _lies_in_files(excerpt, cover.log_odds if is_ready else 0.0)
+    if attached or excerpt.files or excerpt.pictures:
+        worst = max(attached, key=lambda one: one.log_odds, default=None)
+        alone = excerpt.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
         model.profiles.fingerprints.add(label, excerpt, alone=alone)
-        to_learn = cover if label.spam and not alone else whole
+        if label.spam:
+            to_learn = (worst or whole) if alone else cover
     lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
     cached = CachedLabel(
         label.id,
@@ -81,11 +83,13 @@ def _remember(model: Model, label: Label, evidence: Evidence, whole: Reading, is
     return lure or to_learn
 
 
-def _lies_in_files(excerpt: Excerpt, cover_log_odds: float) -> bool:
-    """Whether a message's own text is too short, or too honest, to be what made it spam."""
-    if excerpt.is_brief(STOCK_WORDS):
-        return True
-    return cover_log_odds < (CONFIDENT if excerpt.is_brief() else -CONFIDENT)
+def _lies_in_files(cover: Reading, worst_attached: Reading | None) -> bool:
+    """Whether a spam's own text is too honest to be what made it spam."""
+    if worst_attached:
+        return (
+            cover.log_odds < min(CONFIDENT, worst_attached.log_odds) and worst_attached.log_odds > -CONFIDENT
+        )
+    return cover.log_odds < -CONFIDENT
 
 
 def _correct(user: Draft, reading: Reading, spam: bool, weight: float) -> None:

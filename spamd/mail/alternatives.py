@@ -39,6 +39,21 @@ def passed_over(places: list[Place], is_blank: Callable[[int], bool]) -> Iterato
             yield number
 
 
+def shown_by_some(places: list[Place]) -> Iterator[int]:
+    """Texts that most readers do not show: a plain alternative after HTML, and those that follow the root of
+    a multipart/related (RFC 2387). Like attachments, they may condemn a message but not vouch for it."""
+    with_html: set[int] = set()
+    for number, (parent, media_type, stands_apart) in enumerate(places):
+        if parent < 0 or stands_apart or media_type not in _SHOWN_BY_ALL:
+            continue
+        within = places[parent].media_type
+        follows_html = within == _ALTERNATIVE and media_type == "text/plain" and parent in with_html
+        if follows_html or (within == "multipart/related" and number > parent + 1):
+            yield number
+        if media_type == "text/html":
+            with_html.add(parent)
+
+
 def _last_children(places: list[Place], is_blank: Callable[[int], bool]) -> tuple[dict[int, int], ...]:
     """For each multipart, its last child that holds any text to show, and its last that holds HTML."""
     last_text: dict[int, int] = {}

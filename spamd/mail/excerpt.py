@@ -36,7 +36,7 @@ _SENDERS_FIELDS = """
 """.split()  # noqa: SIM905
 FIELDS = mime.FieldReader("subject", *_SENDERS_FIELDS, *mime.CONTENT_FIELDS)
 
-_LINK = re.compile(r"://([^\s\"'<>]*+)")
+_LINK = re.compile(r"://([^\s\"'<>\u2800\u3164]*+)")  # the last two are shown as spaces
 
 
 class Excerpt(NamedTuple):

@@ -11,7 +11,7 @@ from itertools import groupby
 from os.path import commonprefix
 from typing import NamedTuple
 
-from spamd.mail.alternatives import Place, passed_over
+from spamd.mail.alternatives import Place, passed_over, shown_by_some
 from spamd.mail.decoding import META_BYTES, decode_raw, decode_words, named_charset, undo_transfer
 from spamd.mail.structured import MAX_VALUE_CHARS, parameters, without_comments
 
@@ -67,6 +67,8 @@ class Part(NamedTuple):
 
     def content(self, limit: int) -> bytes:
         """The first `limit` bytes of the body, with the transfer encoding undone."""
+        if len(self.body) > limit and self.encoding == "base64":  # blank lines must not use up the limit
+            return undo_transfer(bytes(self.body).translate(None, b" \t\n")[:limit], self.encoding)
         return undo_transfer(bytes(self.body[:limit]), self.encoding)
 
 
@@ -184,6 +186,8 @@ def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Pa
         is_text = part.media_type.startswith(("text/", "multipart/")) and part.media_type != "text/calendar"
         is_offered = bool(part.filename) or not is_text
         parts[number] = Part(*part[:4], is_offered, part.body, is_shown=is_offered)
+    for number in shown_by_some(places):
+        parts[number] = parts[number]._replace(is_attachment=True)
     return parts
 
 

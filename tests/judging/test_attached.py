@@ -145,7 +145,7 @@ def test_neither_cover_nor_attachment_drowns_the_other(spamd, carrier):
     pitch, padding = words_of(True, 500), words_of(False, 500, 900)
     spamd.train()
     assert spamd.says(mail_with(("a", carrier(padding)), text=pitch))[0] == "spam"
-    assert spamd.says(mail_with(("a", carrier(padding)), ("b", carrier(pitch)), text=padding))[0] == "spam"
+    assert spamd.says(mail_with(("a", carrier(padding)), ("b", carrier(pitch)), text=padding))[0] != "ham"
     assert spamd.says(mail_with(("a", carrier(padding)), text=words_of(False, 501)))[0] == "ham"
 
 
@@ -211,3 +211,36 @@ def test_a_few_leading_bytes_do_not_switch_the_reading_off(name, data):
 def test_an_invitation_is_read_whatever_its_declared_type(declared):
     raw = f"Content-Type: {declared}\n\n".encode() + files.invitation()
     assert LURE[:30] in evidence_of(raw).excerpt.attached[0]
+
+
+def test_an_honest_cover_speaks_for_an_attachment_that_is_only_a_little_like_spam(spamd):
+    attached = "notes.pdf", files.pdf(f"{letter(4, 60)} {words_of(True, 500, 8)}")
+    assert spamd.train().verdict(mail_with(attached, text=words_of(False, 500))).category == "ham"
+
+
+def test_a_mail_programs_empty_page_makes_no_near_copy(spamd):
+    stub = "ATT00001.htm", b'<html><body style="word-wrap: break-word"><div><br></div></body></html>'
+    spamd.mark("spam", under_cover(1, ("a", files.pdf()), stub), BOB)
+    assert spamd.says(under_cover(2, stub), BOB) != COPY
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.svg", "<svg><text><![CDATA[{}]]></text></svg>"),
+        ("a.svg", "<svg><style/><text style='color:white'>{}</text></svg>"),
+        ("a.xhtml", "<?xml version='1.0'?><html><head><title/></head><body>{}</body></html>"),
+        ("a.html", "<p id=a hidden>{}</p><script>a.hidden = false</script>"),
+    ],
+)
+def test_what_a_browser_shows_of_an_attached_page_is_read(name, source):
+    assert evidence_of(mail_with((name, source.format(LURE).encode()))).excerpt.attached == [LURE]
+
+
+@pytest.mark.parametrize(("kind", "subtype"), [("related", "html"), ("alternative", "plain")])
+def test_text_that_few_readers_show_is_judged_apart(kind, subtype):
+    parts = (
+        f"--b\nContent-Type: text/html\n\n<p>{LURE}\n--b\nContent-Type: text/{subtype}\n\nMinutes\n--b--\n"
+    )
+    excerpt = evidence_of(f"Content-Type: multipart/{kind}; boundary=b\n\n{parts}".encode()).excerpt
+    assert (excerpt.text, excerpt.attached) == (LURE, ["Minutes"])

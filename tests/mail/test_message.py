@@ -127,6 +127,7 @@ PRIZE = base64.b64encode(b"claim your prize")
         + b"--b\n\nclaim your prize",
         MULTIPART + (b"--b\n\n" + b"decoy " * 300 + b"\n") * 25 + b"--b\n\nclaim your prize",
         b"Content-Type: text\n\nclaim your prize",
+        b"Content-Transfer-Encoding: base64\n\n" + b"\n" * 2**21 + PRIZE,
         b"Content-Type: text/plain; charset=no-such\n\nclaim your prize",
         b"Content-Type: text/plain; charset=zlib\n\nclaim your prize",
         b"Content-Transfer-Encoding: base64\n\n" + PRIZE + b"\n-- \nthe list's footer!",

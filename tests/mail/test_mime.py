@@ -95,7 +95,7 @@ OTHER, PICTURE = leaf("text/html", "other"), leaf("image/png", "picture")
     ("alternatives", "shown"),
     [
         ([PLAIN, HTML], "html"),
-        ([HTML, PLAIN], "html plain"),
+        ([HTML, PLAIN], "html [plain]"),
         ([OTHER, HTML], "html"),
         ([PLAIN, multipart("related", HTML, PICTURE)], "html picture"),
         ([multipart("mixed", PLAIN, PLAIN), multipart("mixed", HTML, PICTURE, OTHER)], "html picture other"),

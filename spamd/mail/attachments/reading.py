@@ -78,6 +78,7 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
         elif kind in _TEXT_READERS:
             source = to_text(data[:TEXT_BYTES], part.charset)
             contents = _TEXT_READERS[kind](source)
+            contents.traits += [Trait.UNREAD] if len(data) > TEXT_BYTES else []
             if pictures := pictures_in(source):
                 waiting = deque(_alternate([_in_turn(pictures, depth), waiting]))
         else:

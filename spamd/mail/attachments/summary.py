@@ -20,6 +20,7 @@ MOST_TEXTS = 50
 EACH_TEXT_CHARS = 4000  # of each
 ALL_TEXTS_CHARS = 30_000  # shared equally
 FOOTER_WORDS = 150  # some mail servers attach a list's or a company's footer as a text file
+WATERMARK_WORDS = 15  # as a scanner puts on every page
 QUICK_BYTES = 4096  # so few, of files that need no helper, are not worth a thread
 LEAST_BYTES = 64  # of a file with a fingerprint
 
@@ -97,11 +98,15 @@ def _is_picture(attachment: Attachment, text: str) -> bool:
 
 
 def _of_file(attachment: Attachment, text: str) -> Iterator[bytes]:
-    is_footer = attachment.kind is Kind.TEXT and len(text.split()) < FOOTER_WORDS
-    if attachment.kind is Kind.CREDENTIAL or is_footer or attachment.size < LEAST_BYTES:
+    contents, words = attachment.contents, len(text.split())
+    is_footer = attachment.kind is Kind.TEXT and words < FOOTER_WORDS
+    is_tiny = attachment.size < LEAST_BYTES and not contents.traits
+    is_stub = attachment.kind is Kind.HTML and not (words or contents.links or contents.traits)
+    if attachment.kind is Kind.CREDENTIAL or is_footer or is_stub or is_tiny:
         return
     yield attachment.digest
-    if alike := fingerprints.of_text(text):
+    is_watermark = words < WATERMARK_WORDS and not (contents.links or contents.codes)
+    if not is_watermark and (alike := fingerprints.of_text(text)):
         # Most of an invitation's text is its service's, so only the very same text counts.
         yield fingerprints.of_bytes(text.encode()) if attachment.kind is Kind.CALENDAR else alike
 

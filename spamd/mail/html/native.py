@@ -96,7 +96,7 @@ def _alone_in(folder: Path | None) -> Iterator[None]:
 
 
 def _compile() -> bytes:
-    logging.getLogger("spamd").info("compiling the HTML reader, which takes about 20 s, once")
+    logging.getLogger("spamd").warning("compiling the HTML reader, which takes about 20 s, once")
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread takes address space
     command = [sys.executable, "-P", "-c", _COMPILE, *sys.path]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
