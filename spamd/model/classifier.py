@@ -15,10 +15,10 @@ from spamd.model.examples import Examples, Ring
 from spamd.model.logistic import COLUMNS, HAM, SPAM, Reading, Totals
 from spamd.model.tokens import FAMILIES, FEATURES, Vector
 
-UNSURE_FROM, UNSURE_TO = -2.5, 6.5  # in log-odds: where the neighbours are asked
+UNSURE_FROM, UNSURE_TO = -2.5, 7.0  # in log-odds: where the neighbours are asked
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
 SHORTLIST = 12
-LOPSIDED = 3  # labels of one class in a row
+LOPSIDED = 5  # labels of one class in a row
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
 _ROW = np.dtype(f"V{4 * len(COLUMNS)}")

@@ -44,7 +44,7 @@ def unpack_state(site, release):
 def assert_it_is_whole(site, release, database):
     then, now = json.loads(gzip.decompress((release / "said.json.gz").read_bytes()))[database], said(site)
     # The model is built again from the labels, by today's learner.
-    assert now.pop("verdicts") == [pytest.approx(one, abs=0.03) for one in then.pop("verdicts")]
+    assert now.pop("verdicts") == [pytest.approx(one, abs=0.005) for one in then.pop("verdicts")]
     assert now == then
     assert now["status"]["ready"] and now["settled"] and now["held"] and now["secrets"]
 
