@@ -26,6 +26,8 @@ with atheris.instrument_imports(include=["spamd.protocols", "spamd.mail"]):
 
 from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
+from tests.golden.test_golden import SHOP
+from tests.mail.attachments.files import invitation, mail_with, page
 from tests.mail.disguises.hidden import HIDDEN
 from tests.mail.disguises.shown import SHOWN
 from tests.protocols.peers import milter_message, milter_options, spamc_request
@@ -102,7 +104,7 @@ def header_editor(data: bytes) -> None:
 
 def message_reader(data: bytes) -> None:
     message = evidence_of(data)
-    assert Evidence.unpack(message.pack()).excerpt == message.excerpt
+    assert Evidence.unpack(message.pack()).vector().pack() == message.vector().pack()
     assert message.identity
     assert (message.sender + message.subject + message.message_id).isprintable()
 
@@ -138,7 +140,7 @@ TARGETS = {
     ),
     "data": (partial(same_however_cut, smtp_data), [smtp_wire.encode_data(MAIL), b"..\n.\r.\r\n.\r\n"]),
     "headers": (header_editor, [MAIL, EXIM_PREAMBLE + MAIL]),
-    "message": (message_reader, [MAIL]),
+    "message": (message_reader, [MAIL, SHOP, mail_with(("a.html", page()), ("a.ics", invitation()))]),
     "html": (html_reader, [source.encode() for source in HIDDEN + SHOWN if len(source) < 500]),
 }
 

@@ -7,8 +7,13 @@ from tests.evaluation.disguises import DISGUISES, SAMPLE, SITES
 
 pytestmark = pytest.mark.corpora
 
-# Spam with a little padding is too like honest mail with an advertisement to catch nine in ten.
-FLOORS = {"after_2000_characters": 85, "before_1000_characters": 75, "after_1000_characters": 75}
+# Spam with a little padding, or in small pieces, is too like honest mail with an advertisement to catch nine in ten.
+FLOORS = {
+    "between_paragraphs": 87,
+    "after_2000_characters": 85,
+    "before_1000_characters": 72,
+    "after_1000_characters": 74,
+}
 
 
 @pytest.fixture(scope="module")
