@@ -28,7 +28,7 @@ MODELS = {
 def row(*cells: object) -> None:
     print(
         "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        " | ".join(f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells),
         "|",
         flush=True,
     )

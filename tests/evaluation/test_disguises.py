@@ -7,7 +7,7 @@ from tests.evaluation.disguises import DISGUISES, SAMPLE, SITES
 
 pytestmark = pytest.mark.corpora
 
-# Spam with a little padding, or in small pieces, is too like honest mail with an advertisement to catch nine in ten.
+# With little padding, or cut into pieces, spam is too like honest mail with an advertisement for 90%.
 FLOORS = {
     "between_paragraphs": 87,
     "after_2000_characters": 85,
