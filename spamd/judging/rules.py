@@ -108,7 +108,7 @@ def _covers(label: CachedLabel, facts: Facts) -> bool:
     if not label.spam and label.authenticated:
         return same_address and authenticated
     if not label.spam:  # a trained notice must not admit its clones, nor rescued mail a lure that it pads
-        return same_address or not (label.bulk or facts.has_lure)
+        return same_address or not (label.bulk or (facts.has_lure and not label.was_caught))
     if (
         not authenticated
         or label.identity == facts.evidence.identity

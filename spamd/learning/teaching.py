@@ -35,15 +35,16 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
     state, model.state = model.state, WRITING
     with model.profiles.editing():
         for label, vector, evidence in readable:
-            reading, draft = model.classifier.read(vector), model.profiles.draft(label.mailbox)
+            reading = whole = model.classifier.read(vector)
+            draft = model.profiles.draft(label.mailbox)
             weight = SETTLED_WEIGHT if label.source == Source.SETTLED else 1.0
             is_ready = not any(model.missing(_DEFAULTS))
             if label.source != Source.SETTLED:
-                reading = _remember(model, label, evidence, reading, is_ready)
+                reading = _remember(model, label, evidence, whole, is_ready)
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
-            if is_the_sites or _may_teach_site(model, label, reading, draft, is_ready):
+            if is_the_sites or _may_teach_site(model, label, whole, draft, is_ready):
                 model.classifier.learn(reading, spam=label.spam, label=label.id, weight=weight)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state

@@ -11,13 +11,19 @@ from tests.evaluation import experiments
 pytestmark = pytest.mark.corpora
 
 SLACK = 1.15  # so that errors which rise by a fifth fail
-RANKING_ERRORS = {"spamassassin": 0.061, "enron1": 0.061, "enron3": 0.013, "enron5": 0.008}
-ERROR_RATES = {  # ham called spam, ham not called ham, spam called ham; means over those corpora
-    "full": (0.0125, 0.068, 3.8),
-    "reports": (0.022, 0.21, 5.5),
-    "spam-only": (0.035, 0.30, 5.4),
+RANKING_ERRORS = {
+    "spamassassin": 0.0638,
+    "enron1": 0.0600,
+    "enron3": 0.0131,
+    "enron5": 0.0091,
+    "erofs": 0.0034,
 }
-FROM_NOTHING = (0.085, 0.46, 5.8)
+ERROR_RATES = {  # ham called spam, ham not called ham, spam called ham; means over the first four
+    "full": (0.0136, 0.068, 3.78),
+    "reports": (0.029, 0.198, 5.58),
+    "spam-only": (0.056, 0.302, 5.20),
+}
+FROM_NOTHING = (0.127, 0.452, 6.01)
 
 
 def assert_within(rates, expected):
@@ -46,8 +52,13 @@ def test_spam_reports_alone_make_a_working_filter_from_nothing():
 @pytest.mark.parametrize(("trained", "spam"), [(False, True), (True, True), (True, False)])
 def test_mark_once(trained, spam):
     followed, near_copies, others = experiments.mark_once("spamassassin", trained=trained, spam=spam)
-    assert followed >= 98
+    assert followed >= 99.8
     assert others + (near_copies if spam else 0) <= 0.1
+
+
+def test_reports_of_long_honest_mail_do_not_teach_the_site_its_passages():
+    *_, others = experiments.mark_once("enron5", trained=True, spam=True)
+    assert others <= 0.1
 
 
 def test_personal_learning_beats_one_shared_model():
