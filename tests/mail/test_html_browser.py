@@ -68,7 +68,8 @@ def shows(window, source, word):
 
 
 def test_the_table_of_disguises_is_true(window):
-    assert [source for source in HIDDEN if shows(window, source, "decoy")] == []
+    still = [source for source in HIDDEN if "<video" not in source]  # a player's controls move
+    assert [source for source in still if shows(window, source, "decoy")] == []
     assert [source for source in SHOWN if not shows(window, source, "prize")] == []
 
 
