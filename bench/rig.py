@@ -100,7 +100,7 @@ def trained_site(folder: Path) -> Site:
         f"{'spam' if spam else 'ham'} {stored.path}\n" for spam, stored in entries("spamassassin")[:TRAINED]
     )
     (folder / "index").write_text("".join(lines))
-    site.run("train", "--index", "index", any_text=True)
+    site.run("train", "--index", "index")
     return site
 
 

@@ -68,7 +68,7 @@ def shows(window, source, word):
 
 
 def test_the_table_of_disguises_is_true(window):
-    still = [source for source in HIDDEN if "<video" not in source]  # a player's controls move
+    still = [source for source in HIDDEN if not re.search("<video|<progress", source)]  # those move
     assert [source for source in still if shows(window, source, "decoy")] == []
     assert [source for source in SHOWN if not shows(window, source, "prize")] == []
 
