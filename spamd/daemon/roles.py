@@ -1,10 +1,12 @@
 """What each of the daemon's processes does. Each returns after SIGTERM."""
 
 import asyncio
+import ctypes
 import logging
 import signal
 import threading
 import time
+from contextlib import suppress
 
 import uvloop
 
@@ -24,12 +26,14 @@ from spamd.site import Site
 POLL_SECONDS = 0.02
 RETRY_SECONDS = 0.5
 INSPECT_SECONDS, INSPECT_THOROUGHLY_SECONDS = 0.5, 15
+_M_ARENA_MAX = -8
 
 log = logging.getLogger("spamd")
 
 
 def prepare(settings: Settings) -> Site:
     """Migrates the database and brings the model up to date, so that no mail meets half a model."""
+    _spare_address_space()
     compile_reader()
     site = Site(settings, may_learn=False)
     database = site.database
@@ -48,6 +52,13 @@ def prepare(settings: Settings) -> Site:
         log.error("mail passes unfiltered for now: %s", error)
     site.close()
     return site
+
+
+def _spare_address_space() -> None:
+    """Each thread would reserve 72 MB, which counts under a limit such as `ulimit -v`."""
+    with suppress(AttributeError):  # only glibc has it, and needs it
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    threading.stack_size(2 * 2**20)
 
 
 def work(site: Site, own: list[Listener], counters: Counters) -> None:

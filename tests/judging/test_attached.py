@@ -244,3 +244,11 @@ def test_text_that_few_readers_show_is_judged_apart(kind, subtype):
     )
     excerpt = evidence_of(f"Content-Type: multipart/{kind}; boundary=b\n\n{parts}".encode()).excerpt
     assert (excerpt.text, excerpt.attached) == (LURE, ["Minutes"])
+
+
+def test_mail_with_more_files_than_are_read_is_judged(spamd, monkeypatch):
+    monkeypatch.setattr("spamd.mail.attachments.reading.MAX_FILES", 1)
+    raw = under_cover(1, ("a", files.page()), ("b", files.svg()))
+    spamd.mark("spam", under_cover(2, ("a", files.page())), BOB)
+    assert "attachment.unread" in recall_one(spamd.node, raw).signal_names
+    assert spamd.says(raw, BOB) == COPY

@@ -100,7 +100,7 @@ def _is_picture(attachment: Attachment, text: str) -> bool:
 def _of_file(attachment: Attachment, text: str) -> Iterator[bytes]:
     contents, words = attachment.contents, len(text.split())
     is_footer = attachment.kind is Kind.TEXT and words < FOOTER_WORDS
-    is_tiny = attachment.size < LEAST_BYTES and not contents.traits
+    is_tiny = attachment.size < LEAST_BYTES and Trait.SCRIPT not in contents.traits
     is_stub = attachment.kind is Kind.HTML and not (words or contents.links or contents.traits)
     if attachment.kind is Kind.CREDENTIAL or is_footer or is_stub or is_tiny:
         return
