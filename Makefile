@@ -4,7 +4,7 @@ ARCHIVES ?= ../shared/corpora
 START_PEER ?= ../shared/peers/start
 
 BIN := .venv/bin
-CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime erofs junk wanted subscribed templates)
+CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime erofs junk wanted subscribed templates suites)
 
 .PHONY: run test test-slow test-all lint docs corpora bench
 

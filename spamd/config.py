@@ -7,6 +7,7 @@ import socket
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -185,14 +186,29 @@ class Learning(Section):
 class Users(Section):
     default_domain: Domain = Field("", description="Added to a login or address that has no domain.")
     domains: Annotated[tuple[Domain, ...], BeforeValidator(_split_list)] = Field(
-        (), description="Further local domains. Digests go only to these and the default domain."
+        (),
+        description="The site's other domains. Forgeries of these are caught; only they get digests.",
     )
     delimiter: str = Field("+", description="Any of these characters starts an address's plus-tag.")
     alias_file: UserPath | None = Field(None, description="Lines of `alias mailbox`.")
 
+    @cached_property
+    def all_domains(self) -> frozenset[str]:
+        return frozenset(filter(None, (self.default_domain, *self.domains)))
+
 
 class Authentication(Section):
-    server_id: Domain = Field("", description="Believe Authentication-Results headers with this id only.")
+    server_id: Domain = Field(
+        "",
+        description="The id in the `Authentication-Results` that spamd writes, and the only one that it "
+        "reads in stored mail. Default: it writes `hostname`, and reads the receiving server's.",
+    )
+
+
+class Dns(Section):
+    servers: Annotated[tuple[str, ...] | None, BeforeValidator(_split_list)] = Field(
+        None, description="The resolvers. Default: the system's. An empty list turns the network checks off."
+    )
 
 
 class Quarantine(Section):
@@ -239,6 +255,9 @@ class Settings(Section):
     trusted_networks: Networks = Field(
         (ip_network("127.0.0.0/8"), ip_network("::1")), description="Who may use the mail listeners."
     )
+    own_networks: Networks = Field(
+        (), description="The site's own relays and machines, beside loopback. Their `Received` is believed."
+    )
     socket_group: str = Field("", description="The group that may use Unix sockets. Default: spamd's own.")
     hostname: str = Field(default_factory=socket.gethostname, description="Default: the machine's name.")
     smtp: Smtp = Field(default_factory=Smtp)
@@ -253,6 +272,7 @@ class Settings(Section):
     learning: Learning = Field(default_factory=Learning)
     users: Users = Field(default_factory=Users)
     authentication: Authentication = Field(default_factory=Authentication)
+    dns: Dns = Field(default_factory=Dns)
     quarantine: Quarantine = Field(default_factory=Quarantine)
     digest: Digest = Field(default_factory=Digest)
     history: History = Field(default_factory=History)

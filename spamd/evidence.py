@@ -21,10 +21,17 @@ class Signal(NamedTuple):
     """A fact that a check found. It travels apart from the excerpt, so no sender's text can pose as one."""
 
     name: str  # such as "auth.pass"; a missing one means unknown
-    detail: str = ""  # for people, and never tokenized
+    detail: str = ""  # a sentence for people, which is never tokenized
+    domain: str = ""  # the one that an SPF, DKIM or DMARC result is about
+    mailbox: str = ""  # if it holds for one recipient only
 
 
-GTUBE_FOUND, AUTHENTICATED = "gtube.found", "auth.pass"  # the signals that rules go by
+# The signals that other code goes by.
+GTUBE_FOUND = "gtube.found"
+AUTHENTICATED = "auth.pass"  # the domain in From answers for the message
+UNAUTHENTICATED = "auth.fail"  # it came from outside, every lookup was answered, and that domain does not
+INDIRECT = "auth.indirect"  # it came through a list or a forwarder that proved who it is
+OUTGOING = "route.outgoing"
 Arrival = tuple[Envelope, list[Signal]]
 
 
@@ -48,6 +55,10 @@ class Evidence(NamedTuple):
     @property
     def signal_names(self) -> list[str]:
         return [signal.name for signal in self.signals]
+
+    @property
+    def is_outgoing(self) -> bool:
+        return bool(self.envelope.login) or OUTGOING in self.signal_names
 
     def cover(self) -> Self:
         """The message without the text of its attachments."""
@@ -76,7 +87,7 @@ class Evidence(NamedTuple):
         """What cannot be read from the message later. Not its recipients, who may not know of each other."""
         envelope = self.envelope
         origin = {"sender": envelope.sender, "client": envelope.client, "helo": envelope.helo}
-        return {"envelope": origin, "signals": self.signals}
+        return {"envelope": origin, "signals": [signal[:3] for signal in self.signals]}
 
     def pack(self) -> bytes:
         uncut = self.excerpt.uncut and self.excerpt.whole_text(STORED_CHARS)
@@ -94,4 +105,4 @@ class Evidence(NamedTuple):
 
 
 def read_arrival(record: dict[str, Any]) -> Arrival:
-    return Envelope(**record["envelope"]), [*map(Signal._make, record["signals"])]
+    return Envelope(**record["envelope"]), [Signal(*signal) for signal in record["signals"]]

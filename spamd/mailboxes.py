@@ -33,7 +33,7 @@ class Mailboxes:
 
     def is_local(self, mailbox: str) -> bool:
         _, at, domain = mailbox.rpartition("@")
-        return bool(at and domain) and domain in (self._users.default_domain, *self._users.domains)
+        return bool(at) and domain in self._users.all_domains
 
     def _plain(self, address: str) -> str:
         address = printable(address.strip().strip("<>") or address).lower()

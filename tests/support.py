@@ -128,6 +128,7 @@ class Site:
             "SPAMD_STATE_DIR": str(self.state),
             "SPAMD_RELAY": f"maildir:{self.maildir}",
             "SPAMD_WORKERS": "1",
+            "SPAMD_DNS__SERVERS": "[]",
             **{f"SPAMD_{name.upper()}__LISTEN": f"127.0.0.1:{port}" for name, port in self.ports.items()},
         }
 
@@ -208,4 +209,4 @@ def evidence_of(raw):
 
 def nowhere(**settings):
     """A site that has stored nothing."""
-    return spamd.site.Site(Settings(state_dir=os.devnull, **settings))
+    return spamd.site.Site(Settings(**{"state_dir": os.devnull, "dns": {"servers": []}} | settings))

@@ -20,10 +20,10 @@ import numpy as np
 from spamd.cache.profiles import SCHEMA, VERSION_SLOTS, Profiles
 from spamd.config import ModelChoice
 from spamd.files import make_private_dir, open_private
-from spamd.model import classifier, tokens
+from spamd.model import classifier, priors, tokens
 from spamd.records import Progress
 
-RECIPE = 3  # raise it when the same labels would give another model: every node then rebuilds
+RECIPE = 4  # raise it when the same labels would give another model: every node then rebuilds
 
 _LAYOUT = np.dtype(
     [
@@ -38,7 +38,8 @@ _LAYOUT = np.dtype(
     ],
     align=True,
 )
-_FORMAT = zlib.crc32(f"{RECIPE} {[family[:-1] for family in tokens.FAMILIES]} {_LAYOUT} {SCHEMA}".encode())
+_MADE_OF = RECIPE, [family[:-1] for family in tokens.FAMILIES], priors.BIAS, priors.PRIORS, _LAYOUT, SCHEMA
+_FORMAT = zlib.crc32(repr(_MADE_OF).encode())
 
 # A writer that dies leaves OPEN or WRITING behind; after WRITING the sums may not add up.
 CLOSED, OPEN, WRITING = range(3)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from spamd.checks import Incoming
-from spamd.config import Settings
 from spamd.evidence import Signal
 from spamd.mail.text import printable
+from spamd.site import Site
 
 if TYPE_CHECKING:
     from spamd.mail.attachments.reading import Attachment
@@ -29,7 +29,7 @@ _DETAILS = {
 }
 
 
-def check(incoming: Incoming, settings: Settings) -> list[Signal]:
+def check(incoming: Incoming, site: Site) -> list[Signal]:
     """Each signal once, with the first file that gave it."""
     if not (attachments := incoming.message.attachments):
         return []

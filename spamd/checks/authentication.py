@@ -1,9 +1,10 @@
 """Whether the mail server vouches for a message's From address (RFC 8601)."""
 
 from spamd.checks import Incoming
-from spamd.config import Settings
+from spamd.checks.resolver import Resolver
 from spamd.evidence import AUTHENTICATED, Signal
 from spamd.mail.mime import FieldReader
+from spamd.site import Site
 
 NAME = "auth"
 
@@ -12,9 +13,13 @@ _FROM = FieldReader("from")
 _SIGNERS = {"dmarc": ("from",), "dkim": ("d", "i"), "spf": ("mailfrom",)}
 
 
-def check(incoming: Incoming, settings: Settings) -> list[Signal]:
+async def check(incoming: Incoming, site: Site, resolver: Resolver) -> list[Signal]:
+    return []
+
+
+def stored(incoming: Incoming, site: Site) -> list[Signal]:
     """A header with our server's id must say that the sender's domain passed DMARC, DKIM or SPF."""
-    message, server_id = incoming.message, settings.authentication.server_id
+    message, server_id = incoming.message, site.settings.authentication.server_id
     if not server_id or "@" not in message.sender or len(_FROM.all(message.head)) != 1:
         return []
     domain = message.sender.rpartition("@")[2]

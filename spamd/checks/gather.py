@@ -1,48 +1,66 @@
 """From live mail to its evidence. All I/O about a message happens here, before it is judged.
 
-A check that raises or is late gives NAME.temperror, and the others still count. One that is
-`async` may use the network, and so runs for live mail only.
+The checks that are `async` use the network, and so run for live mail only. They go first, side by side,
+and the others see what they found. A check that raises or is late gives NAME.temperror, and the others
+still count.
 """
 
 import logging
 import time
+from collections.abc import Callable, Sequence
 from functools import cache
 from inspect import iscoroutinefunction
 from itertools import chain, filterfalse
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from spamd.checks import Incoming, attachments, authentication, gtube
-from spamd.config import Settings
+from spamd.checks import Incoming, attachments, authentication, client, correspondents, dnsbl, gtube, route
 from spamd.evidence import Evidence, Signal
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import read_message
 from spamd.mail.text import printable
+from spamd.site import Site
 
-CHECKS = (gtube, authentication, attachments)
+if TYPE_CHECKING:
+    from spamd.checks.resolver import Resolver
+
+CHECKS = (
+    authentication,
+    client,
+    dnsbl,
+    gtube,
+    route,
+    attachments,
+    correspondents,
+)
 DEADLINE_SECONDS = 5.0  # for all of one message's attachments and checks together
 
 log = logging.getLogger("spamd")
 
 
-async def gather(raw: bytes, envelope: Envelope, settings: Settings) -> Evidence:
+async def gather(
+    raw: bytes, envelope: Envelope, mailboxes: Sequence[str], site: Site, resolver: "Resolver"
+) -> Evidence:
     deadline = time.monotonic() + DEADLINE_SECONDS
     if (message := read_message(raw)).files:
         from spamd.mail.attachments.summary import in_background
 
         message = await in_background(message, deadline)
-    incoming = Incoming(raw, message, envelope)
-    signals = check_offline(incoming, settings)
-    if remote := [*filter(is_remote, CHECKS)]:
-        import asyncio  # slow to import, and commands never get here
+    origin = route.trace(message, envelope, site.settings)
+    incoming = Incoming(raw, message, envelope, origin, mailboxes, is_live=True)
+    asks = resolver.is_on and not (origin.is_outgoing or origin.is_inside)
+    return complete(incoming, await _ask_remote(incoming, site, resolver, deadline) if asks else [], site)
 
-        async def ask(check: ModuleType) -> list[Signal]:
-            try:
-                found = await asyncio.wait_for(check.check(incoming, settings), deadline - time.monotonic())
-                return [*map(_storable, found)]
-            except Exception as error:
-                return _failed(check, error)
 
-        signals += chain.from_iterable(await asyncio.gather(*map(ask, remote)))
+def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
+    """Adds the checks that need no network to what the others found."""
+    incoming = incoming._replace(found=frozenset([signal.name for signal in signals]))
+    for check in filterfalse(is_remote, CHECKS):
+        signals += run(check, check.check, incoming, site)
+    envelope, origin = incoming.envelope, incoming.origin
+    if origin.client or origin.login:
+        client, helo = (origin.client, origin.helo) if origin.client else (envelope.client, envelope.helo)
+        envelope = envelope._replace(client=client, helo=helo, login=origin.login)
     return Evidence.of(incoming.message, envelope, signals)
 
 
@@ -51,21 +69,33 @@ def is_remote(check: ModuleType) -> bool:
     return iscoroutinefunction(check.check)
 
 
-def check_offline(incoming: Incoming, settings: Settings) -> list[Signal]:
-    signals: list[Signal] = []
-    for check in filterfalse(is_remote, CHECKS):
+def run(
+    check: ModuleType, function: Callable[[Incoming, Site], list[Signal]], incoming: Incoming, site: Site
+) -> list[Signal]:
+    try:
+        return [*map(_storable, function(incoming, site))]
+    except Exception as error:
+        return _failed(check, error)
+
+
+async def _ask_remote(incoming: Incoming, site: Site, resolver: "Resolver", deadline: float) -> list[Signal]:
+    import asyncio  # slow to import, and commands never get here
+
+    async def ask(check: ModuleType) -> list[Signal]:
         try:
-            signals += map(_storable, check.check(incoming, settings))
+            found = await asyncio.wait_for(check.check(incoming, site, resolver), deadline - time.monotonic())
+            return [*map(_storable, found)]
         except Exception as error:
-            signals += _failed(check, error)
-    return signals
+            return _failed(check, error)
+
+    return [*chain.from_iterable(await asyncio.gather(*map(ask, filter(is_remote, CHECKS))))]
 
 
 def _storable(signal: Signal) -> Signal:
-    return Signal(str(signal.name), printable(str(signal.detail)))
+    return Signal(str(signal.name), printable(str(signal.detail)), printable(signal.domain), signal.mailbox)
 
 
 def _failed(check: ModuleType, error: Exception) -> list[Signal]:
     if not isinstance(error, TimeoutError):
         log.error("the %s check failed: %r", check.NAME, error)
-    return [Signal(f"{check.NAME}.temperror", "It failed, or took too long.")]
+    return [Signal(f"{check.NAME}.temperror", f"The {check.NAME} check failed, or took too long.")]

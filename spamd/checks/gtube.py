@@ -1,11 +1,11 @@
 """The test string that every spam filter calls spam."""
 
 from spamd.checks import Incoming
-from spamd.config import Settings
 from spamd.evidence import GTUBE_FOUND, Signal
+from spamd.site import Site
 
 NAME = "gtube"
 
 
-def check(incoming: Incoming, settings: Settings) -> list[Signal]:
-    return [Signal(GTUBE_FOUND)] if incoming.message.has_gtube else []
+def check(incoming: Incoming, site: Site) -> list[Signal]:
+    return [Signal(GTUBE_FOUND, "It holds the spam test string.")] if incoming.message.has_gtube else []

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from spamd import SpamdError, StoreError
-from spamd.checks import Incoming, gather
+from spamd.checks import Incoming, gather, route
 from spamd.evidence import Arrival, Evidence, read_arrival
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message, read_message
@@ -24,13 +24,22 @@ def recall(
     site: Site, raws: Sequence[bytes], mailbox: str = SITE, *, to_learn: bool = False
 ) -> list[Evidence]:
     """Of stored mail. What it cannot show by itself comes from its decision, for as long as that is kept."""
-    messages, evidence = [read_stored(raw) for raw in raws], []
+    messages = [read_stored(raw) for raw in raws]
     arrivals = _arrivals(site, messages, mailbox, to_learn)
-    for raw, message in zip(raws, messages, strict=True):
-        envelope, recorded = arrivals.get(message.identity) or (Envelope(), [])
-        signals = gather.check_offline(Incoming(raw, message, envelope), site.settings)
-        evidence.append(Evidence.of(message, envelope, list(dict.fromkeys(signals + recorded))))
-    return evidence
+    incoming = (Incoming(*both, Envelope(), mailboxes=[mailbox]) for both in zip(raws, messages, strict=True))
+    return [_evidence(one, arrivals.get(one.message.identity), site) for one in incoming]
+
+
+def _evidence(incoming: Incoming, arrival: Arrival | None, site: Site) -> Evidence:
+    if arrival:
+        envelope, signals = arrival
+        evidence = gather.complete(incoming._replace(envelope=envelope), signals.copy(), site)
+        once = {signal[:3]: signal._replace(mailbox="") for signal in evidence.signals}
+        return evidence._replace(signals=[*once.values()])
+    incoming = incoming._replace(origin=route.trace_stored(incoming.message, site.settings))
+    readers = (check for check in gather.CHECKS if hasattr(check, "stored"))
+    signals = [signal for check in readers for signal in gather.run(check, check.stored, incoming, site)]
+    return gather.complete(incoming, signals, site)
 
 
 def recall_one(site: Site, raw: bytes, mailbox: str = SITE, *, to_learn: bool = False) -> Evidence:

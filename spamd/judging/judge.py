@@ -32,7 +32,8 @@ def judge(
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
-        probability, reason = scorer.score(profile)
+        signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
+        probability, reason = scorer.score(profile, signals, quarantine)
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         facts = Facts(
@@ -45,7 +46,7 @@ def judge(
             reason is Reason.PASSAGE,
         )
         match = next(filter(None, (rule(facts) for rule in rules)), None)
-        verdicts.append(_verdict(probability, reason, match, (quarantine, spam)))
+        verdicts.append(_verdict(probability, reason, match, (quarantine, spam))._replace(signals=signals))
     return verdicts
 
 

@@ -9,7 +9,7 @@ from spamd.evidence import Evidence
 from spamd.mail.excerpt import TEXT_CHARS, Excerpt
 from spamd.mail.text import visible
 from spamd.model import passages
-from spamd.model.bayes import to_log_odds
+from spamd.model.bayes import CAUGHT, SUREST
 from spamd.model.classifier import Classifier
 from spamd.model.logistic import Reading
 from spamd.model.personal import Corrections
@@ -18,8 +18,6 @@ from spamd.model.tokens import FAMILIES
 LONG_CHARS = 1000
 HONEST_SUBJECT = -0.5  # the mean log-odds of its words and pairs
 HONEST_HEADERS = -1.75  # log-odds
-# A passage is weaker proof than a whole message, so by the default thresholds it gives quarantine at most.
-CAUGHT, SUREST = to_log_odds(0.9), to_log_odds(0.985)
 LOG_ODDS_BY_SUSPICION = 0.25
 DROWNED = -1.0  # log-odds: a spam that reads as less like ham than this is learned whole
 REPORTED_SUSPICION = -11.0  # less is enough where a label says that the message is spam

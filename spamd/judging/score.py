@@ -1,14 +1,16 @@
 """The model's opinion of one message. What all its recipients share is worked out once."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import Profile
 from spamd.config import ModelChoice
-from spamd.evidence import Evidence
+from spamd.evidence import Evidence, Signal
 from spamd.judging import padding
 from spamd.judging.verdict import Reason
-from spamd.model.bayes import to_probability
+from spamd.model import signals
+from spamd.model.bayes import CAUGHT, to_probability
 from spamd.model.classifier import UNSURE_FROM, Neighbour, is_unsure
 from spamd.model.tokens import Vector
 
@@ -33,8 +35,20 @@ class Scorer:
         may_look = self._is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
         self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
-    def score(self, profile: Profile) -> tuple[float, Reason]:
-        """The probability of spam, for this mailbox."""
+    def score(self, profile: Profile, found: Iterable[Signal], quarantine: float) -> tuple[float, Reason]:
+        """The probability of spam, for a mailbox that has these signals and this threshold."""
+        words, reason = self._by_words(profile)
+        is_textbook = self._choice.kind == "bayes"
+        weight = 0.0 if is_textbook else self._classifier.signals.total([signal.name for signal in found])
+        probability = to_probability(signals.joined(words, weight))
+        if not self._is_ready:
+            alone = to_probability(signals.alone(weight))
+            is_caught = weight > 0 and alone >= quarantine
+            return (alone, Reason.SIGNALS) if is_caught else (probability, Reason.NOT_READY)
+        is_turned = (probability >= quarantine) != (to_probability(words) >= quarantine)
+        return probability, Reason.SIGNALS if is_turned else reason
+
+    def _by_words(self, profile: Profile) -> tuple[float, Reason]:
         choice, classifier, nearest = self._choice, self._classifier, []
         if choice.kind == "bayes":
             log_odds = classifier.textbook_log_odds(self._vector)
@@ -46,6 +60,6 @@ class Scorer:
                 )
         log_odds, reason = classifier.score(log_odds, nearest), Reason.NEIGHBOURS if nearest else Reason.MODEL
         look = self._second_look
-        if look and log_odds < padding.CAUGHT and (by_passage := look.log_odds(profile.corrections)):
+        if look and log_odds < CAUGHT and (by_passage := look.log_odds(profile.corrections)):
             log_odds, reason = by_passage, Reason.PASSAGE
-        return to_probability(log_odds), reason if self._is_ready else Reason.NOT_READY
+        return log_odds, reason

@@ -1,8 +1,10 @@
 """What spamd concludes about a message, and what it then does."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from spamd.evidence import Signal
 from spamd.mail.envelope import Recipient
 from spamd.records import SITE
 
@@ -27,6 +29,7 @@ class Reason(StrEnum):
     MODEL = "model"
     NEIGHBOURS = "neighbours"
     PASSAGE = "passage"  # a lure among padding
+    SIGNALS = "signals"  # the words alone would have put it on the other side
     SHARED = "shared"  # one copy for several recipients, whose own reasons stay private
     RELEASED = "released"  # from the quarantine
     ERROR = "error"  # spamd itself failed, and the message passes unfiltered
@@ -49,6 +52,7 @@ REASON_IN_WORDS: dict[StrEnum, str] = {
     Reason.MODEL: "judged by its wording",
     Reason.NEIGHBOURS: "judged by its wording and similar mail",
     Reason.PASSAGE: "judged by one passage, since the rest looks like padding",
+    Reason.SIGNALS: "judged by who sent it and how",
     Reason.ERROR: "passed unfiltered after a fault",
 }
 
@@ -70,6 +74,7 @@ class Verdict(NamedTuple):
     reason: Reason
     points: float  # one decimal; below HAM_ENDS_AT for ham, and only for ham
     match: Match | None = None  # None where the score decided
+    signals: Sequence[Signal] = ()  # all that hold for this mailbox
 
 
 class Outcome(NamedTuple):

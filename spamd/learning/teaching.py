@@ -13,7 +13,7 @@ from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.padding import lure_of
 from spamd.mail.excerpt import STOCK_WORDS
-from spamd.model import logistic
+from spamd.model import logistic, signals
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Ring
 from spamd.model.logistic import Reading
@@ -45,6 +45,7 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
             if is_the_sites or _may_teach_site(model, label, whole, draft, is_ready):
+                _weigh_signals(model, evidence.signal_names, reading, label.spam, is_ready)
                 model.classifier.learn(reading, spam=label.spam, label=label.id, weight=weight)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state
@@ -82,6 +83,14 @@ def _remember(model: Model, label: Label, evidence: Evidence, whole: Reading, is
     )
     model.profiles.draft(label.mailbox).new_labels.append((cached, cover.vector.signature))
     return lure or to_learn
+
+
+def _weigh_signals(model: Model, names: list[str], reading: Reading, spam: bool, is_ready: bool) -> None:
+    weights = model.classifier.signals
+    total = weights.total(names)
+    weights.learn(
+        names, signals.joined(reading.log_odds, total) if is_ready else signals.alone(total), spam=spam
+    )
 
 
 def _lies_in_files(cover: Reading, worst_attached: Reading | None) -> bool:

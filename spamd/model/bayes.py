@@ -38,3 +38,7 @@ def to_probability(log_odds: float) -> float:
 
 def to_log_odds(probability: float) -> float:
     return math.log(probability / (1 - probability)) if probability < 1 else math.inf
+
+
+# Quarantine, by the default thresholds: all that one passage can give, or signals alone.
+CAUGHT, SUREST = to_log_odds(0.9), to_log_odds(0.985)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.model import bayes, examples, logistic, neighbours
+from spamd.model import bayes, examples, logistic, neighbours, signals
 from spamd.model.examples import Examples, Ring
 from spamd.model.logistic import COLUMNS, HAM, SPAM, Reading, Totals
 from spamd.model.tokens import FAMILIES, FEATURES, Vector
@@ -29,6 +29,7 @@ LAYOUT = np.dtype(
         ("trust", np.float32, (logistic.OPINIONS, len(FAMILIES))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
         ("examples", examples.LAYOUT),
+        ("signals", signals.LAYOUT),
     ],
     align=True,
 )
@@ -46,6 +47,7 @@ class Classifier:
         self._table, self._totals, self._trust = (self._memory[name] for name in ("table", "totals", "trust"))
         self._whole_rows = self._table.view(_ROW)[:, 0]  # numpy scatters items faster than rows
         self.examples = Examples(self._memory["examples"])
+        self.signals = signals.SignalWeights(self._memory["signals"])
 
     @property
     def totals(self) -> Totals:

@@ -16,6 +16,7 @@ from spamd.judging.verdict import Outcome
 from spamd.mail.excerpt import Excerpt
 from spamd.mail.text import printable
 from spamd.pipeline.counters import Counters
+from spamd.pipeline.outgoing import Outgoing
 from spamd.records import Decision, Unreported
 from spamd.site import Site
 from spamd.store import decisions, unreported
@@ -34,6 +35,7 @@ class DecisionLog:
     def __init__(self, site: Site, counters: Counters) -> None:
         self._site, self._counters = site, counters
         self.sample: list[Unreported] = []
+        self.outgoing = Outgoing(site, counters)
         self.scan_seconds: list[float] = []
         self._new: list[tuple[float, str, Evidence, Sequence[Outcome]]] = []
         self._unwritten: list[Decision] = []
@@ -89,17 +91,18 @@ def _drain(items: list[T]) -> list[T]:
 
 def _rows(now: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
     about = evidence.sender, evidence.subject, evidence.message_id, printable(evidence.envelope.queue_id, 60)
-    rows, found = [], (evidence.identity, json.dumps(evidence.arrival()))
+    rows = []
     for _, mailbox, verdict, action in outcomes:
         judged = str(verdict.category), verdict.probability, str(verdict.reason), str(action)
-        rows.append(Decision._make((scan_id, now, mailbox, *about, *judged, *found)))
+        arrival = json.dumps(evidence._replace(signals=verdict.signals).arrival())
+        rows.append(Decision._make((scan_id, now, mailbox, *about, *judged, evidence.identity, arrival)))
     return rows
 
 
 def _log_line(_: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> str:
     verdicts = [
         f"to={mailbox!r} {category!s} {probability:.4f} {reason!s} {action!s}"
-        for _, mailbox, (category, probability, reason, _, _), action in outcomes
+        for _, mailbox, (category, probability, reason, *_), action in outcomes
     ]
     queue_id, client = evidence.envelope.queue_id[:60], evidence.envelope.client[:60]
     return f"id={scan_id} queue={queue_id!r} client={client!r} from={evidence.sender!r} {'; '.join(verdicts)}"

@@ -15,6 +15,7 @@ from functools import partial
 
 from spamd import SpamdError
 from spamd.checks.gather import gather
+from spamd.checks.resolver import Resolver
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge
 from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
@@ -26,7 +27,7 @@ from spamd.pipeline.counters import Counters
 from spamd.pipeline.decision_log import DecisionLog
 from spamd.pipeline.scan import Scan
 from spamd.quarantine.hold import hold
-from spamd.records import Source
+from spamd.records import SITE, Source
 from spamd.site import Site
 from spamd.store.held import withdraw
 
@@ -47,6 +48,7 @@ class Pipeline:
         self.settings, self.decision_log = site.settings, DecisionLog(site, counters)
         self._site, self._counters, self._sampler = site, counters, Sampler(site)
         self._holding, self._reporting = ThreadPoolExecutor(2, "hold"), ThreadPoolExecutor(4, "report")
+        self._resolver = Resolver(site.settings.dns)
         self._hold_again_at = self._log_again_at = 0.0
 
     async def run(
@@ -70,7 +72,10 @@ class Pipeline:
         if not final and scan.held:
             with suppress(SpamdError):  # at worst the client's next try makes a duplicate
                 await asyncio.wrap_future(self._holding.submit(withdraw, self._site.database, scan_id))
-        self.decision_log.add(scan_id, evidence, final)
+        if not evidence.is_outgoing:
+            self.decision_log.add(scan_id, evidence, final)
+        elif final:
+            self.decision_log.outgoing.add(raw, evidence, final[0].verdict)
         return scan
 
     async def tell(self, raw: bytes, user: str, spam: bool | None) -> bool:
@@ -88,17 +93,25 @@ class Pipeline:
         site, recipients, evidence = self._site, envelope.recipients or _NOBODY, None
         mailboxes = [site.mailboxes.name(recipient.address) for recipient in recipients]
         try:
-            evidence = await gather(raw, envelope, self.settings)
-            verdicts = judge(evidence, mailboxes, site.model, self.settings)
-            by_mailbox = zip(mailboxes, verdicts, strict=True)
-            self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
+            evidence = await gather(raw, envelope, mailboxes, site, self._resolver)
+            verdicts = self._verdicts(evidence, mailboxes)
         except Exception as error:
             self._note_failed_scan(scan_id, error)
             verdicts = [UNFILTERED] * len(recipients)
-        return evidence or Evidence(envelope=envelope), [
-            Outcome(recipient, mailbox, verdict, action_for(verdict.category, mailbox, site))
+        evidence = evidence or Evidence(envelope=envelope)
+        act = (lambda *_: Action.DELIVER) if evidence.is_outgoing else action_for
+        return evidence, [
+            Outcome(recipient, mailbox, verdict, act(verdict.category, mailbox, site))
             for recipient, mailbox, verdict in zip(recipients, mailboxes, verdicts, strict=True)
         ]
+
+    def _verdicts(self, evidence: Evidence, mailboxes: list[str]) -> list[Verdict]:
+        if evidence.is_outgoing:  # judged only to notice an account that sends spam
+            return judge(evidence, [SITE], self._site.model, self.settings) * len(mailboxes)
+        verdicts = judge(evidence, mailboxes, self._site.model, self.settings)
+        by_mailbox = zip(mailboxes, verdicts, strict=True)
+        self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
+        return verdicts
 
     async def _hold(self, scan: Scan) -> bool:
         def store() -> bool:

@@ -42,5 +42,7 @@ class Scan(NamedTuple):
         return mildest._replace(verdict=mildest.verdict._replace(reason=Reason.SHARED, match=None))
 
     def stamp(self, outcome: Outcome) -> Stamp:
+        if self.evidence.is_outgoing:
+            return Stamp((), [])
         flagged = outcome.action is not Action.DELIVER
         return make_stamp(outcome.verdict, flagged=flagged, decision_id=self.id, alongside=self.alongside)

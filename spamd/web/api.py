@@ -129,7 +129,7 @@ Mailbox = Annotated[str | None, Depends(_mailbox)]
 @router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
 def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
-    evidence, (category, probability, reason, points, _) = judge(site, raw, mailbox or SITE)
+    evidence, (category, probability, reason, points, *_) = judge(site, raw, mailbox or SITE)
     return Checked(
         verdict=category, probability=probability, reason=reason, points=points, signals=evidence.signal_names
     )

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from spamd.checks.recall import recall
 from spamd.config import Settings
 from spamd.evaluation import WARM_UP, measures
 from spamd.evaluation.replay import Judged, Mail, Scratch, replay, scratch_site
@@ -18,7 +19,7 @@ from spamd.model.words import Ids
 from spamd.records import SITE, Selection, Source
 from spamd.sources.files import read_index
 from spamd.store import labels
-from tests.support import corpus, evidence_of
+from tests.support import corpus, evidence_of, nowhere
 
 BEST_PEER = {"spamassassin": 0.146, "enron1": 0.472, "enron3": 0.210, "enron5": 0.140}
 ENRON = ("enron1", "enron3", "enron5")
@@ -29,7 +30,8 @@ NAMES = ("Alex", "Sam", "friend", "customer", "Maria Lopez", "Mr Chen")
 @cache
 def load(name: str) -> list[Mail]:
     entries = read_index(corpus(name) / "index", any_text=True)
-    return [Mail(spam, evidence_of(stored.read())) for spam, stored in entries]
+    site = nowhere()
+    return [Mail(spam, recall(site, [stored.read()])[0]) for spam, stored in entries]
 
 
 @cache

@@ -101,9 +101,6 @@ class Milter(asyncio.Protocol, Client):
 
         content, envelope = message.content, message.envelope
         raw = content.take()
-        if envelope.login:
-            self._answer(wire.ACCEPT)
-            return
         # Past a limit the message is judged on what was kept, and left with the mail server.
         whole = message.has_all_recipients and not (content.too_large or content.failed)
         can_hold = whole and bool(envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS)
@@ -114,6 +111,8 @@ class Milter(asyncio.Protocol, Client):
     def _edits(self, message: wire.Message, scan: Scan) -> bytes:
         if scan.rejected:
             return wire.refuse(str(REJECTED))
+        if scan.evidence.is_outgoing:
+            return wire.ACCEPT
         if not scan.passed_on:
             return wire.DISCARD
         held = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held])

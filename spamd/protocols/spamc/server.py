@@ -94,8 +94,6 @@ class Spamc(asyncio.Protocol, Client):
     async def _judge(self, request: Request) -> bytes:
         raw = _content(request)
         envelope = request.envelope(raw)
-        if envelope.login:
-            return wire.RSPAMC_UNFILTERED
         can_reject = request.rspamc  # only that dialect has a word for it
         if len(envelope.recipients) > self._clients.limits.recipients:
             envelope, can_reject = envelope._replace(recipients=()), False

@@ -200,6 +200,8 @@ def _parse_headers(lines: bytes) -> tuple[dict[str, str], list[str]]:
 
 
 def verdict_reply(request: Request, scan: Scan) -> bytes:
+    if request.rspamc and scan.evidence.is_outgoing:
+        return RSPAMC_UNFILTERED
     outcome = scan.mildest
     flagged = outcome.action is not Action.DELIVER
     # Exim ignores True and False and compares the numbers, so they must say the same.
@@ -230,7 +232,7 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
 
 def _report(scan: Scan) -> str:
     """The value of X-Spamd-Verdict, from which Exim's recipe makes that header."""
-    return dict(scan.stamp(scan.mildest).add)["X-Spamd-Verdict"]
+    return dict(scan.stamp(scan.mildest).add).get("X-Spamd-Verdict", "")
 
 
 def tell_reply(wish: str, changed: bool) -> bytes:
