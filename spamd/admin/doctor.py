@@ -6,13 +6,12 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from enum import StrEnum
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
-from typing import NamedTuple
 
 from spamd import DAY, SpamdError, StoreError
 from spamd.admin import status
+from spamd.admin.findings import Finding, Grade
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
 from spamd.learning.learner import catch_up
@@ -27,19 +26,6 @@ OVERDUE_SECONDS = 3600
 ANSWER_SECONDS, HELPER_SECONDS = 3, 30
 
 _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or read its log if it runs"
-
-
-class Grade(StrEnum):
-    OK = "ok"
-    WARNING = "warning"
-    FAILED = "failed"
-
-
-class Finding(NamedTuple):
-    check: str
-    grade: Grade
-    text: str
-    fix: str = ""
 
 
 def examine(settings: Settings) -> list[Finding]:

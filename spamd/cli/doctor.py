@@ -4,7 +4,8 @@ import json
 
 import click
 
-from spamd.admin.doctor import Grade, examine
+from spamd.admin.doctor import examine
+from spamd.admin.findings import Grade
 from spamd.cli.context import json_option, settings
 from spamd.mail.text import printable
 
