@@ -32,6 +32,7 @@ AUTHENTICATED = "auth.pass"  # the domain in From answers for the message
 UNAUTHENTICATED = "auth.fail"  # it came from outside, every lookup was answered, and that domain does not
 INDIRECT = "auth.indirect"  # it came through a list or a forwarder that proved who it is
 OUTGOING = "route.outgoing"
+REPUTATION = "reputation"  # how the names start of those that the judge adds
 Arrival = tuple[Envelope, list[Signal]]
 
 

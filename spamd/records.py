@@ -69,6 +69,7 @@ class Progress(NamedTuple):
     forgettings: int
     retrains: int
     preferences: int
+    correspondents: int
 
 
 class Preferences(NamedTuple):
@@ -84,6 +85,23 @@ class Unreported(NamedTuple):
     created: float
     sender_hash: int
     vector: bytes
+
+
+class Correspondence(NamedTuple):
+    """One thing that the site's own mail has shown, such as an address that a mailbox writes to."""
+
+    key: int  # a keyed hash, so that no address or name is kept
+    mailbox: str  # who last showed it
+    since: float
+    expires: float
+
+
+class Burst(NamedTuple):
+    """Outgoing mail of one account that looked like spam."""
+
+    mailbox: str
+    messages: int
+    recipients: int
 
 
 class Decision(NamedTuple):

@@ -38,7 +38,13 @@ def examine(settings: Settings) -> list[Finding]:
     with closing(Site(settings, may_learn=False)) as site:
         try:
             findings.append(_database(site))
-            findings += [*_model(site), _last_report(site), _reporters(site), _held_mail(site)]
+            findings += [
+                *_model(site),
+                _last_report(site),
+                _reporters(site),
+                _held_mail(site),
+                _outgoing(site),
+            ]
         except SpamdError as error:
             findings.append(Finding("database", Grade.FAILED, str(error), _database_fix(settings, error)))
     return findings
@@ -196,3 +202,18 @@ def _held_mail(site: Site) -> Finding:
         fix = "see in the log why the relay refuses them; `spamd quarantine` releases or deletes them"
         return Finding("held mail", Grade.FAILED, text, fix)
     return Finding("held mail", Grade.OK, "none is overdue")
+
+
+def _outgoing(site: Site) -> Finding:
+    if bursts := status.bursts(site):
+        listed = ", ".join(
+            f"{one.mailbox} ({one.messages:,} to {one.recipients:,} recipients)" for one in bursts[:5]
+        )
+        text = f"in the last day, messages that look like spam were sent by {listed}"
+        return Finding(
+            "outgoing", Grade.FAILED, text, "look at that mail; if it is spam, change the password"
+        )
+    if not site.progress().correspondents:
+        fix = "let submitted mail pass through spamd, as `spamd setup` shows, or train on Sent folders"
+        return Finding("outgoing", Grade.WARNING, "none has been seen, so replies are not recognised", fix)
+    return Finding("outgoing", Grade.OK, "no account has sent a burst of spam")

@@ -3,9 +3,9 @@
 import time
 from typing import NamedTuple
 
-from spamd.records import Tally
+from spamd.records import Burst, Tally
 from spamd.site import Site
-from spamd.store import held, labels, tallies
+from spamd.store import held, labels, outgoing_spam, tallies
 
 
 class Status(NamedTuple):
@@ -42,6 +42,11 @@ def untold(site: Site) -> tuple[int, float | None]:
     return held.untold_backlog(site.database)
 
 
+def bursts(site: Site) -> list[Burst]:
+    """The accounts that have sent much spam in the last day."""
+    return outgoing_spam.bursts(site.database, time.time(), limit=20)
+
+
 def activity(site: Site, first_day: int) -> tuple[list[Tally], dict[tuple[int, bool], int]]:
     """The verdicts and the reports since that day."""
     return tallies.since(site.database, first_day), labels.reports_by_day(site.database, first_day)
@@ -52,6 +57,6 @@ def readiness(site: Site) -> str:
     if needs := " and ".join(f"{number} more {kind}" for kind, number in missing.items() if number):
         return (
             f"The model is not ready: it needs {needs} (see `spamd train`). "
-            "Until then only near-copies of reported mail, block lists and GTUBE are caught."
+            "Until then mail is judged by its sender and other signals, and by reports and lists."
         )
     return "The model is ready."

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.cache import fingerprints
+from spamd.cache import correspondents, fingerprints, reputations
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
@@ -41,7 +41,7 @@ CREATE TABLE label (
 );
 CREATE INDEX label_by_sender ON label (sender) WHERE authenticated AND NOT spam;
 """
-SCHEMA += fingerprints.SCHEMA
+SCHEMA += fingerprints.SCHEMA + correspondents.SCHEMA + reputations.SCHEMA
 _ENTRY = np.dtype(
     [("id", np.int64), ("spam", bool), ("bulk", bool), ("signature", np.uint8, SIGNATURE_BYTES)]
 )
@@ -118,6 +118,8 @@ class Profiles:
             "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;" + (SCHEMA if create else "")
         )
         self.fingerprints = fingerprints.Fingerprints(self._sql)
+        self.correspondents = correspondents.Correspondents(self._sql)
+        self.reputations = reputations.Reputations(self._sql)
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0

@@ -1,11 +1,97 @@
-"""Whether the recipient has written to this sender."""
+"""Whether the sender is somebody whom the site writes to, or passes for one."""
 
+import time
+from collections.abc import Iterator
+
+from spamd import DAY, SpamdError
+from spamd.cache.correspondents import Correspondents, Fact, Kind
 from spamd.checks import Incoming
-from spamd.evidence import Signal
+from spamd.evidence import AUTHENTICATED, INDIRECT, Signal
+from spamd.mail.domains import domain_of, organisation, party
+from spamd.mail.likeness import name_key, skeleton
+from spamd.mail.threads import Bounce, answered, read_bounce
 from spamd.site import Site
 
 NAME = "correspondent"
+BOUNCE_DAYS = 7  # mail servers give up sooner
+
+_DETAILS = {
+    "reply": "It answers mail that was sent from here to {party}.",
+    "thread": "It answers mail that was sent from here, though not to {party}.",
+    "known": "You have written to {address}.",
+    "colleague": "It bears the name of somebody here, but comes from {address}.",
+    "name": "It bears the name of somebody you write to, but comes from {address}.",
+    "look-alike": "{party} looks like a domain that you write to, and is another.",
+    "bounce": "It returns mail that was sent from here.",
+    "backscatter": "It returns mail that you never sent.",
+}
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    return []
+    try:
+        model = site.model
+    except SpamdError:  # nothing is stored yet
+        return []
+    if not model.progress.correspondents or incoming.origin.is_outgoing or incoming.origin.is_inside:
+        return []
+    known, address = model.profiles.correspondents, incoming.message.sender
+    if not incoming.origin.sender and (bounce := read_bounce(incoming.message)):
+        found = _of_bounce(bounce, incoming, known)
+    else:
+        found = _of_sender(incoming, known, site) if address else iter(())
+    return [
+        Signal(f"{NAME}.{fact}", _DETAILS[fact].format(address=address, party=party(address)), "", mailbox)
+        for fact, mailbox in found
+    ]
+
+
+def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterator[tuple[str, str]]:
+    """Each fact with its mailbox. Trust needs proof: anybody can write a friend's address or a thread's id."""
+    address, is_proven = incoming.message.sender, AUTHENTICATED in incoming.found
+    domain = organisation(domain_of(address))
+    # A list puts its own address under its members' names.
+    is_exempt = INDIRECT in incoming.found or domain in map(organisation, site.settings.users.all_domains)
+    name = "" if is_exempt else name_key(incoming.message.sender_name)
+    thread = [Fact(Kind.MESSAGE, one) for one in answered(incoming.message)] if is_proven else []
+    written_to, colleague = Fact(Kind.PARTY, party(address)), Fact(Kind.COLLEAGUE, name)
+    sites = known.known([*thread, written_to, colleague])
+    if is_reply := any(fact in sites for fact in thread):
+        yield "reply" if written_to in sites else "thread", ""
+    asked = (
+        (Kind.ADDRESS, address),
+        (Kind.DOMAIN, domain),
+        (Kind.SKELETON, skeleton(domain)),
+        (Kind.NAME, name),
+    )
+    for mailbox in filter(None, dict.fromkeys(incoming.mailboxes)):
+        own = {fact.kind for fact in known.known([Fact(*fact, mailbox) for fact in asked])}
+        if Kind.ADDRESS in own:
+            if is_proven:
+                yield "known", mailbox
+        elif Kind.SKELETON in own and written_to not in sites:
+            yield "look-alike", mailbox
+        elif not (is_reply or (is_proven and Kind.DOMAIN in own)):
+            if colleague in sites:
+                yield "colleague", mailbox
+            elif Kind.NAME in own:
+                yield "name", mailbox
+
+
+def _of_bounce(bounce: Bounce, incoming: Incoming, known: Correspondents) -> Iterator[tuple[str, str]]:
+    if known.known([Fact(Kind.MESSAGE, one) for one in bounce.ids]):
+        yield "bounce", ""
+    elif incoming.is_live and (bounce.ids or bounce.recipients):  # later, what was sent has been forgotten
+        for mailbox in filter(None, dict.fromkeys(incoming.mailboxes)):
+            sends = Fact(Kind.SENDS, "", mailbox)
+            # Mail that went out by another way is most likely for somebody they have written to before.
+            own = known.known([sends, *(Fact(Kind.ADDRESS, one, mailbox) for one in bounce.recipients)])
+            if [*own] == [sends] and not _may_be_from_before(bounce, own[sends]):
+                yield "backscatter", mailbox
+
+
+def _may_be_from_before(bounce: Bounce, watched_since: float) -> bool:
+    from email.utils import mktime_tz, parsedate_tz  # slow to load
+
+    earliest = time.time() - BOUNCE_DAYS * DAY
+    dates = (parsed for parsed in map(parsedate_tz, bounce.dates) if parsed and 1990 < parsed[0] < 9999)
+    return any(earliest < mktime_tz(date) < watched_since - 60 for date in dates)

@@ -8,7 +8,7 @@ from itertools import filterfalse
 
 from spamd import SpamdError, StoreError
 from spamd.checks import Incoming, gather, route
-from spamd.evidence import Arrival, Evidence, read_arrival
+from spamd.evidence import REPUTATION, Arrival, Evidence, read_arrival
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message, read_message
 from spamd.records import SITE
@@ -65,7 +65,8 @@ def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool)
     local, arrivals = tuple(f"{check.NAME}." for check in filterfalse(gather.is_remote, gather.CHECKS)), {}
     for identity, arrival, stamped in rows:
         envelope, signals = read_arrival(json.loads(arrival))
-        arrivals[identity] = envelope, [one for one in signals if stamped or not one.name.startswith(local)]
+        afresh = (REPUTATION,) if stamped else (REPUTATION, *local)
+        arrivals[identity] = envelope, [one for one in signals if not one.name.startswith(afresh)]
     return arrivals
 
 

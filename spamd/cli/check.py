@@ -10,6 +10,7 @@ from spamd.checks.recall import recall, recall_one
 from spamd.cli.context import current_site, json_option, print_table, user_option, warn
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge
+from spamd.judging.weighed import weighed
 from spamd.mail.text import printable
 from spamd.sources import parallel
 from spamd.sources.files import find_messages, read_one
@@ -34,10 +35,13 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     mailbox = site.mailboxes.name(user)
 
     def line(name: str, evidence: Evidence) -> str:
-        [(category, probability, reason, *_)] = judge(evidence, [mailbox], site.model, site.settings)
+        [verdict] = judge(evidence, [mailbox], site.model, site.settings)
+        category, probability, reason, *_ = verdict
         if as_json:
             judged = {"verdict": category, "probability": probability, "reason": reason}
-            return json.dumps({"path": name, **judged, "signals": evidence.signal_names})
+            names = [signal.name for signal in verdict.signals]
+            details = [one._asdict() for one in weighed(verdict, site)]
+            return json.dumps({"path": name, **judged, "signals": names, "signal_details": details})
         return f"{category:<10} {probability:.4f} {reason:<10} {printable(name, 5000)}"
 
     def check_chunk(chunk: Sequence[Stored]) -> tuple[str, list[str]]:
@@ -62,7 +66,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
 @user_option
 @click.argument("file")
 def explain(user: str, file: str) -> None:
-    """Show the rule, words and neighbours behind a verdict."""
+    """Show the rule, signals, words and neighbours behind a verdict."""
     from spamd.judging import explanation
 
     raw = read_one(file, "explain takes one; see `spamd check`", any_text=True)
@@ -74,8 +78,10 @@ def explain(user: str, file: str) -> None:
     )
     click.echo(why.rule)
     click.echo(f"Quarantine starts at {why.thresholds[0]} and spam at {why.thresholds[1]}.")
-    for signal in why.signals:
-        click.echo(f"Signal {signal.name}. {signal.detail}".rstrip())
+    if why.signals:
+        click.echo()
+        facts = ((one.name, f"{one.weight:+.1f}" if one.weight else "", one.detail) for one in why.signals)
+        print_table(("Signal", "Weight", "Meaning"), facts, width=250)
     if words := why.telling_words(15):
         click.echo()
         rows = ((one.spelling, f"{one.spamminess:.4f}", f"{one.spam:g}", f"{one.ham:g}") for one in words)

@@ -126,8 +126,8 @@ def tracked(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
             advance(1)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(headings), *([printable(str(cell), 80) for cell in row] for row in rows)]
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], width: int = 80) -> None:
+    lines = [list(headings), *([printable(str(cell), width) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

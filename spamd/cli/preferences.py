@@ -66,8 +66,8 @@ def _change(allowed: bool | None, verb: str, user: str, file: Path | None, sende
     set_listed(site, mailbox, patterns, allowed)
     which = patterns[0] if len(patterns) == 1 else f"{len(patterns)} senders"
     click.echo(f"{verb} {which} for {mailbox or 'the whole site'}.")
-    if allowed and not site.settings.authentication.server_id:
-        warn("anyone can forge From, so allow lists take effect only once authentication.server_id is set")
+    if allowed and site.settings.dns.servers == ():
+        warn("anyone can forge From, and with dns.servers empty no sender is authenticated or allowed")
 
 
 @click.command()

@@ -16,7 +16,7 @@ from spamd.learning.learner import catch_up
 from spamd.protocols.relay.delivery import sender
 from spamd.quarantine import release as quarantine
 from spamd.site import Site
-from spamd.store import decisions, leases, tallies, unreported
+from spamd.store import correspondents, decisions, leases, outgoing_spam, tallies, unreported
 
 LONGEST_PAUSE = 60.0
 SPARE_BYTES = 16 * 2**20
@@ -65,6 +65,8 @@ def _prune(site: Site, now: float) -> None:
             raise
         spare.unlink()
         decisions.prune(site.database, before)
+    correspondents.prune(site.database, now)
+    outgoing_spam.prune(site.database, now)
     if hasattr(os, "posix_fallocate") and shutil.disk_usage(state_dir).free > 4 * SPARE_BYTES:
         with suppress(OSError), os.fdopen(open_private(spare), "wb") as file:
             os.posix_fallocate(file.fileno(), 0, SPARE_BYTES)

@@ -1,14 +1,14 @@
 """The words, neighbours and rule behind a verdict."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spamd.evidence import Evidence, Signal
+from spamd.evidence import Evidence
 from spamd.judging.judge import judge, thresholds_of
 from spamd.judging.padding import SecondLook
 from spamd.judging.verdict import REASON_IN_WORDS, Reason, Verdict
+from spamd.judging.weighed import Weighed, weighed
 from spamd.mail.text import printable
 from spamd.model import bayes
 from spamd.model.classifier import Classifier
@@ -40,7 +40,7 @@ class Explanation(NamedTuple):
     text: str  # the subject and text, as they were read; of padded spam, the passage that decided
     words: list[Word]  # all of them, in order
     neighbours: list[Similar]
-    signals: Sequence[Signal]
+    signals: list[Weighed]  # the weightiest first
 
     def telling_words(self, limit: int) -> list[Word]:
         once = {word.spelling.lower(): word for word in self.words if word.ham or word.spam}
@@ -57,7 +57,7 @@ def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
     chosen = (model.profiles.get(owner).preferences for owner in (mailbox, SITE))
     thresholds = thresholds_of(site.settings, *chosen)
     words, similar = _words(model.classifier, text), _similar(site, evidence, mailbox)
-    return Explanation(verdict, _describe(verdict), thresholds, text, words, similar, evidence.signals)
+    return Explanation(verdict, _describe(verdict), thresholds, text, words, similar, weighed(verdict, site))
 
 
 def _describe(verdict: Verdict) -> str:

@@ -7,6 +7,7 @@ from spamd.cache.model_files import Model
 from spamd.config import Settings
 from spamd.evidence import Evidence
 from spamd.judging.copies import Copies
+from spamd.judging.reputation import Reputation
 from spamd.judging.rules import RULES, Facts, Rule
 from spamd.judging.score import Scorer
 from spamd.judging.verdict import HAM_ENDS_AT, Category, Match, Reason, Verdict
@@ -28,11 +29,12 @@ def judge(
     vector, profiles, verdicts = evidence.vector(), model.profiles, []
     scorer = Scorer(evidence, vector, model, settings.model)
     copies = Copies(evidence, vector, profiles)
-    sites = profiles.get(SITE)
+    sites, reputation = profiles.get(SITE), Reputation(evidence, profiles)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
         signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
+        signals += reputation.signals(mailbox)
         probability, reason = scorer.score(profile, signals, quarantine)
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM

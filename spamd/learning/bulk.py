@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from spamd.checks.recall import recall
+from spamd.learning import correspondents
+from spamd.mail.message import read_head
 from spamd.model.tokens import Vector
 from spamd.model.words import Ids
 from spamd.records import Label, Source
 from spamd.site import Site
 from spamd.sources import parallel
+from spamd.sources.roles import Role
 from spamd.sources.stored import Readable, Stored, read_in_lots
 
 Sorted = tuple[bool, Readable]  # True is spam
@@ -34,8 +37,8 @@ def interleave(groups: Sequence[Sequence[T]]) -> list[T]:
 
 
 def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[int], None]) -> Trained:
-    def prepare(chunk: Sequence[Sorted]) -> tuple[list[tuple[Label, Ids]], list[str]]:
-        prepared, problems = [], list[str]()
+    def prepare(chunk: Sequence[Sorted]) -> tuple[list[tuple[Label, Ids]], correspondents.Shown, list[str]]:
+        prepared, shown, problems = [], [], list[str]()
         for lot in read_in_lots([source for _, source in chunk], problems):
             found = recall(site, [*lot.values()], mailbox, to_learn=True)
             made = [
@@ -43,7 +46,10 @@ def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[i
                 for at, one in zip(lot, found, strict=True)
             ]
             prepared += [(label, one.vector().ids) for label, one in zip(made, found, strict=True)]
-        return prepared, problems
+            for at, raw in lot.items():
+                if chunk[at][1].role is Role.SENT and not chunk[at][0]:
+                    shown += correspondents.shown_by(read_head(raw)[1], mailbox, site)
+        return prepared, shown, problems
 
     site.close()
     trained = Trained()
@@ -54,7 +60,8 @@ def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[i
         from spamd.learning.learner import Learner, catch_up
 
         with Learner.acquire(site) or nullcontext() as learner:
-            for prepared, problems in chunks:
+            for prepared, shown, problems in chunks:
+                correspondents.remember(site, shown)
                 if learner:
                     learner.prepared = {label.content: Vector(ids) for label, ids in prepared}
                 added, replaced = labels.add(

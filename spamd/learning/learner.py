@@ -20,9 +20,10 @@ from spamd.learning import teaching
 from spamd.model.tokens import Vector
 from spamd.records import Progress
 from spamd.site import Site
-from spamd.store import labels, preferences
+from spamd.store import correspondents, labels, preferences
 
 SLICE = 100  # labels between two looks at the database
+CORRESPONDENTS_SLICE = 10_000
 REST_PER_REBUILD = 4  # times its length, before another that nobody asked for
 RETRY_REBUILD_SECONDS = 5
 PATIENCE_SECONDS = 1.0  # how long a report waits to be applied, once it is committed
@@ -184,6 +185,9 @@ class Learner:
             with model.profiles.editing():
                 model.profiles.keep_only(labels.all_ids(self._database))
             model.progress = reached._replace(forgettings=wanted.forgettings)
+        elif reached.correspondents < wanted.correspondents:
+            serial = self._follow_correspondents(model, reached.correspondents) or wanted.correspondents
+            model.progress = reached._replace(correspondents=serial)
         elif reached.last_label >= wanted.last_label:
             return False
         elif batch := labels.after(self._database, reached.last_label, SLICE):
@@ -194,6 +198,14 @@ class Learner:
         else:
             model.progress = reached._replace(last_label=wanted.last_label)
         return True
+
+    def _follow_correspondents(self, model: Model, serial: int) -> int:
+        """Gives the serial number that it has reached, or 0 if the rest has expired."""
+        if not (rows := correspondents.after(self._database, serial, CORRESPONDENTS_SLICE)):
+            return 0
+        with model.profiles.editing():
+            model.profiles.correspondents.add(correspondents.secret(self._database), rows, serial)
+        return rows[-1][3]
 
     def _swap(self, new: Model) -> None:
         new.state = OPEN
@@ -235,7 +247,13 @@ def catch_up(
 
 
 def _has_reached(reached: Progress, wanted: Progress, rebuilt: bool) -> bool:
-    counters = ("last_label", "forgettings", "preferences", *(("retrains",) if rebuilt else ()))
+    counters = (
+        "last_label",
+        "forgettings",
+        "preferences",
+        "correspondents",
+        *(("retrains",) if rebuilt else ()),
+    )
     is_as_far = all(getattr(reached, name) >= getattr(wanted, name) for name in counters)
     return reached.site == wanted.site and is_as_far
 
@@ -245,4 +263,4 @@ def _comes_from(model: Model, database: Progress) -> bool:
 
 
 def _before_any_label(wanted: Progress) -> Progress:
-    return wanted._replace(last_label=0, preferences=0)
+    return wanted._replace(last_label=0, preferences=0, correspondents=0)

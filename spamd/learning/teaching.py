@@ -12,6 +12,7 @@ from spamd.cache.profiles import CachedLabel, Draft, name_hash
 from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.padding import lure_of
+from spamd.judging.reputation import Reputation
 from spamd.mail.excerpt import STOCK_WORDS
 from spamd.model import logistic, signals
 from spamd.model.bayes import to_probability
@@ -44,9 +45,12 @@ def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector
             if label.mailbox != SITE and is_ready:
                 _correct(draft, reading, label.spam, weight)
             is_the_sites = label.mailbox == SITE or label.source == Source.SETTLED
+            reputation = Reputation(evidence, model.profiles)
             if is_the_sites or _may_teach_site(model, label, whole, draft, is_ready):
-                _weigh_signals(model, evidence.signal_names, reading, label.spam, is_ready)
+                names = [signal.name for signal in (*evidence.signals, *reputation.signals(label.mailbox))]
+                _weigh_signals(model, names, reading, label.spam, is_ready)
                 model.classifier.learn(reading, spam=label.spam, label=label.id, weight=weight)
+            reputation.learn(label.mailbox, spam=label.spam)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state
 

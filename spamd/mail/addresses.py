@@ -24,6 +24,7 @@ _QUOTED_OR_STRAY = re.compile(rf'{QUOTED}|(?P<stray>"[\s\S]*+)')
 _BRACKETED = re.compile(r"<([^<>]*+)(?:>|\Z)")
 _BARE = re.compile(r"(?<![^\s,;:>])(?:[^\s,;:<>@]++\s*+@\s*+)+[^\s,;<>]++")
 _ROUTE = re.compile(r'\A[^:"]*+:(?=.*@)')  # RFC 5322, 4.4; or "mailto:"
+_LISTED = re.compile(r'(?:"[^"]{0,250}"|\([^()]{0,250}\)|[^,;])+')
 _MASK = "\0"
 
 
@@ -42,6 +43,15 @@ def read_mailbox(value: str) -> Mailbox:
     if plain := _ORDINARY.fullmatch(value):
         return Mailbox((plain[2] or plain[3]).lower(), plain[1] or "")
     return _read_unusual(value[:MAX_HEADER_CHARS])
+
+
+def read_mailboxes(value: str) -> list[Mailbox]:
+    """All those of a header such as To."""
+    return [
+        mailbox
+        for one in _LISTED.findall(value[:MAX_HEADER_CHARS])
+        if (mailbox := read_mailbox(one.strip())).address
+    ]
 
 
 def spellings(address: str) -> list[str]:

@@ -35,7 +35,7 @@ class DecisionLog:
     def __init__(self, site: Site, counters: Counters) -> None:
         self._site, self._counters = site, counters
         self.sample: list[Unreported] = []
-        self.outgoing = Outgoing(site, counters)
+        self.outgoing = Outgoing()
         self.scan_seconds: list[float] = []
         self._new: list[tuple[float, str, Evidence, Sequence[Outcome]]] = []
         self._unwritten: list[Decision] = []
@@ -72,6 +72,7 @@ class DecisionLog:
             if self._unwritten:
                 decisions.add(self._site.database, self._unwritten)
                 self._unwritten = []
+            self.outgoing.write(self._site)
             if sample := _drain(self.sample):
                 unreported.add(self._site.database, sample)
             self._is_failing = False

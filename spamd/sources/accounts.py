@@ -11,11 +11,11 @@ from imapclient import imap_utf7
 from spamd import SpamdError
 from spamd.sources.files import Warn, find_all, leave_out
 from spamd.sources.folders import entries_of, in_folder, is_maildir, is_thunderbirds, mailbox_name
-from spamd.sources.roles import LABELS, Role, left_out, role_of_folder, role_of_name
+from spamd.sources.roles import HAM, LABELS, Role, left_out, role_of_folder, role_of_name
 from spamd.sources.stored import Readable, Stored, cannot_read
 
 _NESTING = (".sbd", ".mbox")  # Thunderbird's and Apple Mail's folders of subfolders
-_BY_GMAIL_LABEL = {Role.GOOD: "Inbox, Sent and Archived", Role.JUNK: "Spam", Role.TRASH: "Trash"}
+_BY_GMAIL_LABEL = dict.fromkeys(HAM, "Inbox, Sent and Archived") | {Role.JUNK: "Spam", Role.TRASH: "Trash"}
 
 Mailbox = tuple[list[str], list[Stored]]  # the names on the way to it, and its messages
 
@@ -119,8 +119,9 @@ def _has_labels(found: list[Stored]) -> bool:
 def _sorted(names: list[str], found: list[Stored], warn: Warn) -> list[Folder]:
     name, role = "/".join(names), role_of_folder(names)
     if role in (Role.JUNK, Role.TRASH) or not _has_labels(found):
-        spam = LABELS.get(role)
-        return [Folder(name, spam, found if spam is None else leave_out(found, spam, name, warn))]
+        if (spam := LABELS.get(role)) is not None:
+            found = [stored._replace(role=role) for stored in leave_out(found, spam, name, warn)]
+        return [Folder(name, spam, found)]
     if foreign := sum(stored.role is Role.FOREIGN for stored in found):
         warn(left_out(name, foreign, Role.FOREIGN))
     groups: dict[str, list[Stored]] = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 from spamd import SpamdError
 from spamd.sources import formats, mbox
 from spamd.sources.contents import in_file
-from spamd.sources.roles import Role, role_of_name
+from spamd.sources.roles import HAM, Role, role_of_name
 from spamd.sources.stored import Stored
 
 MAILDIR_FOLDERS = ("cur", "new")
@@ -90,5 +90,5 @@ def _noted_role(file: str) -> Role:
 
 def _within(outer: Role, inner: Role) -> Role:
     """Nothing inside Junk or Trash is good, whatever it is called."""
-    adds_nothing = inner in (Role.UNKNOWN, Role.GOOD) or (outer is Role.JUNK and inner is Role.FLAGGED)
+    adds_nothing = inner in (Role.UNKNOWN, *HAM) or (outer is Role.JUNK and inner is Role.FLAGGED)
     return outer if adds_nothing and outer is not Role.UNKNOWN else inner

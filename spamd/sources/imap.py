@@ -57,7 +57,8 @@ def imap_folders(url: str, password: str, warn: Warn) -> Iterator[list[Folder]]:
                 continue
             path = spelt_name.decode(errors="replace") if isinstance(spelt_name, bytes) else spelt_name
             name = decode_name(path)
-            spam = LABELS.get(role_of_folder(name.split((separator or b"/").decode()), flags))
+            use = role_of_folder(name.split((separator or b"/").decode()), flags)
+            spam = LABELS.get(use)
             try:
                 roles = connection.ask(partial(_roles, connection, path))
             except _FAILURES as error:
@@ -69,7 +70,7 @@ def imap_folders(url: str, password: str, warn: Warn) -> Iterator[list[Folder]]:
                     warn(left_out(name, len(unfit), role))
                     uids -= unfit
             fetcher = _Fetcher(connection, path, sorted(uids))
-            folders.append(Folder(name, spam, [_Message(fetcher, place) for place in range(len(uids))]))
+            folders.append(Folder(name, spam, [_Message(fetcher, place, use) for place in range(len(uids))]))
         yield folders
 
 
@@ -216,6 +217,7 @@ class _Fetcher:
 class _Message(NamedTuple):
     fetcher: _Fetcher
     place: int
+    role: Role
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from mmap import mmap
 
 from spamd.mail.decoding import decode_words
 from spamd.mail.headers import PREAMBLE
-from spamd.sources.roles import JUNK_KEYWORDS, Role, role_of_name
+from spamd.sources.roles import HAM, JUNK_KEYWORDS, Role, role_of_name
 
 Data = bytes | mmap
 
@@ -49,7 +49,7 @@ def unquote(raw: bytes) -> bytes:
 def split(data: Data) -> list[tuple[int, int, Role]]:
     """The start, end and role of each message."""
     found = [(start, end, role_in(head, not start), is_takeout(head)) for start, end, head in _messages(data)]
-    if any(role is Role.GOOD for _, _, role, _ in found):
+    if any(role in HAM for _, _, role, _ in found):
         return [(start, end, role) for start, end, role, _ in found]
     # Where not even the Inbox is recognised, any label could mean Spam.
     return [
@@ -87,7 +87,9 @@ def role_in(raw: bytes, is_first: bool = False) -> Role:
 def _role_of_labels(value: str) -> Role:
     labels = _LABEL.findall(decode_words(" ".join(value.split())))
     roles = {role_of_name(label.strip(' "\\')) for label in labels}
-    return next((role for role in (Role.JUNK, Role.TRASH, Role.GOOD) if role in roles), Role.UNKNOWN)
+    return next(
+        (role for role in (Role.JUNK, Role.TRASH, Role.SENT, Role.GOOD) if role in roles), Role.UNKNOWN
+    )
 
 
 def _messages(data: Data) -> Iterator[tuple[int, int, bytes]]:

@@ -10,7 +10,8 @@ class Role(StrEnum):
     """The value says why such a message is left out, where it is."""
 
     UNKNOWN = "outside the account's Junk"
-    GOOD = "in the account's Inbox, Sent or Archive"
+    GOOD = "in the account's Inbox or Archive"
+    SENT = "in the account's Sent"
     JUNK = "in Junk or Spam"
     TRASH = "in Trash"
     FLAGGED = "marked as junk"  # by a filter or even the sender, so it does not teach spam either
@@ -20,7 +21,8 @@ class Role(StrEnum):
     PARTIAL = "that Apple Mail keeps only in part; export the mailbox, or use imaps://USER@HOST"
 
 
-LABELS = {Role.JUNK: True, Role.GOOD: False}  # True is spam
+LABELS = {Role.JUNK: True, Role.GOOD: False, Role.SENT: False}  # True is spam
+HAM = frozenset({Role.GOOD, Role.SENT})
 GONE = frozenset({Role.DELETED, Role.INTERNAL})
 JUNK_KEYWORDS = frozenset({"junk", "$junk"})
 
@@ -40,25 +42,27 @@ _GOOD = re.compile(
     r"inbox|posteingang|boîte de réception|recibidos|bandeja de entrada|posta in arrivo|caixa de entrada"
     r"|postvak in|inkorg(en)?|indbakke|innboks|postilaatikko|odebrane|doručená pošta|beérkező levelek"
     r"|входящие|受信トレイ|收件箱|收件匣|받은편지함"
-    r"|sent( items| mail| messages)?|gesendet(e (elemente|objekte))?|(éléments |messages )?envoyés?"
-    r"|(elementos |itens )?enviad[oa]s?|(posta )?inviat[ai]|verzonden( items)?|skickat"
-    r"|отправленные|送信済み.*|已发送.*"
     r"|archive[sd]?|archiv(iert)?|(messages )?archivés?|archivo|archivados?|archivio|archiviat[io]|archief"
     r"|gearchiveerd|arquivo|arquivad[oa]s?|arkiv|архив|アーカイブ(済み)?|已?归档"
+)
+_SENT = re.compile(
+    r"sent( items| mail| messages)?|gesendet(e (elemente|objekte))?|(éléments |messages )?envoyés?"
+    r"|(elementos |itens )?enviad[oa]s?|(posta )?inviat[ai]|verzonden( items)?|skickat"
+    r"|отправленные|送信済み.*|已发送.*"
 )
 _ROOTS = ("inbox", "[gmail]", "[google mail]")
 _SPECIAL_USES = {
     rb"\junk": Role.JUNK,
     rb"\trash": Role.TRASH,
     rb"\drafts": Role.UNKNOWN,
-    rb"\sent": Role.GOOD,
+    rb"\sent": Role.SENT,
     rb"\archive": Role.GOOD,
 }
 
 
 def role_of_name(name: str) -> Role:
     name = unicodedata.normalize("NFKC", name).casefold()  # macOS stores accents apart from their letters
-    for pattern, role in ((_JUNK, Role.JUNK), (_TRASH, Role.TRASH), (_GOOD, Role.GOOD)):
+    for pattern, role in ((_JUNK, Role.JUNK), (_TRASH, Role.TRASH), (_GOOD, Role.GOOD), (_SENT, Role.SENT)):
         if pattern.fullmatch(name):
             return role
     return Role.UNKNOWN
@@ -83,8 +87,8 @@ def unfit(spam: bool | None, present: Collection[Role]) -> frozenset[Role]:
     if spam is None:
         return GONE
     if not spam:
-        return frozenset(Role) - {Role.GOOD, Role.UNKNOWN}
-    if Role.JUNK in present and Role.GOOD in present:  # a whole account
+        return frozenset(Role) - HAM - {Role.UNKNOWN}
+    if Role.JUNK in present and not HAM.isdisjoint(present):  # a whole account
         return frozenset(Role) - {Role.JUNK}
     return GONE | {Role.PARTIAL}
 

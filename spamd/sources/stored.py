@@ -18,6 +18,9 @@ class Readable(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def role(self) -> Role: ...
+
     def read(self) -> bytes:
         """Raises SpamdError if it cannot."""
 

@@ -13,7 +13,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    create_engine,
+    delete,
+    event,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from spamd import SpamdError, StoreError
@@ -21,6 +34,7 @@ from spamd.config import Settings
 from spamd.files import make_state_dir, open_private, shipped, try_lock
 from spamd.store.direct import REVISION, SQLITE_NAME, Rows
 
+_ROWS_PER_DELETION = 2000  # small enough to commit on a nearly full disk, and to keep no writer waiting
 PATIENCE_SECONDS = 10
 
 _POSTGRESQL_OPTIONS = {
@@ -95,6 +109,11 @@ class Database:
         """Commits one statement, and returns how many rows it changed."""
         with self.write() as connection:
             return connection.execute(statement, values).rowcount
+
+    def delete_in_lots(self, key: ColumnElement[Any], condition: ColumnElement[bool]) -> None:
+        lot = select(key).where(condition).limit(_ROWS_PER_DELETION)
+        while self.change(delete(key.table).where(key.in_(lot))) == _ROWS_PER_DELETION:
+            time.sleep(0.005)
 
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""

@@ -1,10 +1,9 @@
 """The log of verdicts."""
 
-import time
 from collections.abc import Generator, Sequence
 from itertools import chain
 
-from sqlalchemy import ColumnElement, delete, literal_column, select
+from sqlalchemy import ColumnElement, literal_column, select
 
 from spamd.records import Decision
 from spamd.store.database import Database
@@ -15,7 +14,6 @@ _TEXT: ColumnElement[str] = literal_column(
     "mailbox || ' ' || sender || ' ' || subject || '\n' || message_id || ' ' || queue_id || ' ' || scan_id"
 )
 _ROWS_PER_STATEMENT = 32
-_ROWS_PER_DELETION = 2000  # small enough to commit on a nearly full disk, and to keep no writer waiting
 
 
 def add(database: Database, rows: Sequence[Decision]) -> None:
@@ -50,9 +48,4 @@ def get(database: Database, ids: Sequence[int]) -> list[tuple[int, Decision]]:
 
 
 def prune(database: Database, before: float) -> None:
-    oldest = select(decisions.c.id).where(decisions.c.created < before).limit(_ROWS_PER_DELETION)
-    while True:
-        gone = database.change(delete(decisions).where(decisions.c.id.in_(oldest)))
-        if gone < _ROWS_PER_DELETION:
-            return
-        time.sleep(0.005)
+    database.delete_in_lots(decisions.c.id, decisions.c.created < before)

@@ -41,6 +41,7 @@ progress = Table(
     Column("removals", BigInteger, nullable=False),  # how often labels were replaced or taken back
     Column("forgettings", BigInteger, nullable=False),  # how often they were taken back
     *_required(retrains=BigInteger, preferences=BigInteger),
+    *_required("0", correspondents=BigInteger),  # the last serial number
 )
 
 labels = Table(
@@ -112,6 +113,23 @@ held = Table(
     Index("ix_held_identity", "identity"),
     Index("ix_held_created", "created"),
     sqlite_autoincrement=True,  # an id in an old list must never come to mean another message
+)
+
+correspondents = Table(
+    "correspondents",
+    metadata,
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    *_required(mailbox=Text, since=Double, expires=Double),
+    Column("serial", BigInteger, nullable=False),  # of its last change, in the order of the commits
+    Index("ix_correspondents_serial", "serial"),
+    Index("ix_correspondents_expires", "expires"),
+)
+
+outgoing_spam = Table(
+    "outgoing_spam",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    *_required(created=Double, mailbox=Text, recipients=Integer),
 )
 
 list_entries = Table(

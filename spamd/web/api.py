@@ -11,6 +11,7 @@ from spamd import SpamdError
 from spamd.admin import history
 from spamd.admin.links import Visitor
 from spamd.judging.verdict import Category, Reason
+from spamd.judging.weighed import weighed
 from spamd.learning.labels import report
 from spamd.mailboxes import one_user
 from spamd.quarantine import hold
@@ -62,9 +63,16 @@ class Judged(BaseModel):
     reason: Reason
 
 
+class SignalDetail(BaseModel):
+    name: str
+    detail: str = Field(description="In plain words.")
+    weight: float = Field(description="In log-odds. Positive speaks for spam.")
+
+
 class Checked(Judged):
     points: float
     signals: list[str]
+    signal_details: list[SignalDetail]
 
 
 class Marked(BaseModel):
@@ -129,9 +137,14 @@ Mailbox = Annotated[str | None, Depends(_mailbox)]
 @router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
 def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
-    evidence, (category, probability, reason, points, *_) = judge(site, raw, mailbox or SITE)
+    verdict = judge(site, raw, mailbox or SITE)
     return Checked(
-        verdict=category, probability=probability, reason=reason, points=points, signals=evidence.signal_names
+        verdict=verdict.category,
+        probability=verdict.probability,
+        reason=verdict.reason,
+        points=verdict.points,
+        signals=[signal.name for signal in verdict.signals],
+        signal_details=[SignalDetail(**one._asdict()) for one in weighed(verdict, site)],
     )
 
 

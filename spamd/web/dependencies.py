@@ -8,7 +8,6 @@ from fastapi import Depends, HTTPException, Request
 from spamd import SpamdError
 from spamd.admin.links import Visitor
 from spamd.checks.recall import recall_one
-from spamd.evidence import Evidence
 from spamd.judging import explanation
 from spamd.judging import judge as judging
 from spamd.judging.verdict import Verdict
@@ -39,10 +38,10 @@ async def _only_admin(visitor: TheVisitor) -> None:
 ADMIN_ONLY = Depends(_only_admin)
 
 
-def judge(site: Site, raw: bytes, mailbox: str) -> tuple[Evidence, Verdict]:
+def judge(site: Site, raw: bytes, mailbox: str) -> Verdict:
     evidence = recall_one(site, raw, mailbox)
     with _judging:
-        return evidence, judging.judge(evidence, [mailbox], site.model, site.settings)[0]
+        return judging.judge(evidence, [mailbox], site.model, site.settings)[0]
 
 
 def explain(site: Site, raw: bytes, mailbox: str) -> explanation.Explanation:

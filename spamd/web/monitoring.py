@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamd import SpamdError
-from spamd.admin.status import status, untold
+from spamd.admin.status import bursts, status, untold
 from spamd.judging.verdict import Action, Category
 from spamd.pipeline.counters import FAULTS, LATENCY_BUCKETS, Counters
 from spamd.protocols import listeners
@@ -105,16 +105,19 @@ class Metrics(Collector):
 
     def _from_database(self) -> list[Metric]:
         state, (waiting, since) = status(self._site), untold(self._site)
+        sending = bursts(self._site)
         gauges = (
             ("model_ready", "1 once the model has learned enough.", state.ready),
             ("learner_lag_labels", "Labels that are not yet in this node's model.", state.learner_lag),
             ("last_report_age_seconds", "Since anybody reported a message.", state.last_report_age),
+            ("outgoing_spam_accounts", "That have sent a burst of spam in the last day.", len(sending)),
             ("held_messages", "Held, counted once per recipient.", state.held),
             ("held_untold_messages", "Held, and in no digest yet.", waiting),
             ("held_untold_age_seconds", "Of the oldest of those.", time.time() - since if since else 0),
         )
-        return [
-            GaugeMetricFamily(f"spamd_{name}", meaning, value)
-            for name, meaning, value in gauges
-            if value is not None
-        ]
+        meaning = "Messages like spam in the last day, for each account that sent a burst of them."
+        sent = GaugeMetricFamily("spamd_outgoing_spam_messages", meaning, labels=["account"])
+        for burst in sending:
+            sent.add_metric([burst.mailbox], burst.messages)
+        known = (one for one in gauges if one[2] is not None)
+        return [*(GaugeMetricFamily(f"spamd_{name}", meaning, value) for name, meaning, value in known), sent]

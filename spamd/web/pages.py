@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from spamd import SpamdError
 from spamd.admin import history
 from spamd.admin.links import PAGES
+from spamd.judging.weighed import weighed
 from spamd.learning.labels import forget, newest, report
 from spamd.quarantine import campaigns, hold
 from spamd.quarantine import release as quarantine
@@ -21,7 +22,7 @@ from spamd.quarantine.preview import preview
 from spamd.records import Selection, Source
 from spamd.templating import plural
 from spamd.web import errors
-from spamd.web.dependencies import TheSite, TheVisitor, release_held
+from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
 from spamd.web.rendering import render
 
 PAGE_ROWS = 50
@@ -78,7 +79,8 @@ def held_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber =
 @router.get("/message")
 def message(site: TheSite, visitor: TheVisitor, show: Page, id: int) -> Response:
     claim, raw = hold.fetch(site, id, visitor.mailbox)
-    return show("message.html", claim=claim, preview=preview(raw))
+    signals = weighed(judge(site, raw, claim.mailbox), site)
+    return show("message.html", claim=claim, preview=preview(raw), signals=signals)
 
 
 @router.get("/campaigns")

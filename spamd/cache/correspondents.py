@@ -1,0 +1,59 @@
+"""What the site's own mail has shown, as keyed hashes: a table beside the profiles, and in their file."""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from spamd.records import SITE
+
+SCHEMA = """
+CREATE TABLE correspondent (key INTEGER PRIMARY KEY, since REAL, expires REAL);
+CREATE TABLE correspondent_secret (only INTEGER PRIMARY KEY, secret TEXT);
+"""
+_CHANGES_BETWEEN_PRUNINGS = 100_000
+
+
+class Kind(StrEnum):
+    # Of one mailbox:
+    ADDRESS = "address"  # that it has written to
+    NAME = "name"  # that it gave such an address
+    DOMAIN = "domain"
+    SKELETON = "skeleton"  # of such a domain
+    SENDS = "sends"  # its outgoing mail passes through spamd
+    # Of the site, since a reply may come to an alias or a colleague:
+    MESSAGE = "message"  # the Message-ID of mail that was sent
+    PARTY = "party"  # that anybody has written to
+    COLLEAGUE = "colleague"  # the name under which a user writes
+
+
+class Fact(NamedTuple):
+    kind: Kind
+    value: str = ""
+    mailbox: str = SITE
+
+    def key(self, secret: str) -> int:
+        text = "\0".join(self).encode(errors="replace")
+        return int.from_bytes(hashlib.blake2b(text, digest_size=8, key=secret.encode()).digest(), signed=True)
+
+
+class Correspondents:
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql, self._secret = sql, ""
+
+    def known(self, facts: Collection[Fact]) -> dict[Fact, float]:
+        """Those that hold, and since when."""
+        if not self._secret:
+            [self._secret] = self._sql.execute("SELECT secret FROM correspondent_secret").fetchone() or [""]
+        keys = {fact.key(self._secret): fact for fact in facts}
+        places = ",".join("?" * len(keys))
+        query = f"SELECT key, since FROM correspondent WHERE key IN ({places}) AND expires > ?"
+        return {keys[key]: since for key, since in self._sql.execute(query, [*keys, time.time()])}
+
+    def add(self, secret: str, rows: Sequence[tuple[int, float, float, int]], last_serial: int) -> None:
+        self._sql.execute("REPLACE INTO correspondent_secret VALUES (1, ?)", (secret,))
+        self._sql.executemany("REPLACE INTO correspondent VALUES (?, ?, ?)", [row[:3] for row in rows])
+        if rows[-1][3] // _CHANGES_BETWEEN_PRUNINGS != last_serial // _CHANGES_BETWEEN_PRUNINGS:
+            self._sql.execute("DELETE FROM correspondent WHERE expires < ?", (time.time(),))
