@@ -46,7 +46,7 @@ def check(incoming: Incoming, site: Site) -> list[Signal]:
 
 
 def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterator[tuple[str, str]]:
-    """Each fact with its mailbox. Trust needs proof: anybody can write a friend's address or a thread's id."""
+    """Each fact with its mailbox. Trust needs proof, as anybody can write a friend's address."""
     address, is_proven = incoming.message.sender, AUTHENTICATED in incoming.found
     domain = organisation(domain_of(address))
     # A list puts its own address under its members' names.

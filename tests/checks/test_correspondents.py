@@ -70,7 +70,7 @@ def bounce(returned, failed="zq@far.example", date=None):
     return (
         "From: MAILER-DAEMON@far.example\nSubject: Undelivered\n"
         "Content-Type: multipart/report; report-type=delivery-status; boundary=B\n\n"
-        f"--B\n\nIt failed.\n--B\nContent-Type: message/delivery-status\n\nFinal-Recipient: rfc822; {failed}\n"
+        f"--B\n\nFailed.\n--B\nContent-Type: message/delivery-status\n\nFinal-Recipient: rfc822; {failed}\n"
         f"--B\nContent-Type: text/rfc822-headers\n\nMessage-ID: {returned}\nDate: {formatdate(date)}\n--B--\n"
     ).encode()
 
