@@ -1,27 +1,160 @@
-"""Where a message comes from: outside, the site's own machines, or a user who logged in."""
+"""Where a message comes from: outside, the site's own machines, or a user who logged in.
+
+The mail server's word comes first, then its own `Received`. The header below is believed only if the hop
+above came from one of the site's machines. In doubt the client is unknown and the mail is incoming, since
+a wrong client fails SPF, and outgoing mail is not filtered.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from ipaddress import ip_network
+from itertools import chain, dropwhile, islice
 
 from spamd.checks import Incoming, Origin
 from spamd.config import Settings
 from spamd.evidence import OUTGOING, Signal
-from spamd.mail.envelope import Envelope
+from spamd.mail.envelope import Envelope, Via
 from spamd.mail.message import Message
+from spamd.mail.received import Hop, IpAddress, Kind, read_address, read_hops
+from spamd.mail.text import printable
 from spamd.site import Site
 
 NAME = "route"
+MOST_HOPS = 30
+NAMELESS = "unknown"  # a login for which neither the header nor the envelope has a name
+
+# Not `is_private`, which includes the ranges for documentation.
+_PRIVATE = [
+    *map(ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16")),
+    *map(ip_network, ("fc00::/7", "fe80::/10")),
+]
+_INSIDE_GMAIL = re.compile(r"2002:a[0-9a-f:]++|10\.[\d.]++")
+_INSIDE_MICROSOFT = (".prod.outlook.com", ".outlook.office365.com", ".prod.exchangelabs.com")
 
 
 def trace(message: Message, envelope: Envelope, settings: Settings) -> Origin:
     """Of live mail."""
-    sender = envelope.sender if envelope.client else None
-    return Origin(envelope.client, envelope.helo, sender, envelope.login, is_outgoing=bool(envelope.login))
+    sender = envelope.sender if envelope.via or envelope.sender or envelope.client else None
+    told = Hop(Kind.SMTP, read_address(envelope.client), envelope.helo)
+    if envelope.login:
+        return Origin(*_client(told, settings), sender, envelope.login, is_outgoing=True)
+    hops: Iterator[Hop] = islice(read_hops(message.head), MOST_HOPS)
+    if envelope.via is Via.MILTER or (told.address and not envelope.via):  # the top header is the sender's
+        top, is_sure = told, True
+    else:
+        top, shown = _top(hops)
+        sender, is_sure = shown if sender is None else sender, bool(told.address) or envelope.via is Via.EXIM
+        if told.address:
+            top, hops = _as_told(told, top, hops, settings)
+    last, login, is_inside = _walk(top, hops, settings, is_sure=is_sure)
+    if login is not None:
+        return Origin(*_client(last, settings), sender, login or _name(sender), is_outgoing=True)
+    if is_inside and _is_own_name(_domain(sender or message.sender), settings):
+        return Origin(sender=sender, is_inside=True, is_outgoing=_leaves_the_site(envelope, settings))
+    return Origin(*_client(last, settings), sender)
 
 
 def trace_stored(message: Message, settings: Settings) -> Origin:
     """Of stored mail that spamd has no record of."""
-    return Origin()
+    hops = dropwhile(_is_inside_provider, islice(read_hops(message.head), MOST_HOPS))
+    top, sender = _top(hops)
+    last, login, _ = _walk(top, hops, settings, is_sure=False)
+    return Origin(*_client(last, settings), sender) if login is None else Origin()
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
     if incoming.origin.is_outgoing:
         return [Signal(OUTGOING, "One of the site's users or machines sent it.")]
     return [Signal("route.inside", "One of the site's machines wrote it.")] * incoming.origin.is_inside
+
+
+_UNKNOWN = Hop(Kind.OTHER)
+
+
+def _top(hops: Iterator[Hop]) -> tuple[Hop, str | None]:
+    """Takes the mail server's own hop, below any delivery to the mailbox; and the sender that they show."""
+    sender = None
+    for hop in hops:
+        sender = hop.sender if sender is None else sender
+        if hop.kind is not Kind.LMTP:
+            return hop._replace(was_delivered=False), sender
+    return _UNKNOWN, sender
+
+
+def _as_told(told: Hop, top: Hop, hops: Iterator[Hop], settings: Settings) -> tuple[Hop, Iterator[Hop]]:
+    """The listener's hop, with the login from its header, which may lie below a filter's; and the rest."""
+    passed = []
+    for hop in chain([top] * (top is not _UNKNOWN), hops):
+        if hop.address == told.address:
+            return told._replace(helo=told.helo or hop.helo, login=hop.login), hops
+        passed.append(hop)
+        if not _is_own(hop.address, settings):
+            break
+    return told, chain(passed, hops)
+
+
+def _walk(
+    top: Hop, hops: Iterable[Hop], settings: Settings, *, is_sure: bool
+) -> tuple[Hop, str | None, bool]:
+    """The hop by which it reached the site, the login there, and whether it was written inside.
+
+    `is_sure` says that the site's mail server stands behind `top`. Otherwise that may be a provider's.
+    """
+    is_ours = may_log_in = is_sure or _is_own_name(top.by, settings)
+    is_believed, relayed_login = True, None
+    for count, hop in enumerate(chain([top], hops), 1):
+        is_own = hop.kind is Kind.LOCAL or _is_own(hop.address, settings)
+        if hop.kind is Kind.OTHER or hop.was_delivered or count >= MOST_HOPS:
+            return _UNKNOWN, None, False  # fetched, or sent on by a forward
+        if hop.login is not None:
+            if not (is_believed and may_log_in and (hop is top or _is_own_name(hop.by, settings))):
+                return _UNKNOWN, None, False
+            if not is_own:
+                return hop, hop.login, False
+            relayed_login = hop.login  # a relay may log in too, so look below
+        if not is_own:
+            if not (hop.address and _is_private(hop.address)):
+                return hop if is_believed else _UNKNOWN, None, False
+            is_believed = False  # behind NAT every sender has such an address
+        # What loopback hands in may have no header of its own, and then the next is a stranger's.
+        may_log_in = is_own and hop.address is not None and not hop.address.is_loopback
+    return _UNKNOWN, relayed_login, is_ours
+
+
+def _client(hop: Hop, settings: Settings) -> tuple[str, str]:
+    is_public = hop.address and not (_is_private(hop.address) or _is_own(hop.address, settings))
+    return (str(hop.address), hop.helo) if is_public else ("", "")
+
+
+def _is_own(address: IpAddress | None, settings: Settings) -> bool:
+    return address is not None and (address.is_loopback or any(address in n for n in settings.own_networks))
+
+
+@lru_cache(1024)
+def _is_private(address: IpAddress) -> bool:
+    return any(address in network for network in _PRIVATE)
+
+
+def _is_own_name(name: str, settings: Settings) -> bool:
+    """One of the site's domains, a name below one, or this machine."""
+    domains = settings.users.all_domains
+    return name == settings.hostname.lower() or any(f".{name}".endswith(f".{one}") for one in domains)
+
+
+def _leaves_the_site(envelope: Envelope, settings: Settings) -> bool:
+    domains = (_domain(recipient.address) for recipient in envelope.recipients)
+    outside = (name for name in domains if "." in name and not name.startswith(("localhost.", "[")))
+    return bool(settings.users.all_domains) and not all(_is_own_name(name, settings) for name in outside)
+
+
+def _is_inside_provider(hop: Hop) -> bool:
+    return hop.by.endswith(_INSIDE_MICROSOFT) or bool(not hop.address and _INSIDE_GMAIL.fullmatch(hop.by))
+
+
+def _domain(address: str) -> str:
+    return address.rpartition("@")[2].lower().rstrip(".") if "@" in address else ""
+
+
+def _name(sender: str | None) -> str:
+    return printable(sender or NAMELESS)

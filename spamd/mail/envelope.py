@@ -1,6 +1,15 @@
 """What the mail server says about a message, apart from the message itself."""
 
+from enum import Enum, auto
 from typing import NamedTuple
+
+
+class Via(Enum):
+    """Who gave the envelope, which tells whose the top `Received` is."""
+
+    MILTER = auto()  # the sender's: the mail server hides its own
+    SMTP = auto()  # or LMTP. The mail server's, unless a program such as fetchmail is the client
+    EXIM = auto()  # Exim's
 
 
 class Recipient(NamedTuple):
@@ -16,3 +25,4 @@ class Envelope(NamedTuple):
     queue_id: str = ""
     helo: str = ""  # what that client called itself
     login: str = ""  # whom the mail server authenticated it as
+    via: Via | None = None  # None for spamc, which knows no envelope

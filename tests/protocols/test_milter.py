@@ -1,6 +1,6 @@
 import pytest
 
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from tests.protocols.peers import MAIL, MilterPeer, Peer, large_mail, milter_message, packet
 from tests.support import wait_until
 
@@ -32,7 +32,7 @@ def test_a_message_takes_one_round_trip(worker, postfix):
     assert scan.raw == raw
     recipients = (Recipient("Bob+x@x", "NOTIFY=NEVER"),)
     assert scan.envelope == Envelope(
-        "ann@example.org", recipients, "BODY=8BITMIME", "192.0.2.7", "Q1", "mx.test"
+        "ann@example.org", recipients, "BODY=8BITMIME", "192.0.2.7", "Q1", "mx.test", via=Via.MILTER
     )
 
 
@@ -51,7 +51,7 @@ def test_an_aborted_message_leaves_nothing_behind(worker, postfix):
 
 def test_authenticated_mail_passes_untouched(worker, postfix):
     assert postfix.mail("tag@x", login=b"ann") == [ACCEPT]
-    assert worker.pipeline.scans == []
+    assert [scan.envelope.login for scan in worker.pipeline.scans] == ["ann"]
     assert "X-Spam-Flag" in inserted(postfix.mail("tag@x"))
 
 

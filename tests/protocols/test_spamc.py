@@ -3,7 +3,7 @@ import zlib
 import pytest
 
 from spamd import SpamdError
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from tests.protocols.peers import MAIL, exchange, large_mail, spamc_request
 
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
@@ -68,7 +68,7 @@ def test_only_exims_preamble_names_the_recipients(worker):
     for version in ("SPAMC/1.2", "SPAMC/1.5"):
         exchange(worker.spamc, spamc_request("REPORT", "User: nobody", raw=raw, version=version))
     assert [scan.envelope for scan in worker.pipeline.scans] == [
-        Envelope("a@b", (Recipient("c@d"), Recipient("e@f"))),
+        Envelope("a@b", (Recipient("c@d"), Recipient("e@f")), via=Via.EXIM),
         Envelope("", (Recipient("nobody"),)),
     ]
 
@@ -81,8 +81,16 @@ def test_the_rspamd_variant_has_the_envelope_and_spares_authenticated_mail(worke
     )
     reply = exchange(worker.spamc, spamc_request("CHECK", *headers, "User: ann", version="RSPAMC/1.3"))
     assert reply.endswith(b"False; 0.00 / 5.00 / 0.0\r\nAction: no action\r\n")
-    [scan] = worker.pipeline.scans
-    assert scan.envelope == Envelope("a@b", (Recipient("reject@x"),), "", "192.0.2.7", "Q1", "mx.test")
+    assert [scan.envelope for scan in worker.pipeline.scans] == [
+        Envelope("a@b", (Recipient("reject@x"),), "", "192.0.2.7", "Q1", "mx.test", login, Via.EXIM)
+        for login in ("", "ann")
+    ]
+
+
+def test_the_account_of_a_program_that_calls_exim_is_no_login(worker):
+    raw = b"Received: from fetchmail by mx.test with local (Exim 4.96)\n" + MAIL
+    request = spamc_request("CHECK", "Rcpt: <tag@x>", "User: fetchmail", raw=raw, version="RSPAMC/1.3")
+    assert b"Action: add header" in exchange(worker.spamc, request)
 
 
 def test_tell_teaches_on_the_unix_socket(worker):

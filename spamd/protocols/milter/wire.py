@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from spamd.judging.stamp import Stamp
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.headers import to_crlf
 from spamd.mail.text import printable
 from spamd.protocols import WireError, as_text
@@ -206,7 +206,8 @@ class MilterSession:
         sender, parameters = self._mail
         recipients = tuple(self._recipients) if complete else ()
         login = _macro(self._mail_macros, b"auth_authen")
-        envelope = Envelope(sender, recipients, parameters, self._client, queue_id, self._helo, login)
+        client, helo = self._client, self._helo
+        envelope = Envelope(sender, recipients, parameters, client, queue_id, helo, login, Via.MILTER)
         message = Message(envelope, content, bytes(self._names), self._as_given, complete)
         self._had_message = True
         self._forget_message()

@@ -10,7 +10,7 @@ import logging
 from time import monotonic
 from typing import Any, cast
 
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.text import printable
 from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
@@ -140,8 +140,8 @@ class SmtpProxy(Connection, Client):
         sender, parameters = wire.parse_path(argument or "", "FROM:")
         if wire.declared_size(parameters) > self._clients.limits.message_bytes:
             return self._reply(TOO_LARGE)
-        forwarded = (wire.xforward_value(self._xforward, name) for name in ("ADDR", "IDENT", "HELO"))
-        self._mail = Envelope(sender, (), parameters, *forwarded)
+        client, queue_id, helo = (wire.xforward_value(self._xforward, n) for n in ("ADDR", "IDENT", "HELO"))
+        self._mail = Envelope(sender, (), parameters, client, queue_id, helo, via=Via.SMTP)
         self._delivery = self._relay.delivery(self._mail, self._xforward)
         self.waiting = True
         reply = await self._delivery.start()

@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from spamd.judging.stamp import rule_name
 from spamd.judging.verdict import HAM_ENDS_AT, Action
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.headers import header_end
+from spamd.mail.message import read_head
+from spamd.mail.received import Kind, read_hops
 from spamd.mail.text import printable
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError, as_text
@@ -77,11 +79,13 @@ class Request(NamedTuple):
             )
             recipients = tuple(Recipient(address.strip("<>")) for address in self.recipients)
             sender = self.headers.get("from", "").strip("<>")
-            return Envelope(sender, recipients, "", client, queue_id, helo, self.user)
+            # Exim also names the account of a program on its own machine, such as fetchmail.
+            login = "" if not client and _is_from_a_program(raw) else self.user
+            return Envelope(sender, recipients, "", client, queue_id, helo, login, Via.EXIM)
         # Only Exim speaks 1.2. From any other client these headers would be the sender's own.
         if self.version == "1.2" and self.verb == "REPORT" and (preamble := _EXIM_PREAMBLE.match(raw)):
             recipients = tuple(Recipient(address.strip()) for address in as_text(preamble[2]).split(", "))
-            return Envelope(as_text(preamble[1] or b"").strip("<>\r"), recipients)
+            return Envelope(as_text(preamble[1] or b"").strip("<>\r"), recipients, via=Via.EXIM)
         return Envelope("", (Recipient(self.user),) if self.user else ())
 
     def wish(self) -> str:
@@ -180,6 +184,11 @@ class RequestReader:
                 data = inflater.unconsumed_tail
         except zlib.error:
             raise Refused(Status.EX_DATAERR, "the message is not valid zlib data") from None
+
+
+def _is_from_a_program(raw: bytes) -> bool:
+    top = next(read_hops(read_head(raw)[1]), None)
+    return top is not None and top.kind is Kind.LOCAL
 
 
 def _too_large() -> Refused:
