@@ -1,7 +1,7 @@
 """Where a message's headers end, and the only edits spamd makes: headers and line ends."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
@@ -12,6 +12,8 @@ PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%s[^\r\n]*+(?:\r?\n|\r))?" 
 _MBOX_LINE = re.compile(_FROM + rb"[^\n]*+\n")
 _CONTINUATION = re.compile(rb"(?:[ \t][^\n]*+\n)+")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+RESULTS = "Authentication-Results"
+RESULTS_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)")
 
 
 def to_lf(raw: bytes) -> bytes:
@@ -42,9 +44,15 @@ def header_end(raw: bytes) -> int:
     return blank.start() + 1 if blank else len(raw)
 
 
-def edit_headers(raw: bytes, remove: tuple[str, ...], add: Iterable[tuple[str, str]]) -> bytes:
+def edit_headers(
+    raw: bytes,
+    remove: tuple[str, ...],
+    add: Iterable[tuple[str, str]],
+    is_forged: Callable[[bytes], bool] | None = None,
+) -> bytes:
     """Drops the headers whose names start with one of `remove`, in any case, and puts `add` on top.
 
+    It also drops each `Authentication-Results` whose value `is_forged`.
     The new lines end as the message's first line does. An mbox `From ` line stays first.
     """
     end = header_end(raw)
@@ -54,10 +62,12 @@ def edit_headers(raw: bytes, remove: tuple[str, ...], add: Iterable[tuple[str, s
     mbox_line = _MBOX_LINE.match(head)
     start = mbox_line.end() if mbox_line else 0
     kept = _fields_starting(remove).sub(b"", b"\n" + head[start:])[1:] if remove else head[start:]
+    if is_forged:
+        kept = RESULTS_FIELD.sub(lambda field: b"" if is_forged(field[1]) else field[0], b"\n" + kept)[1:]
     # A first line that starts with white space would become part of our last header if it came after it.
     stray = _CONTINUATION.match(kept)
     split = stray.end() if stray else 0
-    added = "".join(f"{name}: {value}{newline}" for name, value in add).encode()
+    added = "".join(f"{name}: {value}\n" for name, value in add).replace("\n", newline).encode()
     return b"".join((head[:start], kept[:split], added, kept[split:], memoryview(raw)[end:]))
 
 

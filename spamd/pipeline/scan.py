@@ -16,6 +16,7 @@ class Scan(NamedTuple):
     evidence: Evidence
     outcomes: Sequence[Outcome]
     alongside: bool = False
+    server_id: str = ""  # for `Authentication-Results`
 
     @property
     def rejected(self) -> bool:
@@ -45,4 +46,5 @@ class Scan(NamedTuple):
         if self.evidence.is_outgoing:
             return Stamp((), [])
         flagged = outcome.action is not Action.DELIVER
-        return make_stamp(outcome.verdict, flagged=flagged, decision_id=self.id, alongside=self.alongside)
+        stamp = make_stamp(outcome.verdict, flagged=flagged, decision_id=self.id, alongside=self.alongside)
+        return stamp.with_results(self.server_id, self.evidence.signals, alongside=self.alongside)

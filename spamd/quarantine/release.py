@@ -1,11 +1,13 @@
 """Letting held mail go. A copy is removed only after the next hop took it, or on request."""
 
+import json
 import logging
 import time
 from collections.abc import Callable
 
 from spamd import DAY, SpamdError
-from spamd.judging.stamp import make_stamp
+from spamd.evidence import Signal, read_arrival
+from spamd.judging.stamp import make_stamp, server_id
 from spamd.judging.verdict import Category, Reason, Verdict
 from spamd.learning.labels import report
 from spamd.mail.envelope import Envelope
@@ -13,7 +15,7 @@ from spamd.mail.headers import to_crlf
 from spamd.quarantine.hold import envelope_of, fetch
 from spamd.records import Held, Source
 from spamd.site import Site
-from spamd.store import held
+from spamd.store import direct, held
 
 Deliver = Callable[[Envelope, bytes], None]  # returns after the next hop's 250, else raises SpamdError
 
@@ -55,13 +57,20 @@ def expire(site: Site, deliver: Deliver, now: float) -> None:
 
 
 def _let_go(site: Site, claim: Held, raw: bytes, verdict: Verdict, deliver: Deliver) -> None:
-    if not held.claim(site.database, claim.id, time.time()):
-        raise SpamdError(f"message {claim.id} is being delivered already")
     flagged, alongside = verdict is not RELEASED, site.settings.headers.mode == "alongside"
     stamp = make_stamp(verdict, flagged=flagged, decision_id=claim.scan_id, alongside=alongside)
+    stamp = stamp.with_results(server_id(site.settings), _signals(site, claim), alongside=alongside)
+    if not held.claim(site.database, claim.id, time.time()):
+        raise SpamdError(f"message {claim.id} is being delivered already")
     try:
         deliver(envelope_of(claim), stamp.apply(to_crlf(raw)))
     except BaseException:
         held.unclaim(site.database, claim.id)
         raise
     held.remove(site.database, claim.id)
+
+
+def _signals(site: Site, claim: Held) -> list[Signal]:
+    """Those that it arrived with, for as long as its decision is kept."""
+    rows = site.query(*direct.arrivals([claim.identity], [claim.scan_id], claim.mailbox))
+    return next((read_arrival(json.loads(arrival))[1] for _, arrival, is_its_own in rows if is_its_own), [])

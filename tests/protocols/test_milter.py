@@ -1,7 +1,10 @@
 import pytest
 
+from spamd.judging.stamp import Stamp
 from spamd.mail.envelope import Envelope, Recipient, Via
-from tests.protocols.peers import MAIL, MilterPeer, Peer, large_mail, milter_message, packet
+from spamd.protocols.milter.wire import MilterSession
+from spamd.protocols.spool import Spool
+from tests.protocols.peers import MAIL, MilterPeer, Peer, large_mail, milter_message, milter_options, packet
 from tests.support import wait_until
 
 ACCEPT = (b"a", b"")
@@ -40,6 +43,16 @@ def test_forged_headers_are_deleted_from_the_last_to_the_first(postfix):
     answer = postfix.mail("bob@x", raw=b"X-Spam-Flag: NO\r\nX-Spammer: me\r\nx-spam-FLAG: NO\r\n" + MAIL)
     deleted = [data for command, data in answer if command == b"m"]
     assert deleted == [b"\0\0\0\2x-spam-flag\0\0", b"\0\0\0\1x-spam-flag\0\0"]
+
+
+def test_forged_results_are_deleted_by_their_place_among_all_results():
+    session, stamp = MilterSession(lambda: Spool(2**20, None), 10), Stamp(("x-spam-",), [], "mx.test")
+    ids = (b"mx.test", b"other.test", b"(ours)\r\n MX.test")
+    raw = b"".join(b"Authentication-Results: %s; none\r\n" % one for one in ids) + MAIL
+    _, message = session.feed(milter_options() + milter_message("bob@x", raw=raw))
+    assert session.header_edits(message, stamp) == b"".join(
+        packet(b"m", index.to_bytes(4) + b"authentication-results\0\0") for index in (3, 1)
+    )
 
 
 def test_an_aborted_message_leaves_nothing_behind(worker, postfix):

@@ -7,12 +7,12 @@ the end of a message, which leaves one round trip for each. What the peer got wr
 import re
 import struct
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from spamd.judging.stamp import Stamp
 from spamd.mail.envelope import Envelope, Recipient, Via
-from spamd.mail.headers import to_crlf
+from spamd.mail.headers import RESULTS, to_crlf
 from spamd.mail.text import printable
 from spamd.protocols import WireError, as_text
 from spamd.protocols.spool import Spool
@@ -40,6 +40,13 @@ NO_END_OF_HEADERS, NO_UNKNOWN, NO_DATA = 0x40, 0x100, 0x200
 LEADING_SPACE = 0x100000  # header values come with their leading space, so a held copy is byte-exact
 STEPS = sum(NO_REPLY.values()) | NO_END_OF_HEADERS | NO_UNKNOWN | NO_DATA | LEADING_SPACE
 
+_RESULTS = RESULTS.lower().encode()
+# How Postfix names the client of mail from its `sendmail` command: with port 0.
+_NO_CLIENTS = (
+    b"localhost\x004\0\x00127.0.0.1\0",
+    b"localhost\x006\0\0::1\0",
+    b"localhost\x006\0\0IPv6:::1\0",
+)
 _read_prefix = struct.Struct("!IB").unpack_from
 
 
@@ -60,6 +67,8 @@ class Message(NamedTuple):
     header_names: bytes  # each after a NUL
     recipients_as_given: dict[str, bytes]  # by address
     has_all_recipients: bool
+    results: list[bytes]  # the value of each Authentication-Results
+    is_from_sendmail: bool  # then nobody waits for the answer, and a refusal would become a bounce
 
 
 class Quit:
@@ -79,6 +88,7 @@ class MilterSession:
         self._answered: frozenset[int] = frozenset()  # the steps at which the mail server waits for us
         self._space = b" "  # what the mail server takes from after a header's colon, and adds to ours
         self._client = self._helo = ""
+        self._has_no_client = False
         self._forget_message()
 
     def _forget_message(self) -> None:
@@ -87,6 +97,7 @@ class MilterSession:
         self._recipients: list[Recipient] = []
         self._as_given: dict[str, bytes] = {}
         self._names = bytearray()
+        self._results: list[bytes] = []
         self._in_body = False
         self._mail_macros = self._end_macros = b""
 
@@ -152,7 +163,7 @@ class MilterSession:
             # After the host name come a family byte, two bytes of port and the address.
             address = data.partition(b"\0")[2][3:].rstrip(b"\0")
             self._client = printable(as_text(address)).removeprefix("IPv6:")
-            self._helo = ""
+            self._helo, self._has_no_client = "", data in _NO_CLIENTS
         elif command == HELO:
             self._helo = printable(as_text(data).rstrip("\0"))
         elif command in (ABORT, NEW_CONNECTION):
@@ -185,10 +196,13 @@ class MilterSession:
         if any(each.count(0) != 2 or each[-1] for each in packets):
             raise WireError("a milter header is not a name and a value")
         fields = b"".join(packets).split(b"\0")[:-1]
-        names = fields[::2]
-        lines = map((b":" + self._space).join, zip(names, fields[1::2], strict=True))
+        names, values = fields[::2], fields[1::2]
+        lines = map((b":" + self._space).join, zip(names, values, strict=True))
         content.add(to_crlf(b"\n".join(lines) + b"\n"))
-        self._names += b"\0" + b"\0".join(names)
+        self._names += (joined := b"\0" + b"\0".join(names))
+        if _RESULTS in joined.lower() and not content.too_large:
+            pairs = zip(names, values, strict=True)
+            self._results += [value for name, value in pairs if name.lower().rstrip() == _RESULTS]
         if len(self._names) > content.limit:
             raise WireError("the headers are larger than limits.message_bytes")
 
@@ -208,7 +222,8 @@ class MilterSession:
         login = _macro(self._mail_macros, b"auth_authen")
         client, helo = self._client, self._helo
         envelope = Envelope(sender, recipients, parameters, client, queue_id, helo, login, Via.MILTER)
-        message = Message(envelope, content, bytes(self._names), self._as_given, complete)
+        names, is_from_sendmail = bytes(self._names), self._has_no_client and helo == "localhost"
+        message = Message(envelope, content, names, self._as_given, complete, self._results, is_from_sendmail)
         self._had_message = True
         self._forget_message()
         return message
@@ -219,13 +234,20 @@ class MilterSession:
             starts = b"|".join(re.escape(start.encode()) for start in stamp.remove)
             found = re.findall(rb"\0((?:%s)[^\0]*)" % starts, message.header_names.lower())
             for name, count in Counter(found).items() if found else ():
-                # An empty value deletes, at once, so the last of that name goes first.
-                edits += [packet(b"m", index.to_bytes(4) + name + b"\0\0") for index in range(count, 0, -1)]
+                edits += _delete_headers(name, range(1, count + 1))
+            if stamp.guarded_id:
+                forged = [index for index, value in enumerate(message.results, 1) if stamp.is_forged(value)]
+                edits += _delete_headers(_RESULTS, forged)
         if self.actions & ADD_HEADERS:
             space = "" if self._space else " "
             for name, value in reversed(stamp.add):  # each goes to the very top
                 edits.append(packet(b"i", f"\0\0\0\0{name}\0{space}{value}\0".encode()))
         return b"".join(edits)
+
+
+def _delete_headers(name: bytes, indexes: Sequence[int]) -> list[bytes]:
+    """An empty value deletes, at once, so the last of that name goes first."""
+    return [packet(b"m", index.to_bytes(4) + name + b"\0\0") for index in reversed(indexes)]
 
 
 def delete_recipients(message: Message, recipients: Iterable[Recipient]) -> bytes:

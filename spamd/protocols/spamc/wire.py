@@ -14,11 +14,10 @@ from spamd.judging.stamp import rule_name
 from spamd.judging.verdict import HAM_ENDS_AT, Action
 from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.headers import header_end
-from spamd.mail.message import read_head
-from spamd.mail.received import Kind, read_hops
 from spamd.mail.text import printable
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError, as_text
+from spamd.protocols.spamc import exim
 from spamd.protocols.spool import Spool
 
 LONGEST_HEAD = 256 * 1024  # Exim sends a line for each recipient
@@ -80,7 +79,7 @@ class Request(NamedTuple):
             recipients = tuple(Recipient(address.strip("<>")) for address in self.recipients)
             sender = self.headers.get("from", "").strip("<>")
             # Exim also names the account of a program on its own machine, such as fetchmail.
-            login = "" if not client and _is_from_a_program(raw) else self.user
+            login = "" if not client and exim.is_from_a_program(raw) else self.user
             return Envelope(sender, recipients, "", client, queue_id, helo, login, Via.EXIM)
         # Only Exim speaks 1.2. From any other client these headers would be the sender's own.
         if self.version == "1.2" and self.verb == "REPORT" and (preamble := _EXIM_PREAMBLE.match(raw)):
@@ -186,11 +185,6 @@ class RequestReader:
             raise Refused(Status.EX_DATAERR, "the message is not valid zlib data") from None
 
 
-def _is_from_a_program(raw: bytes) -> bool:
-    top = next(read_hops(read_head(raw)[1]), None)
-    return top is not None and top.kind is Kind.LOCAL
-
-
 def _too_large() -> Refused:
     return Refused(Status.EX_DATAERR, "the message is larger than limits.message_bytes")
 
@@ -209,7 +203,7 @@ def _parse_headers(lines: bytes) -> tuple[dict[str, str], list[str]]:
 
 
 def verdict_reply(request: Request, scan: Scan) -> bytes:
-    if request.rspamc and scan.evidence.is_outgoing:
+    if request.rspamc and request.user and scan.evidence.is_outgoing:
         return RSPAMC_UNFILTERED
     outcome = scan.mildest
     flagged = outcome.action is not Action.DELIVER
@@ -219,7 +213,8 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
         return (
             f"RSPAMD/1.3 0 EX_OK\r\nMetric: default; {flagged}; {points:.2f} / {HAM_ENDS_AT:.2f} / 0.0\r\n"
             f"Action: {_RSPAMC_ACTIONS[outcome.action]}\r\n"
-            f"Symbol: {rule_name(outcome.verdict)}({points:.2f})\r\nMessage: {_report(scan)}\r\n"
+            f"Symbol: {rule_name(outcome.verdict)}({points:.2f})\r\n"
+            f"{exim.results_lines(scan)}Message: {_report(scan)}\r\n"
         ).encode()
     spam = f"Spam: {flagged} ; {points:.1f} / {HAM_ENDS_AT:.1f}\r\n\r\n"
     if request.verb == "CHECK":
@@ -232,7 +227,9 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
     elif request.verb == "SYMBOLS":
         body = rule_name(outcome.verdict).encode() + (b"\r\n" if old_client else b"")
     else:
-        body = f"{_report(scan)}\n".encode() if flagged or request.verb == "REPORT" else b""
+        for_exim = exim.results_lines(scan)
+        report = f"{for_exim}Message: {_report(scan)}" if for_exim else _report(scan)
+        body = f"{report}\n".encode() if flagged or request.verb == "REPORT" else b""
     # Exim defers the mail unless Spam is the second line.
     with_length = request.verb in ("PROCESS", "HEADERS") or not old_client
     length = f"Content-length: {len(body)}\r\n" if with_length else ""
@@ -241,7 +238,7 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
 
 def _report(scan: Scan) -> str:
     """The value of X-Spamd-Verdict, from which Exim's recipe makes that header."""
-    return dict(scan.stamp(scan.mildest).add).get("X-Spamd-Verdict", "")
+    return dict(scan.stamp(scan.mildest).add).get("X-Spamd-Verdict", "outgoing")
 
 
 def tell_reply(wish: str, changed: bool) -> bytes:
