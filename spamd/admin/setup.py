@@ -74,9 +74,19 @@ def postfix_recipe(config: Settings, mode: str) -> Recipe:
             back = RETURN_ADDRESS
             parts.append(own_settings(f'relay = "smtp://{back}"\n'))
         master += postfix_return(back, mode)
+    submission = ""
+    if config.milter.listen:
+        endpoint = postfix_endpoint(listener("milter.listen", config.milter.listen))
+        if mode != "milter":
+            submission = fill("postfix/submission.master.cf", milter=endpoint)
+        # With no domains it would all count as incoming, and in front of LMTP it would be judged twice.
+        if config.users.all_domains and mode != "lmtp":
+            main += fill("postfix/sendmail.main.cf", milter=endpoint)
     for name, text in (("main.cf", main), ("master.cf", master)):
         if text:
             parts.append(Part(name, f"add to /etc/postfix/{name}", text))
+    if submission:
+        parts.append(Part("submission.cf", "add below each submission service in master.cf", submission))
     return Recipe(parts, "postfix reload")
 
 

@@ -28,6 +28,22 @@ def test_the_default_is_the_milter_with_a_way_back_that_has_none(site):
     assert "relay =" not in printed
 
 
+@pytest.mark.parametrize(
+    ("mode", "domain", "shows_submission", "shows_sendmail"),
+    [
+        ("milter", "", False, False),
+        ("milter", "example.com", False, True),
+        ("proxy", "example.com", True, True),
+        ("lmtp", "example.com", True, False),
+    ],
+)
+def test_outgoing_mail_is_shown_where_that_is_safe(site, mode, domain, shows_submission, shows_sendmail):
+    site.env["SPAMD_USERS__DEFAULT_DOMAIN"] = domain
+    printed = site.run("setup", "postfix", "--mode", mode)
+    assert ("-o { smtpd_milters" in printed) == shows_submission
+    assert ("non_smtpd_milters" in printed) == shows_sendmail
+
+
 @pytest.mark.parametrize("relay", ["maildir:Maildir", "smtp://127.0.0.1:25", "smtp://mx.example.org:2525"])
 def test_a_relay_that_cannot_be_the_way_back_is_replaced(site, relay):
     site.env["SPAMD_RELAY"] = relay

@@ -37,8 +37,11 @@ class Lab:
         self._cleanup.callback(server.stop)
         return server
 
-    def exim(self, variant):
-        return Exim(self._folder / "exim", self._recipe("exim", "--variant", variant))
+    def exim(self, variant, acl=None):
+        recipe = self._recipe("exim", "--variant", variant)
+        if acl:
+            shutil.copy(acl, recipe / "data.acl")
+        return Exim(self._folder / "exim", recipe)
 
 
 @pytest.fixture

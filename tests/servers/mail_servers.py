@@ -16,6 +16,7 @@ from pathlib import Path
 from tests.support import free_port, wait_until
 
 BOB, CAROL = USERS = ("bob@lab.test", "carol@lab.test")
+CLIENT = "192.0.2.7"
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 EXIM = Path(__file__).parents[2] / "build/exim"
 
@@ -110,6 +111,9 @@ class Postfix(Server):
             (recipe / name).read_text() if (recipe / name).exists() else ""
             for name in ("main.cf", "master.cf")
         )
+        self.submission_port = free_port()
+        master += f"127.0.0.1:{self.submission_port} inet n - y - - smtpd\n"
+        master += (recipe / "submission.cf").read_text() if (recipe / "submission.cf").exists() else ""
         if "virtual_transport" not in main:
             main += f"virtual_transport = lmtp:inet:127.0.0.1:{mailbox_port}\nlmtp_line_length_limit = 0\n"
         if not re.search(r"(?m)^smtp inet", master):
@@ -131,18 +135,23 @@ class Postfix(Server):
         self.launch(f"{daemons}/master", "-c", conf)
 
     @contextmanager
-    def session(self, login=""):
+    def session(self, login="", address=CLIENT):
         """As a client from the internet, or as a user who has logged in."""
-        with smtplib.SMTP("127.0.0.1", self.port, "client.test", timeout=60) as client:
+        port = self.submission_port if login else self.port
+        with smtplib.SMTP("127.0.0.1", port, "client.test", timeout=60) as client:
             client.ehlo()
-            assert client.docmd("XCLIENT ADDR=192.0.2.7" + (login and f" LOGIN={login}"))[0] == 220
+            assert client.docmd(f"XCLIENT ADDR={address}" + (login and f" LOGIN={login}"))[0] == 220
             client.ehlo()
             yield client
 
-    def send(self, raw, *recipients, login=""):
-        with self.session(login) as client:
+    def send(self, raw, *recipients, login="", address=CLIENT, sender="ann@example.org"):
+        with self.session(login, address) as client:
             options = {"mail_options": ["BODY=8BITMIME", "ENVID=e1"], "rcpt_options": ["NOTIFY=FAILURE"]}
-            assert client.sendmail("ann@example.org", recipients, raw, **options) == {}
+            assert client.sendmail(sender, recipients, raw, **options) == {}
+
+    def sendmail(self, raw, *recipients, sender=CAROL):
+        """As a program on the same machine."""
+        run(program("sendmail"), "-C", self.folder / "conf", "-i", "-f", sender, *recipients, input=raw)
 
     def queued(self):
         return run(program("postqueue"), "-c", self.folder / "conf", "-j").splitlines()
@@ -269,16 +278,17 @@ class Exim:
         environment = os.environ | {"LD_LIBRARY_PATH": str(EXIM / "libraries")}
         return run("unshare", "-m", "sh", "-c", WITH_ACCOUNT, self.folder, *exim, env=environment, **options)
 
-    def receive(self, raw, *recipients, login=""):
+    def receive(self, raw, *recipients, login="", address=CLIENT, sender="ann@example.org"):
         """Exim's reply to the message, and what it queued."""
         commands = [
             "EHLO client.test",
-            "MAIL FROM:<ann@example.org>",
+            f"MAIL FROM:<{sender}>",
             *(f"RCPT TO:<{to}>" for to in recipients),
         ]
         dialogue = "\r\n".join([*commands, "DATA", ""]).encode() + raw + b".\r\nQUIT\r\n"
-        logged_in = ["-oMaa", "plain", "-oMai", login] if login else []
-        reply = self._run("-bs", "-oMa", "192.0.2.7", *logged_in, input=dialogue).decode().splitlines()[-2]
+        logged_in = ["-oMaa", "plain", "-oMai", login, "-oMr", "esmtpa"] if login else []
+        client = ["-oMa", address, "-oMs", "host.test"]  # with no name, the rspamd variant asks DNS for one
+        reply = self._run("-bs", *client, *logged_in, input=dialogue).decode().splitlines()[-2]
         return reply, self._run("-Mvc", reply.partition("id=")[2]) if reply.startswith("250") else b""
 
 
