@@ -3,12 +3,13 @@
 import difflib
 import logging
 import os
+import re
 import socket
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -88,7 +89,7 @@ def _split_list(value: object) -> object:
     """In the environment a list is written `a,b` or `["a", "b"]`."""
     if not isinstance(value, str):
         return value
-    if value.lstrip().startswith("["):
+    if value.lstrip().startswith("[") and not re.match(r"\s*\[[\w.]*:", value):  # as `[::1]:53` does
         return tomllib.loads(f"items = {value}")["items"]
     return value.replace(",", " ").split()
 
@@ -97,6 +98,17 @@ def _mail_address(text: str) -> str:
     if text and not ("@" in text and text.isprintable()):
         raise ValueError("expected a mail address")
     return text
+
+
+def _name_server(value: object) -> Address:
+    text = str(value)
+    has_port = text.count(":") == 1 or "]:" in text
+    try:
+        server = Address.parse(text) if has_port else Address(text.strip("[]"), 53)
+        ip_address(server.host)
+    except ValueError:
+        raise ValueError("expected an IP address, IP:port or [IPv6]:port") from None
+    return server
 
 
 def _default_state_dir() -> Path:
@@ -109,6 +121,7 @@ AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 Listen = Annotated[Address | None, _or_off(Address)]
 Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(str(text), False))]
 Networks = Annotated[tuple[Network, ...], BeforeValidator(_split_list)]
+NameServer = Annotated[Address, PlainValidator(_name_server)]
 Domain = Annotated[str, AnyCase]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 ActionName = Annotated[Literal["deliver", "tag", "hold", "reject"], AnyCase]
@@ -206,8 +219,10 @@ class Authentication(Section):
 
 
 class Dns(Section):
-    servers: Annotated[tuple[str, ...] | None, BeforeValidator(_split_list)] = Field(
-        None, description="The resolvers. Default: the system's. An empty list turns the network checks off."
+    servers: Annotated[tuple[NameServer, ...] | None, BeforeValidator(_split_list)] = Field(
+        None,
+        description="The resolvers, as `IP` or `IP:port`. Default: the system's. An empty list turns the "
+        "network checks off.",
     )
 
 

@@ -123,7 +123,8 @@ def start(tmp_path_factory, monkeypatch, caplog):
 
     def start(**values):
         folder = tmp_path_factory.mktemp("w")
-        settings = Settings.model_validate({"state_dir": folder, "hostname": "filter.test"} | values)
+        usual = {"state_dir": folder, "hostname": "filter.test", "dns": {"servers": []}}
+        settings = Settings.model_validate(usual | values)
         workers.append(Worker(settings, folder / "tell"))
         return workers[-1]
 
