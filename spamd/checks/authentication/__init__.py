@@ -19,7 +19,9 @@ NAME = "auth"
 
 
 async def check(incoming: Incoming, site: Site, resolver: "Resolver") -> list[Signal]:
-    return []
+    from spamd.checks.authentication import live  # slow to import, and commands never get here
+
+    return conclude(await live.find(incoming, resolver))
 
 
 def stored(incoming: Incoming, site: Site) -> list[Signal]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from spamd.checks.authentication.findings import are_aligned
+from spamd.checks.authentication.findings import Result, are_aligned
 from spamd.mail.addresses import MAX_HEADER_CHARS, read_mailbox
 from spamd.mail.decoding import ENCODED_WORD
 from spamd.mail.domains import domain_of
@@ -27,7 +27,8 @@ _OF_FORWARDERS = {
 }
 _MARKS = FieldReader("sender", *_OF_LISTS, *_OF_FORWARDERS)
 _REWRITTEN = re.compile(r'\A"?srs[01][=+-]|\+srs=|\+caf_=', re.IGNORECASE)  # SRS, Microsoft's and Gmail's
-_NAMED = re.compile(r"[@<]((?:[a-z0-9_-]++\.)++[a-z0-9-]++)(?![^\s<>@]*+@)")
+_LIST_OWNER = re.compile(r"\Aowner-|[-+](?:bounces|owner|request|return)[-+@]|\+bnc", re.IGNORECASE)
+_NAMED = re.compile(r"(?:[@<]|\A\s*+)((?:[a-z0-9_-]++\.)++[a-z0-9-]++)(?=[>;,?]|\s*+\Z)")
 
 
 def authors(message: Message) -> tuple[list[str], bool]:
@@ -49,14 +50,20 @@ def intermediaries(head: str, sender: str, helo: str) -> list[str]:
     domains = []
     if names & _OF_LISTS:
         domains += _domains(value for name, value in marks if name not in _OF_FORWARDERS)
-    if names & _OF_FORWARDERS or _REWRITTEN.search(sender):
+    if (
+        names & _OF_FORWARDERS
+        or _REWRITTEN.search(sender)
+        or (names & _OF_LISTS and _LIST_OWNER.search(sender))
+    ):
         domains += [domain_of(sender).lower(), helo.lower()]
         domains += _domains(value for name, value in marks if name in _OF_FORWARDERS)
     return [*filter(None, dict.fromkeys(domains))]
 
 
-def proven_among(claimed: list[str], passed: Iterable[str]) -> str:
-    return next((domain for domain in passed if any(are_aligned(domain, one) for one in claimed)), "")
+def proven_among(claimed: list[str], results: Iterable[Result]) -> str | None:
+    """The domain of theirs that passed. Empty if none did, and None if a failed lookup leaves that open."""
+    theirs = {word: domain for word, domain in results if any(are_aligned(domain, one) for one in claimed)}
+    return theirs.get("pass", None if "temperror" in theirs else "")
 
 
 def _domains(values: Iterable[str]) -> list[str]:

@@ -1,10 +1,13 @@
 """What SPF, DKIM and DMARC found, whoever ran them, and the signals that follow from it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
 from spamd.mail.domains import organisation
+
+MAX_SIGNATURES = 5
 
 # The results that each method has (RFC 8601, 2.7), in plain words.
 SENTENCES = {
@@ -21,7 +24,7 @@ SENTENCES = {
         "pass": "{} signed it.",
         "fail": "The signature of {} does not match the message.",
         "policy": "The signature of {} is too weak, or leaves part of the message out.",
-        "neutral": "The signature of {} is out of date, or only a test.",
+        "neutral": "The signature of {} is only a test.",
         "none": "It is not signed.",
         "temperror": "The key of {} could not be looked up.",
         "permerror": "The signature of {} or its key cannot be used.",
@@ -34,6 +37,7 @@ SENTENCES = {
         "permerror": "The DMARC policy of {} cannot be applied.",
     },
 }
+_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)++[a-z0-9-]{1,63}+")
 _POLICIES = {"quarantine": "treated as spam", "reject": "refused"}
 
 
@@ -57,6 +61,14 @@ class Findings(NamedTuple):
     authors: Sequence[Author] = ()
     has_several_senders: bool = False
     intermediary: str | None = ""  # a list or forwarder that proved who it is; None if that cannot be told
+
+
+def is_domain(name: str) -> bool:
+    return len(name) <= 253 and bool(_DOMAIN.fullmatch(name))
+
+
+def is_within(name: str, domain: str) -> bool:
+    return name == domain or name.endswith(f".{domain}")
 
 
 def are_aligned(one: str, other: str) -> bool:
@@ -98,5 +110,6 @@ def _gravity(author: Author) -> tuple[bool, ...]:
 
 
 def _signal(method: str, result: Result) -> Signal:
-    sentence = SENTENCES[method][result.word].format(result.domain or "an unnamed domain")
-    return Signal(f"{method}.{result.word}", sentence, result.domain)
+    domain = result.domain if is_domain(result.domain) else ""  # it goes into a header
+    sentence = SENTENCES[method][result.word].format(domain or "an unnamed domain")
+    return Signal(f"{method}.{result.word}", sentence, domain)

@@ -8,17 +8,22 @@ from typing import NamedTuple
 
 from spamd.checks import Incoming
 from spamd.checks.authentication import claims
-from spamd.checks.authentication.findings import SENTENCES, Author, Findings, Result, are_aligned
+from spamd.checks.authentication.findings import (
+    MAX_SIGNATURES,
+    SENTENCES,
+    Author,
+    Findings,
+    Result,
+    are_aligned,
+    is_domain,
+)
 from spamd.checks.authentication.trace import server_headers
 from spamd.mail.mime import FieldReader
 from spamd.mail.structured import QUOTED
 
-MAX_SIGNATURES = 5
-
 _COMMENT = r"\((?:[^()\\]++|\\.|\((?:[^()\\]++|\\.)*+\))*+\)"
 _CLAUSE = re.compile(rf'((?:[^;"()]++|{QUOTED}|{_COMMENT})*+)(;|\Z|.++)')
 _PAIR = re.compile(rf'{QUOTED}|{_COMMENT}|([\w./-]++)(?: ?= ?((?:[^\s"(]++|{QUOTED})*+))?')
-_DOMAIN = re.compile(r"[\w-]++(?:\.[\w-]++)++")
 _POLICY = re.compile(r"[ (,.](p|sp|policy|dmarc|published-domain-policy|action)=o?(none|quarantine|reject)\b")
 _SYNONYMS = {"hardfail": "fail", "bestguesspass": "none", "timeout": "temperror"}
 _ECHOED = FieldReader("dkim-signature", "return-path")
@@ -37,7 +42,7 @@ class Clause(NamedTuple):
 
     def result(self, *names: str) -> Result:
         domain = self.value(*names).rpartition("@")[2].strip('"<>.')
-        return Result(self.word, domain if _DOMAIN.fullmatch(domain) else "")
+        return Result(self.word, domain if is_domain(domain) else "")
 
 
 def find(incoming: Incoming, server_id: str) -> Findings:
@@ -68,14 +73,9 @@ def find(incoming: Incoming, server_id: str) -> Findings:
     sender = (incoming.origin.sender or sender) if "@" not in sender else sender
     if not (claimed := claims.intermediaries(arrived, sender, incoming.origin.helo)):
         return findings
-    results = [
-        *dkim,
-        spf or Result("temperror"),
-        *(one.result("smtp.helo") for one in clauses.get("spf", ())),
-    ]
-    proven = claims.proven_among(claimed, [domain for word, domain in results if word == "pass"])
-    is_open = any(word == "temperror" for word, _ in results) or spf == Result("pass")
-    return findings._replace(intermediary=proven or (None if is_open else ""))
+    results = [*dkim, *(one.result("smtp.helo") for one in clauses.get("spf", ())), spf or Result("none")]
+    proven = claims.proven_among(claimed, results)
+    return findings._replace(intermediary=proven or (None if spf == Result("pass") else proven))
 
 
 def _author(domain: str, spf: Result | None, dkim: list[Result], dmarc: Clause | None) -> Author:
@@ -91,7 +91,7 @@ def _author(domain: str, spf: Result | None, dkim: list[Result], dmarc: Clause |
     if "pass" in related or (word == "pass" and named):
         return Author(domain, word, True)
     is_open = "temperror" in related or any(one in (Result("pass"), Result("temperror")) for one in results)
-    is_certain = spf and dkim and not is_open and word != "pass" and (domain or dmarc)
+    is_certain = spf and dkim and not is_open and word not in ("pass", "temperror") and (domain or dmarc)
     return Author(domain, word, False if is_certain else None)
 
 

@@ -1,0 +1,111 @@
+"""Runs SPF, DKIM and DMARC side by side. What is late is a temporary error, and the rest still counts."""
+
+import asyncio
+import re
+import time
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from typing import Any
+
+from spamd.checks import Incoming
+from spamd.checks.authentication import claims, dmarc
+from spamd.checks.authentication.dkim import Verifier
+from spamd.checks.authentication.findings import Author, Findings, Result, are_aligned
+from spamd.checks.authentication.spf import check_host
+from spamd.checks.resolver import DnsError, Resolver
+from spamd.mail.addresses import spellings
+from spamd.mail.domains import domain_of
+from spamd.mail.message import read_head
+from spamd.mail.mime import MAX_HEADER_BYTES
+
+SECONDS = 4.5  # a little less than all the checks have
+LAST_STEP_SECONDS = 0.3  # of those, kept for what hangs on the first results
+MAX_INTERMEDIARIES = 4  # whose SPF is asked
+
+_FIRST_HOP = re.compile(r"^received:", re.IGNORECASE | re.MULTILINE)
+_DELIVERED_TO = re.compile(r"^delivered-to:", re.IGNORECASE | re.MULTILINE)
+
+
+async def find(incoming: Incoming, resolver: Resolver) -> Findings:
+    deadline = time.monotonic() + SECONDS
+    message, origin = incoming.message, incoming.origin
+    domains, has_several = claims.authors(message)
+    sender = _in_ascii(message.sender if origin.sender is None else origin.sender)
+    verifier = Verifier(_head_bytes(incoming), message.body, resolver)
+    signatures = verifier.signatures(domains[0])
+
+    envelopes, words, policies = await _side_by_side(
+        deadline - LAST_STEP_SECONDS,
+        [check_host(resolver, origin.client, sender, origin.helo)] if origin.client else [],
+        [verifier.verify(signature) for signature in signatures],
+        [dmarc.discover(resolver, domain) for domain in domains],
+    )
+    late = Result("temperror", (domain_of(sender) or origin.helo).lower())
+    spf = envelopes[0] or late if envelopes else None
+    dkim = [Result(word or "temperror", one.domain) for word, one in zip(words, signatures, strict=True)]
+
+    authors = []
+    for domain, policy in zip(domains, policies, strict=True):
+        # With the policy unknown, alignment may be strict.
+        author = Author(domain, "temperror", True if Result("pass", domain) in (spf, *dkim) else None)
+        if policy:
+            with suppress(DnsError, TimeoutError):
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    author = await dmarc.evaluate(resolver, domain, policy, spf, dkim)
+        authors.append(author)
+    findings = Findings(spf, dkim or [Result("none")], authors, has_several)
+    if all(author.is_proven for author in authors):
+        return findings
+    known = [*dkim, spf] if spf else dkim
+    return findings._replace(intermediary=await _intermediary(incoming, resolver, known, deadline))
+
+
+async def _intermediary(
+    incoming: Incoming, resolver: Resolver, known: list[Result], deadline: float
+) -> str | None:
+    """A forwarder may keep the envelope as it was. Then its own domain's SPF is asked about the client."""
+    head, origin = incoming.message.head, incoming.origin
+    hop = _FIRST_HOP.search(head)
+    start = hop.start() if hop else 0  # a Delivered-To above that is the site's own
+    arrived = _DELIVERED_TO.sub("", head[:start]) + head[start:]
+    claimed = claims.intermediaries(arrived, origin.sender or "", origin.helo)
+    if (proven := claims.proven_among(claimed, known)) or not (claimed and origin.client):
+        return proven
+    helo = [origin.helo.lower()] * any(are_aligned(origin.helo.lower(), one) for one in claimed)
+    names = [*dict.fromkeys(helo + claimed)][:MAX_INTERMEDIARIES]
+    (more,) = await _side_by_side(deadline, [check_host(resolver, origin.client, "", name) for name in names])
+    asked = [result or Result("temperror", name) for result, name in zip(more, names, strict=True)]
+    return claims.proven_among(claimed, known + asked)
+
+
+async def _side_by_side(deadline: float, *groups: Sequence[Coroutine[Any, Any, Any]]) -> list[list[Any]]:
+    """The results, in the same groups. None stands for each that was late or got no answer."""
+    tasks = [[asyncio.create_task(_or_none(job)) for job in group] for group in groups]
+    every = [task for group in tasks for task in group]
+    try:
+        await asyncio.sleep(0)  # enough if all answers are in the cache, and cheaper than a timer
+        if pending := [task for task in every if not task.done()]:
+            await asyncio.wait(pending, timeout=deadline - time.monotonic())
+        return [[task.result() if task.done() else None for task in group] for group in tasks]
+    finally:
+        for task in every:
+            task.cancel()
+
+
+async def _or_none(job: Coroutine[Any, Any, Any]) -> Any:
+    try:
+        return await job
+    except DnsError:
+        return None
+
+
+def _head_bytes(incoming: Incoming) -> bytes:
+    head = incoming.message.head
+    if "\ufffd" not in head:
+        return head.encode()
+    raw, _, body_start = read_head(incoming.raw)  # it is not UTF-8, and decoding lost bytes
+    return raw[: min(body_start, MAX_HEADER_BYTES)]
+
+
+def _in_ascii(address: str) -> str:
+    return address if address.isascii() or "@" not in address else spellings(address)[0]
