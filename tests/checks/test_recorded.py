@@ -5,7 +5,7 @@ import pytest
 from tests.checks.signals import stored_signals_of
 
 HOP = "Received: from out.far.example (out.far.example [192.0.2.1])\n\tby mx.example.com with ESMTP id 1\n"
-INNER = "Received: from mx.example.com (mx.example.com [10.0.0.2]) by store.example.com with ESMTP id 2\n"
+INNER = "Received: from mx.example.com (localhost [127.0.0.1]) by mx.example.com with ESMTP id 2\n"
 GMAIL = "Received: by 2002:a59::1 with SMTP id 3\n" + HOP.replace("mx.example.com", "mx.google.com")
 MICROSOFT = "Received: from a.outlook.com (2603:10b6::1) by b.outlook.office365.com with Microsoft SMTP\n"
 FROM = "From: <news@mail.bank.example>\n"
@@ -68,6 +68,7 @@ def test_the_servers_results(results, expected):
         (HOP.replace("from out.far.example", "from [10.0.0.1]") + header(PASS) + HOP, False),
         (HOP.replace("192.0.2.1", "IPv6:2001:db8::1") + header(PASS) + HOP, False),
         (INNER + header(PASS), False),
+        (HOP.replace("192.0.2.1", "172.17.0.1") + header(PASS) + HOP, False),  # behind NAT
         (HOP + GMAIL + header(PASS, "mx.google.com;"), False),
         (GMAIL + header("spf=none", "mx.google.com;") + header(PASS, "mx.google.com;"), False),
         (header(FAIL) + header(PASS) + HOP, False),

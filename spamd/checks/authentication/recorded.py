@@ -48,7 +48,7 @@ class Clause(NamedTuple):
 def find(incoming: Incoming, server_id: str) -> Findings:
     message = incoming.message
     domains, has_several = claims.authors(message)
-    headers, arrived = server_headers(message.head, server_id)
+    headers, arrived = server_headers(message.head, incoming.origin.client, server_id)
     clauses: dict[str, list[Clause]] = {}
     for _, text in reversed(headers):  # for each method, the top header that has it decides
         clauses |= _read(text)

@@ -5,98 +5,63 @@ sender can write anything, so a header counts there only at providers that alway
 """
 
 import re
-from functools import lru_cache
-from ipaddress import ip_address, ip_network
+from itertools import takewhile
 
 from spamd.mail.decoding import decode_words
+from spamd.mail.mime import FieldReader
+from spamd.mail.received import Hop, Kind, read_address, read_hops
 from spamd.mail.structured import without_comments
 
 MAX_FIELDS = 30
 MAX_CHARS = 8000  # of one header
 
-_FIELD = re.compile(
-    r"\n(?:([Rr](?i:eceived))|[Aa](?i:uthentication-results))[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*)"
-)
-_BY = re.compile(r"from \S++.*? by (\S++)(?:.*? with ((?:microsoft )?\w++))?")
-_ADDRESS = re.compile(
-    r"(?<![\w.-])(?:\d{1,3}(?:\.\d{1,3}){3}(?![\w.-])|[0-9a-f]{0,4}:[0-9a-f:]{2,40}+(?!\.))"
-)
-_LOCAL = [
-    *map(
-        ip_network,
-        ("10.0.0.0/8", "127.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1", "fc00::/7", "fe80::/10"),
-    )
-]
-_WITHIN_MICROSOFT = re.compile(r".*(?<!\.mail\.protection)\.(?:outlook|office365|exchangelabs)\.com")
+Header = tuple[str, str]  # the server's id and its results, in lower case
+
+_FIELDS = FieldReader("received", "authentication-results")
 _ID = re.compile(r'"?([^\s;="/]++)"?(?:/[^\s;]*+)?(?: \d++)? ?;')
-# The receiving host, and the ids of the headers that it writes below its hop.
+# The receiving host, and the ids of the headers that it writes below its hop: one of each.
 _WRITE_BELOW = (
-    (re.compile(r"mx\.google\.com"), re.compile(r"mx\.google\.com")),
-    (re.compile(r"inbound-smtp\.[\w-]+\.amazonaws\.com"), re.compile(r"amazonses\.com")),
-    (re.compile(r".*\.yandex\.net"), re.compile(r".*\.yandex\.net")),
-    (re.compile(r"p\d+-icloudmta-.*|.*\.me\.com"), re.compile(r"(?:dmarc|dkim-verifier|spf)\.icloud\.com")),
+    (re.compile(r"mx\.google\.com|.*\.yandex\.net"), ()),  # its own name
+    (re.compile(r"inbound-smtp\.[\w-]+\.amazonaws\.com"), ("amazonses.com",)),
+    (re.compile(r"p\d+-icloudmta-.*"), ("dmarc.icloud.com", "dkim-verifier.icloud.com", "spf.icloud.com")),
 )
 
 
-def server_headers(head: str, server_id: str) -> tuple[list[tuple[str, str]], str]:
-    """The id and the results of each, top first and in lower case; and the headers as they came in."""
-    head = "\n" + head
-    fields = [found for found, _ in zip(_FIELD.finditer(head), range(MAX_FIELDS), strict=False)]
-    hops = [at for at, field in enumerate(fields) if field[1]]
+def server_headers(head: str, client: str, server_id: str) -> tuple[list[Header], str]:
+    """The server's headers, top first; and the message's headers as they reached the site."""
+    fields = [(name.lower() == "received", value) for name, value in _FIELDS.all(head)[:MAX_FIELDS]]
+    hops = [at for at, (is_hop, _) in enumerate(fields) if is_hop]
     if len(hops) == len(fields) or not (hops or server_id):
         return [], ""
-    if not hops:
-        headers, arrived = [_split(fields[0][2])], head
-    else:
-        border = next((at for at in hops if _is_from_outside(_plain(fields[at][2]))), hops[-1])
-        headers = [_split(field[2]) for field in fields[:border] if not field[1]]
-        headers += _below(fields[border:])
-        arrived = head[fields[border].end() :]
-    return [header for header in headers if server_id in ("", header[0])], arrived
-
-
-def _below(fields: list[re.Match[str]]) -> list[tuple[str, str]]:
-    hop = _BY.match(without_comments(_plain(fields[0][2])))
-    ids = next((ids for host, ids in _WRITE_BELOW if hop and host.fullmatch(hop[1])), None)
-    first: dict[str, str] = {}
-    for field in fields[1:]:
-        if field[1] or not ids:
+    if not hops:  # handed to spamd by a program, so there can only be spamd's own
+        return _with_id([_split(fields[0][1])], server_id), head
+    for border in hops:
+        text = fields[border][1]
+        hop = next(read_hops(f"Received:{text}"), Hop(Kind.OTHER))
+        if hop.address == read_address(client) if client else _may_be_from_outside(hop, text):
             break
-        name, results = _split(field[2])
-        if ids.fullmatch(name):
-            first.setdefault(name, results)
-            if "icloud" not in name:  # the others write one header only
-                break
-    return [*first.items()]
+    above = [_split(value) for is_hop, value in fields[:border] if not is_hop]
+    below = [_split(value) for _, value in takewhile(lambda field: not field[0], fields[border + 1 :])]
+    ids = next((ids or (hop.by,) for host, ids in _WRITE_BELOW if host.fullmatch(hop.by)), ())
+    first = dict(reversed(below))
+    headers = above + [(name, first[name]) for name in ids if name in first]
+    return _with_id(headers, server_id), head[head.find(text) + len(text) :]
 
 
-def _is_from_outside(received: str) -> bool:
-    """Any public address will do, so that a private one given as the HELO name hides nothing."""
-    if not (hop := _BY.match(without_comments(received))):
-        return False
-    host, protocol = hop[1], hop[2] or "smtp"
-    if "smtp" not in protocol or _WITHIN_MICROSOFT.fullmatch(host):  # such as LMTP, or fetchmail's IMAP
-        return False
-    addresses = _ADDRESS.findall(received.rpartition(f" by {host}")[0].replace("ipv6:", " "))
-    return not addresses or not all(map(_is_local, addresses))
+def _may_be_from_outside(hop: Hop, text: str) -> bool:
+    if hop.kind is Kind.SMTP:
+        return not hop.address.is_loopback if hop.address else not text.lstrip().startswith("by ")
+    return hop.kind is Kind.LOCAL or (hop.kind is Kind.OTHER and bool(hop.address and hop.address.is_global))
 
 
-@lru_cache(1024)
-def _is_local(text: str) -> bool:
-    try:
-        address = ip_address(text)
-    except ValueError:
-        return False
-    return any(address in network for network in _LOCAL)
+def _with_id(headers: list[Header], server_id: str) -> list[Header]:
+    return [header for header in headers if server_id in ("", header[0])]
 
 
-def _split(value: str) -> tuple[str, str]:
+def _split(value: str) -> Header:
     """Microsoft gives no id, and encodes the whole header if any of it is not ASCII."""
-    text = _plain(decode_words(value[:MAX_CHARS]) if value.lstrip().startswith("=?") else value)
+    value = value[:MAX_CHARS].strip()
+    text = " ".join((decode_words(value) if value.startswith("=?") else value).lower().split())
     if named := _ID.match(without_comments(text[:300]).strip()):
         return named[1], text.partition(";")[2]
     return "", text if text.startswith("spf=") else ""
-
-
-def _plain(value: str) -> str:
-    return " ".join(value[:MAX_CHARS].lower().split())
