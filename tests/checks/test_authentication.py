@@ -185,7 +185,12 @@ def test_several_senders(arrive, author, expected):
         ("_dmarc.bank.example", mail(), "a@bank.example", "spf.fail dkim.none dmarc.temperror"),
         ("_dmarc.bank.example", sign(mail()), "", "spf.none dkim.pass dmarc.temperror auth.pass"),
         (key_name("bank.example", "ed25519"), sign(mail()), "", "spf.none dkim.temperror dmarc.temperror"),
-        ("relay.example", mail(head="List-Id: <a.relay.example>\n"), "", f"spf.none dkim.none {FAIL}"),
+        (
+            "relay.example",
+            mail(head="List-Id: <a.relay.example>\n"),
+            "a@relay.example",
+            f"spf.temperror dkim.none {FAIL}",
+        ),
     ],
     ids=lambda value: "mail" if isinstance(value, bytes) else None,
 )

@@ -1,4 +1,5 @@
 import random
+import re
 import time
 from base64 import b64encode
 
@@ -132,7 +133,8 @@ def mutated(raw, start, chance):
     )
     at = chance.randrange(start, len(raw))
     changed = raw[:at] + raw[at:].replace(old, new, 1) + b"\r\n" * chance.randrange(2)
-    return raw if b"\r\n \r\n" in changed.partition(b"\r\n\r\n")[0] else changed
+    is_header = re.compile(rb"[\w-]+:|[ \t]+\S").match  # dkimpy reads no other line
+    return changed if all(map(is_header, changed.partition(b"\r\n\r\n")[0].split(b"\r\n"))) else raw
 
 
 async def verified(raw, resolver):
