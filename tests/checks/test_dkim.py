@@ -53,6 +53,7 @@ def results(dns):
         (lambda raw: raw.replace(b"i=@a.example", b"i=@b.example"), "permerror"),
         (lambda raw: raw.replace(b"h=from", b"h=cc"), "permerror"),
         (lambda raw: raw.replace(b"a.example;", b"b.example;"), "permerror"),
+        (lambda raw: raw.replace(b"Lunch", b"a " * 70_000), "permerror"),
         (lambda raw: MAIL, "none"),
     ],
 )

@@ -1,5 +1,8 @@
 """Stored mail: what the receiving server recorded, and what only looks like it."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.checks.signals import stored_signals_of
@@ -132,3 +135,8 @@ def test_text_that_a_server_may_have_copied_unquoted_voids_its_header(echoed):
 )
 def test_lists_forwarders_and_a_second_from(head, expected):
     assert found(head + FROM, "auth") == expected
+
+
+def test_reading_stored_mail_loads_nothing_slow():
+    code = "import sys, spamd.checks.authentication; assert not {'asyncio', 'cryptography'} & {*sys.modules}"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 PIECE_BYTES = 2**18  # other mail gets its turn after each
+MAX_SIGNED_BYTES = 2**17  # of header fields
 
 Fields = dict[bytes, list[bytes]]  # whole header fields, top first, by lower-case name
 
@@ -33,6 +34,8 @@ def signed_headers(fields: Fields, names: Iterable[bytes], signature: bytes, is_
         if count <= len(fields.get(name, ())):
             chosen.append(fields[name][-count])
     chosen.append(_SIGNATURE_DATA.sub(rb"\1", signature))
+    if sum(map(len, chosen)) > MAX_SIGNED_BYTES:
+        raise ValueError("too much is signed")
     if is_relaxed:
         return _SPACES.sub(b" ", b"\r\n".join(map(_unfolded, chosen)))
     return b"\n".join(chosen).replace(b"\n", b"\r\n")
