@@ -111,6 +111,16 @@ def _name_server(value: object) -> Address:
     return server
 
 
+def _dns_list(text: str) -> str:
+    zone = r"(domains:|allow:)?[\w-]{1,63}(\.[\w-]{1,63})+"
+    text = text.lower().removesuffix(".")
+    if not re.fullmatch(rf"spamhaus(:\w+)?|surbl|uribl|dnswl|spamcop|{zone}", text, re.ASCII):
+        raise ValueError(
+            "expected spamhaus, spamhaus:KEY, surbl, uribl, dnswl, spamcop, ZONE, domains:ZONE or allow:ZONE"
+        )
+    return text
+
+
 def _default_state_dir() -> Path:
     if os.geteuid() == 0 or SYSTEM_STATE.exists():
         return SYSTEM_STATE
@@ -122,6 +132,7 @@ Listen = Annotated[Address | None, _or_off(Address)]
 Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(str(text), False))]
 Networks = Annotated[tuple[Network, ...], BeforeValidator(_split_list)]
 NameServer = Annotated[Address, PlainValidator(_name_server)]
+DnsList = Annotated[str, AfterValidator(_dns_list)]
 Domain = Annotated[str, AnyCase]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 ActionName = Annotated[Literal["deliver", "tag", "hold", "reject"], AnyCase]
@@ -223,6 +234,11 @@ class Dns(Section):
         None,
         description="The resolvers, as `IP` or `IP:port`. Default: the system's. An empty list turns the "
         "network checks off.",
+    )
+    lists: Annotated[tuple[DnsList, ...], BeforeValidator(_split_list)] = Field(
+        (),
+        description="The block and allow lists to ask: `spamhaus`, `surbl`, `uribl`, `dnswl`, `spamcop`, "
+        "or any zone. See [DNS](dns.md).",
     )
 
 

@@ -32,9 +32,11 @@ UNREACHABLE = Reply(None, 0, "not reachable")
 
 
 def choose(servers: Sequence[Address] | None) -> list[Address]:
-    """For None the system's, which are this machine if none is named (resolv.conf(5))."""
-    if servers is not None:
-        return list(servers)
+    return of_the_system() if servers is None else list(servers)
+
+
+def of_the_system() -> list[Address]:
+    """This machine, if none is named (resolv.conf(5))."""
     hosts = []
     with suppress(OSError):
         hosts = re.findall(r"(?m)^nameserver[ \t]+([^\s#;]+)", RESOLV_CONF.read_text(errors="replace"))

@@ -5,6 +5,7 @@ Commands import this file and ask nothing, so the slow imports are in `queries.p
 
 import time
 from collections import OrderedDict
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from spamd.config import Dns
@@ -53,7 +54,7 @@ class Resolver:
             self._queries = None
             queries.close()
 
-    async def ask(self, name: str, kind: str) -> Answer:
+    async def ask(self, name: str, kind: str, *, afresh: bool = False) -> Answer:
         """`kind` is TXT, A, AAAA, MX or PTR. Aliases are followed.
 
         The strings of a TXT record are joined, with a character for each byte. MX hosts come by preference.
@@ -61,11 +62,17 @@ class Resolver:
         """
         if not _fits(name := name.removesuffix(".")):
             return Answer((), exists=False)
-        if not (reply := self._cache.get(question := (name.lower(), kind))):
+        question = name.lower(), kind
+        if afresh or not (reply := self._cache.get(question)):
             reply = await self._queries.ask(question) if self._queries else Reply(None, fault="DNS is off")
         if reply.answer is None:
             raise DnsError(reply.fault)  # without the name, which may hold a list's key
         return reply.answer
+
+
+def reverse(address: str) -> str:
+    """An IP address as the labels that go before a zone (RFC 5782 2.1 and 2.4)."""
+    return ip_address(address).reverse_pointer.rsplit(".", 2)[0]
 
 
 def _fits(name: str) -> bool:
