@@ -112,7 +112,7 @@ class Postfix(Server):
             for name in ("main.cf", "master.cf")
         )
         self.submission_port = free_port()
-        master += f"127.0.0.1:{self.submission_port} inet n - y - - smtpd\n"
+        master += f"127.0.0.1:{self.submission_port} inet n - y - - smtpd\n  -o mynetworks={CLIENT}\n"
         master += (recipe / "submission.cf").read_text() if (recipe / "submission.cf").exists() else ""
         if "virtual_transport" not in main:
             main += f"virtual_transport = lmtp:inet:127.0.0.1:{mailbox_port}\nlmtp_line_length_limit = 0\n"
@@ -240,6 +240,7 @@ class Dovecot(Server):
             assert client.append(folder, None, None, raw)[0] == "OK"
 
 
+# Exim would look up DKIM keys by itself.
 EXIM_CONF = """\
 exim_user = nobody
 exim_group = nogroup
@@ -250,7 +251,7 @@ keep_environment =
 host_lookup =
 tls_advertise_hosts =
 queue_only
-acl_smtp_rcpt = accept
+acl_smtp_rcpt = accept control = dkim_disable_verify
 acl_smtp_data = acl_check_data
 {main}
 begin acl
