@@ -14,7 +14,21 @@ from itertools import chain, filterfalse
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from spamd.checks import Incoming, attachments, authentication, client, correspondents, dnsbl, gtube, route
+from spamd.checks import (
+    Incoming,
+    attachments,
+    authentication,
+    brands,
+    client,
+    correspondents,
+    dnsbl,
+    gtube,
+    impersonation,
+    links,
+    route,
+    sender,
+    shape,
+)
 from spamd.evidence import Evidence, Signal
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import read_message
@@ -31,6 +45,11 @@ CHECKS = (
     gtube,
     route,
     attachments,
+    impersonation,
+    brands,
+    sender,
+    links,
+    shape,
     correspondents,
 )
 DEADLINE_SECONDS = 5.0  # for all of one message's attachments and checks together

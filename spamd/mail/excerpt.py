@@ -24,6 +24,7 @@ MAX_TEXTS = 8  # parts whose text is judged
 BRIEF_WORDS = 50  # a cover note
 STOCK_WORDS = 20  # a stock phrase, such as "Please see the attached file."
 MAX_LISTED = 10  # links, and parts
+MAX_CHECKED = 30  # links that the checks look at
 MAX_ENCODED_DEPTH = 3  # messages attached in base64, one inside the other
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
@@ -37,6 +38,9 @@ _SENDERS_FIELDS = """
 FIELDS = mime.FieldReader("subject", *_SENDERS_FIELDS, *mime.CONTENT_FIELDS)
 
 _LINK = re.compile(r"://([^\s\"'<>\u2800\u3164]*+)")  # the last two are shown as spaces
+
+
+Link = tuple[str, str]  # its target, and the text that is shown in its place
 
 
 class Excerpt(NamedTuple):
@@ -68,8 +72,8 @@ class Excerpt(NamedTuple):
 
 def read_excerpt(
     raw: bytes, fields: dict[str, str], body_start: int
-) -> tuple[Excerpt, bool, list[mime.Part]]:
-    """The excerpt, whether its text holds GTUBE, and the files, which are not read yet."""
+) -> tuple[Excerpt, bool, list[mime.Part], list[Link]]:
+    """The excerpt, whether its text holds GTUBE, its files, which are not read yet, and its links."""
     content = _Content()
     content.read(raw, fields, body_start)
     excerpt = Excerpt(
@@ -84,7 +88,7 @@ def read_excerpt(
         link_texts=[(to[:FIELD_CHARS], text[:FIELD_CHARS]) for to, text in content.link_texts[:MAX_LISTED]],
         uncut=content.uncut(),
     )
-    return excerpt, content.has_gtube, content.files
+    return excerpt, content.has_gtube, content.files, content.clickable[:MAX_CHECKED]
 
 
 def take_links(text: str) -> tuple[str, list[str]]:
@@ -102,6 +106,7 @@ class _Content:
         self.unshown: list[str] = []
         self.links: list[str] = []
         self.link_texts: list[tuple[str, str]] = []
+        self.clickable: list[Link] = []
         self.parts: list[str] = []
         self.files: list[mime.Part] = []
         self.hidden = self.markup = ""
@@ -151,9 +156,12 @@ class _Content:
             # Hidden text is one small feature, even if nothing is shown: it would speak for a picture.
             self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
             self.link_texts += shown
+            self.clickable += page.links[:MAX_CHECKED]
             text = page.text
         uncut, links = take_links(text)
         self.links += links
+        if links and not is_html:
+            self.clickable += [(f"//{link}", "") for link in links[:MAX_CHECKED]]
         if text := visible(uncut, TEXT_CHARS, keep_layout=True):
             self._uncut.append(uncut)
             self._texts.append((not is_html, text))

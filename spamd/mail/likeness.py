@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 
 MAX_NAME_WORDS = 5
 
@@ -63,6 +64,15 @@ def name_key(display_name: str) -> str:
     keys = sorted(map(skeleton, words))
     is_name = 2 <= len(keys) <= MAX_NAME_WORDS and "@" not in name and not any(map(str.isdigit, words))
     return " ".join(keys) if is_name and _NOT_NAME_WORDS.isdisjoint(words) else ""
+
+
+def is_one_slip_apart(one: str, other: str) -> bool:
+    """A letter more, less or different, or two neighbours swapped."""
+    if one == other or abs(len(one) - len(other)) > 1:
+        return False
+    same = next(place for place in count() if one[place : place + 1] != other[place : place + 1])
+    one, other = one[same:], other[same:]
+    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
 
 def _decoded(label: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from spamd.mail import mime
 from spamd.mail.addresses import read_mailbox
-from spamd.mail.excerpt import FIELDS, Excerpt, read_excerpt
+from spamd.mail.excerpt import FIELDS, Excerpt, Link, read_excerpt
 from spamd.mail.headers import PREAMBLE, to_lf
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Message(NamedTuple):
     identity: str
     written_from: str  # with no character set applied
     files: Sequence[mime.Part]
+    links: Sequence[Link] = ()  # those that a reader can click
     attachments: Sequence["Attachment"] = ()  # the files, once they are read
 
     @property
@@ -52,9 +53,9 @@ def read_message(raw: bytes) -> Message:
     raw, head, body_start = read_head(raw)
     written = FIELDS.first(head)  # neither the identity nor the address may hang on a detector's guess
     fields = written if mime.is_utf8(head) else mime.legacy_fields(FIELDS, raw)
-    excerpt, has_gtube, files = read_excerpt(raw, fields, body_start)
+    excerpt, has_gtube, files, links = read_excerpt(raw, fields, body_start)
     body, author = raw[body_start:], written.get("from", "")
-    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), author, files)
+    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), author, files, links)
 
 
 def _identity(fields: dict[str, str], body: bytes) -> str:

@@ -2,6 +2,9 @@
 
 Each signal starts at its shipped weight. Labels can take that down to nothing, or up by a half, but never
 to the other side. So a signal that the site's older labels merely lack cannot become a sign of a class.
+
+A hint is a signal that honest mail has too, in headers, links and markup that the words' model also reads.
+As that model learns what is usual at the site, the hints fade, or they would be counted twice.
 """
 
 import math
@@ -18,23 +21,35 @@ MOST_CREDIT = 3.0  # log-odds that honest words earn against signals that would 
 VOUCHED, MOST_DOUBT = -4.5, 6.0  # against signals this good, bad words count for this much at most
 RATE = 0.05  # of its prior, for a label that the score got wholly wrong
 LEAST_CHANGE, MOST_CHANGE = -1.0, 0.5
+HINTS_HALVED_AT = 400  # labels of the rarer class
 
+_DECEITS = (".disguised", ".look-alike", ".lies")
+HINTS = {
+    name for name in PRIORS if name.startswith(("sender.", "link.", "shape.")) and not name.endswith(_DECEITS)
+}
 _PLACES = {name: place for place, name in enumerate(PRIORS)}
-LAYOUT = np.dtype([("changes", np.float64, len(PRIORS)), ("labels", np.int64, 2)])
+LAYOUT = np.dtype(
+    [("changes", np.float64, len(PRIORS)), ("labels", np.int64, 2), ("all_labels", np.int64, 2)]
+)
 
 
 class SignalWeights:
     def __init__(self, memory: NDArray[Any]) -> None:
         self._changes, self._labels = memory["changes"], memory["labels"]
+        self._all_labels = memory["all_labels"]  # with those that have no signals
 
     def of(self, name: str) -> float:
-        return PRIORS[name] * (1 + self._changes.item(_PLACES[name])) if name in PRIORS else 0.0
+        if name not in PRIORS:
+            return 0.0
+        fading = (min(self._all_labels.tolist()) / HINTS_HALVED_AT) ** 3 if name in HINTS else 0.0
+        return PRIORS[name] * (1 + self._changes.item(_PLACES[name])) / (1 + fading)
 
     def total(self, names: Iterable[str]) -> float:
         return math.fsum(map(self.of, set(names)))
 
     def learn(self, names: Iterable[str], log_odds: float, *, spam: bool) -> None:
         """`log_odds` is the score that the message had, signals included."""
+        self._all_labels[int(spam)] += 1
         if not (known := PRIORS.keys() & names):
             return
         self._labels[int(spam)] += 1

@@ -1,6 +1,6 @@
 import pytest
 
-from spamd.mail.likeness import name_key, skeleton
+from spamd.mail.likeness import is_one_slip_apart, name_key, skeleton
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,12 @@ def test_two_people_have_two_keys():
 )
 def test_what_is_no_persons_name_has_no_key(name):
     assert name_key(name) == ""
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [(slip, True) for slip in ("harbor", "harbours", "arbour", "harbuor", "ahrbour", "harbeur", "harboru")]
+    + [(other, False) for other in ("harbour", "arbor", "habrouk", "harbourss", "")],
+)
+def test_one_slip(other, expected):
+    assert is_one_slip_apart("harbour", other) == is_one_slip_apart(other, "harbour") == expected

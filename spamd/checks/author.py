@@ -1,0 +1,74 @@
+"""Who a message says that it is from, read once for all the checks that compare this with something."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamd.checks import Incoming
+from spamd.checks.known import Owner, owner_of
+from spamd.mail.addresses import read_mailbox
+from spamd.mail.domains import is_free_mail, organisation
+from spamd.mail.likeness import plain
+
+MAX_WRITTEN = 1000  # characters of From
+REMEMBERED = 1024  # senders; most mail comes from one who wrote before
+
+_WORD = re.compile("[^\\W_\u2e80-\ud7ff]+")  # East Asian scripts have no spaces to tell words by
+_VIA = re.compile(r"[\s(](?:via|through|über|tramite)\s+\w", re.IGNORECASE)
+# The list of free mail domains has these too, and some hosts of well-known firms, where nobody has a mailbox.
+_SERVICES = ("facebookmail.com", "googlegroups.com")
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@([\w-]++(?:\.[\w-]++)++)")
+
+
+class Author(NamedTuple):
+    address: str
+    local: str
+    domain: str
+    organisation: str
+    name: str
+    written: str  # the start of the header
+    words: tuple[str, ...]  # of the name, in plain letters
+    is_free_mail: bool
+    owner: Owner | None  # if the domain is a well-known one
+    says_via: bool  # as lists and services do that write in somebody's name
+
+    @property
+    def is_service(self) -> bool:
+        """Its domain is a well-known one, and no free mail service."""
+        return bool(self.owner) and not self.is_free_mail
+
+
+def author_of(incoming: Incoming) -> Author | None:
+    """None for the site's own mail, and for a text with no From, of which nothing can be said."""
+    message, origin = incoming.message, incoming.origin
+    if origin.is_inside or origin.is_outgoing or not message.written_from:
+        return None
+    read = _remembered if len(message.written_from) <= MAX_WRITTEN else _read
+    return read(message.written_from, message.fields.get("from", ""))
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(plain(text.replace("\u2122", " ")))  # a trade mark would become two letters
+
+
+def _read(written: str, decoded: str) -> Author:
+    mailbox = read_mailbox(written)
+    name = (mailbox if decoded == written else read_mailbox(decoded)).name
+    local, _, domain = mailbox.address.rpartition("@")
+    owner = owner_of(domain)
+    is_free = is_free_mail(domain) and not (domain in _SERVICES or (owner and domain != organisation(domain)))
+    return Author(
+        mailbox.address,
+        local,
+        domain,
+        organisation(domain),
+        name,
+        decoded[:MAX_WRITTEN],
+        tuple(words_of(name)),
+        is_free,
+        owner,
+        not is_free and bool(_VIA.search(name)),
+    )
+
+
+_remembered = lru_cache(REMEMBERED)(_read)
