@@ -21,7 +21,7 @@ MOST_CREDIT = 3.0  # log-odds that honest words earn against signals that would 
 VOUCHED, MOST_DOUBT = -4.5, 6.0  # against signals this good, bad words count for this much at most
 RATE = 0.05  # of its prior, for a label that the score got wholly wrong
 LEAST_CHANGE, MOST_CHANGE = -1.0, 0.5
-HINTS_HALVED_AT = 400  # labels of the rarer class
+HINTS_HALVED_AT = 300  # labels of the rarer class
 
 _DECEITS = (".disguised", ".look-alike", ".lies")
 HINTS = {
@@ -67,7 +67,12 @@ def alone(signals: float) -> float:
 
 
 def joined(words: float, signals: float) -> float:
-    """Their sum, except that a forger can copy honest words, and a friend may quote bad ones."""
+    """Their sum, except that a forger can copy honest words, and a friend may quote bad ones.
+
+    Signals that would not catch a message alone can have it held, but only its words can make it spam.
+    """
     total = (min(words, MOST_DOUBT) if signals <= VOUCHED else words) + signals
+    if alone(signals) < CAUGHT:
+        return min(total, max(words, SUREST))
     floor = alone(signals - MOST_CREDIT)
     return max(total, floor) if floor >= CAUGHT else total
