@@ -1,5 +1,6 @@
 """What one process has of a site: its settings, its database, and the model that this node keeps of it."""
 
+import time
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -63,7 +64,7 @@ class Site:
     def is_surely_current(self) -> bool:
         """A quick test of the model. False means that a learner must find out."""
         model = self.refresh()
-        if model is None or model.progress != self.progress():
+        if model is None or model.progress != self.progress() or 0 < model.rebuild_at <= time.time():
             return False
         return not model.is_reported_damaged() and model.classifier.is_sound()
 

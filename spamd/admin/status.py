@@ -33,7 +33,8 @@ def status(site: Site) -> Status:
         settled=totals.settled,
         held=held.count(site.database),
         learner_lag=max(wanted.last_label - reached.last_label, 0),
-        rebuild_due=(wanted.removals, wanted.retrains) != (reached.removals, reached.retrains),
+        rebuild_due=bool(site.model.rebuild_at)
+        or (wanted.removals, wanted.retrains) != (reached.removals, reached.retrains),
         last_report_age=None if totals.last_report is None else max(time.time() - totals.last_report, 0),
     )
 

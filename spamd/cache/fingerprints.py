@@ -1,5 +1,7 @@
 """The fingerprints of the files of labelled messages: a table beside the profiles, and in their file."""
 
+import hashlib
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,6 +10,10 @@ from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.records import SITE, Label, Source
 
 PER_LABEL = 32
+WORDLESS = 5
+
+_PICTURE = re.compile(r"[^?#]+\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)  # its query names the reader
+_IN_ANY_PAGE = re.compile(r"(?:www\.w3\.org|schemas\.[\w.]+|fonts\.[\w.]+|aka\.ms)/")
 
 SCHEMA = """
 CREATE TABLE fingerprint (
@@ -29,7 +35,7 @@ class Fingerprints:
         that is set in a longer text is its letterhead."""
         if label.spam and label.source == Source.TRAIN:
             return
-        pictures = excerpt.pictures if excerpt.is_brief(STOCK_WORDS) or not label.spam else ()
+        pictures = _pictures(excerpt) if excerpt.is_brief(STOCK_WORDS) or not label.spam else ()
         # Under any text at all, a picture may be a logo that honest mail has too.
         found = [(value, alone) for value in excerpt.files] + [(one, excerpt.is_brief(2)) for one in pictures]
         about = label.mailbox, label.identity, label.spam
@@ -41,8 +47,9 @@ class Fingerprints:
 
         With each, whether the file was all that the reported message had to say. Newest first.
         """
+        if not (ours := [bytes.fromhex(value) for value in (*excerpt.files, *_pictures(excerpt))]):
+            return
         query = "SELECT value, label, alone FROM fingerprint WHERE mailbox = ? AND spam = 1"
-        ours = [bytes.fromhex(value) for value in (*excerpt.files, *excerpt.pictures)]
         shared = _near(ours, self._sql.execute(query, (owner,)).fetchall())
         shared = sorted(shared, key=lambda row: -row[1])[:PER_LABEL]
         columns = "SELECT value, mailbox, identity FROM fingerprint WHERE spam = 0 AND mailbox IN (?, ?)"
@@ -59,8 +66,20 @@ class Fingerprints:
         """
         query = "SELECT value, mailbox, identity FROM fingerprint WHERE value = ? AND NOT spam"
         ham = self._sql.execute(query, (value,)).fetchall() + _near([value], near_ham)
-        reported = self._sql.execute("SELECT identity FROM label WHERE id = ?", (report,)).fetchone()
+        reported = self._sql.execute("SELECT identity FROM fingerprint WHERE label = ?", (report,)).fetchone()
         return any(whose == mailbox or (identity,) != reported for _, whose, identity in ham)
+
+
+def _pictures(excerpt: Excerpt) -> Sequence[str]:
+    """Of a page with next to no words, also where it fetches its picture and where that leads."""
+    if not (excerpt.markup and excerpt.links and excerpt.is_brief(WORDLESS) and not excerpt.attached):
+        return excerpt.pictures
+    addresses = (found[0] if (found := _PICTURE.match(link)) else link for link in excerpt.links)
+    own = (address for address in addresses if not _IN_ANY_PAGE.match(address))
+    return [
+        *excerpt.pictures,
+        *(hashlib.sha256(address.encode(errors="replace")).hexdigest() for address in own),
+    ]
 
 
 def _near(values: Sequence[bytes], rows: list[Any]) -> list[Any]:

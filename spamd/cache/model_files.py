@@ -31,6 +31,7 @@ _LAYOUT = np.dtype(
         ("versions", np.uint32, VERSION_SLOTS),
         ("progress", np.int64, len(Progress._fields)),
         ("working_on", np.int64),  # the label that the learner is at, in this model or in its successor
+        ("rebuild_at", np.float64),  # once labels were replaced or taken back; else 0
         ("state", np.int64),
         ("boot", np.int64),  # nothing here is synced, so what an earlier boot wrote may be incomplete
         ("retired", np.int64),
@@ -139,6 +140,13 @@ class Model:
     @state.setter
     def state(self, state: int) -> None:
         self._memory["state"] = state
+
+    @property
+    def rebuild_at(self) -> float:
+        return float(self._memory["rebuild_at"])
+
+    def rebuild_by(self, moment: float) -> None:
+        self._memory["rebuild_at"] = min(self.rebuild_at or moment, moment)
 
     @property
     def progress(self) -> Progress:

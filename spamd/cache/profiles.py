@@ -7,60 +7,75 @@ version number in shared memory. It holds hashes of mail and no text.
 
 import hashlib
 import json
+import re
 import sqlite3
 import zlib
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.cache import correspondents, fingerprints, reputations
+from spamd.cache import correspondents, fingerprints, reputations, said
+from spamd.mail.domains import organisation
+from spamd.mail.excerpt import Excerpt
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
 from spamd.records import Preferences
 
-LABELS_PER_MAILBOX = 2000  # past this the oldest go, bulk training first
+LABELS_OF_A_KIND = 2000  # in one mailbox, for near-copies: spam reports, ham reports, and bulk training
 CACHE_BYTES = 10 * 2**20
 VERSION_SLOTS = 2**18
 
 SCHEMA = """
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
-CREATE TABLE profile (mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, preferences TEXT, labels BLOB);
+CREATE TABLE profile (
+    mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, doubt REAL, preferences TEXT, labels BLOB
+);
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
-    id INTEGER PRIMARY KEY, identity TEXT, spam INTEGER, bulk INTEGER,
-    sender INTEGER, authenticated INTEGER, was_caught INTEGER, wording BLOB, whole_wording BLOB,
+    id INTEGER PRIMARY KEY, spam INTEGER, bulk INTEGER, sender INTEGER, party INTEGER, proven INTEGER,
+    is_notice INTEGER, was_caught INTEGER, quotes INTEGER, links BLOB, wording BLOB, own_wording BLOB, whole_wording BLOB,
     lure_words BLOB
 );
-CREATE INDEX label_by_sender ON label (sender) WHERE authenticated AND NOT spam;
 """
-SCHEMA += fingerprints.SCHEMA + correspondents.SCHEMA + reputations.SCHEMA
+SCHEMA += fingerprints.SCHEMA + correspondents.SCHEMA + reputations.SCHEMA + said.SCHEMA
 _ENTRY = np.dtype(
     [("id", np.int64), ("spam", bool), ("bulk", bool), ("signature", np.uint8, SIGNATURE_BYTES)]
 )
 _LEAST_EQUAL = np.array([neighbours.NEAR_COPY_BYTES, neighbours.BULK_COPY_BYTES], np.uint8)
 _CANDIDATES = 6
+_HOST_END = re.compile(r"[/?#:]")
 _NO_PREFERENCES = Preferences({}, None)
 
 
 class CachedLabel(NamedTuple):
     id: int
-    identity: str
     spam: bool
     bulk: bool
-    sender: int  # a hash
-    authenticated: bool
+    sender: int  # a hash, like the next
+    party: int
+    proven: bool  # that sender was authenticated
+    is_notice: bool
     was_caught: bool  # the site's model called it spam before it had this label
+    quotes: bool  # it does, or it may
+    links: bytes  # of spam, and of notices
     wording: bytes
+    own_wording: bytes | None  # without quotations and stock wording; None if that is the same
     whole_wording: bytes  # with its attachments' text; empty if it has no files
     lure_words: bytes  # of padded spam
+
+    @property
+    def link_hashes(self) -> list[int]:
+        return np.frombuffer(self.links, np.int64).tolist()
 
 
 class Candidate(NamedTuple):
@@ -78,6 +93,7 @@ class Profile(NamedTuple):
     least_equal: NDArray[np.uint8] = np.empty(0, np.uint8)
     corrections: Corrections = Corrections()
     preferences: Preferences = _NO_PREFERENCES
+    has_reports: bool = False
 
     @property
     def size(self) -> int:
@@ -101,11 +117,12 @@ class Draft:
 
     day: int
     influence: float  # on the site's model, during that day
+    doubt: float  # how often the site has lately disputed its spam labels
     preferences: str  # JSON, or empty
     corrections: Corrections
     entries: NDArray[Any]
     stored_corrections: Corrections  # they are large and seldom change, so they are written only then
-    new_labels: list[tuple[CachedLabel, Signature]] = field(default_factory=list)
+    new_labels: list[tuple[CachedLabel, list[Signature]]] = field(default_factory=list)
 
 
 _BLANK = Profile()
@@ -120,6 +137,7 @@ class Profiles:
         self.fingerprints = fingerprints.Fingerprints(self._sql)
         self.correspondents = correspondents.Correspondents(self._sql)
         self.reputations = reputations.Reputations(self._sql)
+        self.said = said.Said(self._sql)
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes = 0
@@ -145,6 +163,7 @@ class Profiles:
             _LEAST_EQUAL.take(stored.entries["bulk"]),
             stored.corrections,
             Preferences(*json.loads(stored.preferences)) if stored.preferences else _NO_PREFERENCES,
+            not stored.entries["bulk"].all(),
         )
         self._cached_bytes += profile.size
         while self._cached_bytes > CACHE_BYTES:
@@ -154,10 +173,6 @@ class Profiles:
     def label(self, label_id: int) -> CachedLabel | None:
         row = self._sql.execute("SELECT * FROM label WHERE id = ?", (label_id,)).fetchone()
         return CachedLabel(*row) if row else None
-
-    def has_sent_ham(self, sender: int) -> bool:
-        query = "SELECT 1 FROM label WHERE sender = ? AND authenticated AND NOT spam LIMIT 1"
-        return self._sql.execute(query, (sender,)).fetchone() is not None
 
     @contextmanager
     def editing(self) -> Iterator[None]:
@@ -177,11 +192,18 @@ class Profiles:
 
     def keep_only(self, label_ids: set[int]) -> None:
         """Drops the other labels, and until the next rebuild the corrections that they shaped."""
-        for mailbox, packed in self._sql.execute("SELECT mailbox, labels FROM profile"):
-            if gone := set(np.frombuffer(packed, _ENTRY)["id"].tolist()) - label_ids:
-                draft = self.draft(mailbox)
-                self._drop(draft, np.isin(draft.entries["id"], list(gone)).nonzero()[0])
-                draft.corrections = Corrections()
+        gone = self.said.others_than(label_ids)
+        self.said.remove(word.label for word in gone)
+        for mailbox, words in groupby(sorted(gone, key=attrgetter("mailbox")), attrgetter("mailbox")):
+            draft = self.draft(mailbox)
+            self._drop(draft, np.isin(draft.entries["id"], [word.label for word in words]).nonzero()[0])
+            draft.corrections = Corrections()
+
+    def drop(self, word: said.Word) -> None:
+        self.said.remove([word.label])
+        draft = self.draft(word.mailbox)
+        self._add_new_labels(draft)
+        self._drop(draft, (draft.entries["id"] == word.label).nonzero()[0])
 
     def set_preferences(self, everyones: dict[str, Preferences]) -> None:
         old = dict(self._sql.execute("SELECT mailbox, preferences FROM profile WHERE preferences != ''"))
@@ -192,22 +214,27 @@ class Profiles:
     def _load(self, mailbox: str) -> Draft:
         query = "SELECT * FROM profile LEFT JOIN corrections USING (mailbox) WHERE mailbox = ?"
         row = self._sql.execute(query, (mailbox,)).fetchone()
-        _, day, influence, preferences, entries, packed = row or (mailbox, 0, 0.0, "", b"", None)
+        _, day, influence, doubt, preferences, entries, packed = row or (mailbox, 0, 0.0, 0.0, "", b"", None)
         corrections = Corrections.unpack(packed) if packed else _BLANK.corrections
-        return Draft(day, influence, preferences, corrections, np.frombuffer(entries, _ENTRY), corrections)
+        return Draft(
+            day, influence, doubt, preferences, corrections, np.frombuffer(entries, _ENTRY), corrections
+        )
+
+    def _add_new_labels(self, draft: Draft) -> None:
+        places = ", ".join("?" * len(CachedLabel._fields))
+        self._sql.executemany(f"REPLACE INTO label VALUES ({places})", [one for one, _ in draft.new_labels])
+        new = [(*label[:3], signature) for label, signatures in draft.new_labels for signature in signatures]
+        draft.entries = np.frombuffer(draft.entries.tobytes() + np.array(new, _ENTRY).tobytes(), _ENTRY)
+        draft.new_labels = []
+        if len(draft.entries) > LABELS_OF_A_KIND:  # the oldest go, so a flood of one kind costs no other
+            kinds = np.where(draft.entries["bulk"], 2, draft.entries["spam"])
+            oldest = [(kinds == kind).nonzero()[0][:-LABELS_OF_A_KIND] for kind in range(3)]
+            self._drop(draft, np.concatenate(oldest))
 
     def _save(self, mailbox: str, draft: Draft) -> None:
-        labels = [label for label, _ in draft.new_labels]
-        self._sql.executemany("REPLACE INTO label VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
-        new = np.array(
-            [(label.id, label.spam, label.bulk, signature) for label, signature in draft.new_labels],
-            _ENTRY,
-        )
-        draft.entries = np.frombuffer(draft.entries.tobytes() + new.tobytes(), _ENTRY)
-        if (excess := len(draft.entries) - LABELS_PER_MAILBOX) > 0:
-            self._drop(draft, (~draft.entries["bulk"]).argsort(kind="stable")[:excess])
-        row = mailbox, draft.day, draft.influence, draft.preferences, draft.entries.tobytes()
-        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?)", row)
+        self._add_new_labels(draft)
+        row = mailbox, draft.day, draft.influence, draft.doubt, draft.preferences, draft.entries.tobytes()
+        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?)", row)
         if draft.corrections is not draft.stored_corrections:
             self._sql.execute("REPLACE INTO corrections VALUES (?, ?)", (mailbox, draft.corrections.pack()))
 
@@ -219,6 +246,11 @@ class Profiles:
 def name_hash(name: str) -> int:
     """Stands for an address where its text must not be kept."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+
+
+def link_hashes(excerpt: Excerpt) -> list[int]:
+    """Of the organisations that it links to."""
+    return [name_hash(organisation(_HOST_END.split(link, 1)[0].lower())) for link in excerpt.links]
 
 
 def _slot(mailbox: str) -> int:

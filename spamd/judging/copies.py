@@ -1,18 +1,26 @@
-"""The labelled messages that one message is a near-copy of. Each mailbox's are looked up once."""
+"""The labelled messages that one message is a near-copy of. Each mailbox's are looked up once.
+
+A near-copy is alike as a whole, and has most of what is particular to the labelled message.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from spamd.cache.profiles import CachedLabel, Candidate, Profile, Profiles, name_hash
+from spamd.cache.model_files import Model
+from spamd.cache.profiles import CachedLabel, Candidate, name_hash
 from spamd.evidence import Evidence
 from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.own_text import without_quotes
 from spamd.model import neighbours
-from spamd.model.tokens import Vector, ids_in_order
+from spamd.model.tokens import Vector, ids_in_order, vectorise
 from spamd.model.words import MAX_CHARS, Ids
 
-LURE_SHARE = 0.7  # of a padded spam's own words, which its copy must have
+OWN_SHARE = 0.6  # of the labelled message's own text, by weight
+SAME_SENDER_SHARE = 0.72  # one service's notices differ in little else than what somebody filled in
+LEAST_OWN = 2.0  # words or pairs that no honest mail has, or their weight in commoner ones
+LURE_SHARE = 0.7  # of a padded spam's own words
 
 
 class Copy(NamedTuple):
@@ -21,39 +29,59 @@ class Copy(NamedTuple):
 
 
 class Copies:
-    def __init__(self, evidence: Evidence, vector: Vector, profiles: Profiles) -> None:
-        self._evidence, self._profiles = evidence, profiles
+    def __init__(self, evidence: Evidence, vector: Vector, model: Model) -> None:
+        self._evidence, self._profiles, self._classifier = evidence, model.profiles, model.classifier
         # An attachment's text never makes a copy here, since anybody can attach an honest file.
         self._whole, self._vector = vector, evidence.cover().vector() if evidence.excerpt.attached else vector
         self._candidates: dict[str, list[Candidate]] = {}
         self._copies: dict[str, list[Copy]] = {}
 
-    def candidates(self, owner: str, profile: Profile) -> list[Candidate]:
+    def candidates(self, owner: str) -> list[Candidate]:
         """Those whose signatures are alike, which is quick to tell."""
         if owner not in self._candidates:
-            self._candidates[owner] = profile.likely_copies(self._vector) if len(profile.labels) else []
+            profile = self._profiles.get(owner)
+            found = profile.likely_copies(self._vector) if len(profile.labels) else []
+            if profile.has_reports and self._unquoted is not self._vector:
+                found += profile.likely_copies(self._unquoted)
+            self._candidates[owner] = found
         return self._candidates[owner]
 
     def of(self, owner: str) -> list[Copy]:
         """Newest first."""
         if owner not in self._copies:
-            candidates = sorted(self.candidates(owner, self._profiles.get(owner)), reverse=True)
+            candidates = sorted(set(self.candidates(owner)), reverse=True)
             self._copies[owner] = [*filter(None, map(self._compare, candidates))]
         return self._copies[owner]
 
     def _compare(self, candidate: Candidate) -> Copy | None:
         if (label := self._profiles.label(candidate.id)) is None:
             return None
-        if label.identity == self._evidence.identity:
-            return Copy(label, 1.0)
-        ours, theirs = self._vector.wording, np.frombuffer(label.wording, np.uint32)
+        ours, theirs = self._vector.wording, _ids(label.wording)
         if min(len(ours), len(theirs)) < neighbours.NEAR_COPY_FEATURES:
             return None
         similarity = neighbours.overlap(ours, theirs)
+        if label.own_wording and len(own := _ids(label.own_wording)) >= neighbours.NEAR_COPY_FEATURES:
+            similarity = max(similarity, neighbours.overlap(self._unquoted.wording, own))
         if self._depends_on_files(label):
             similarity = min(similarity, self._similarity_with_files(label))
         cut_off = neighbours.BULK_COPY_COSINE if label.bulk else neighbours.NEAR_COPY_COSINE
-        return Copy(label, similarity) if similarity >= cut_off and self._has_the_lure(label) else None
+        is_copy = similarity >= cut_off and self._has_own_text(label) and self._has_the_lure(label)
+        return Copy(label, similarity) if is_copy else None
+
+    def _has_own_text(self, label: CachedLabel) -> bool:
+        """What is common in the site's ham counts for little, and what this message only quotes for nothing."""
+        own = _ids(label.wording if label.own_wording is None else label.own_wording)
+        ours = self._vector if label.own_wording is None and label.quotes else self._unquoted
+        weights = self._classifier.particularity(own)
+        if (total := weights.sum()) < LEAST_OWN:
+            return False
+        is_same = (
+            label.spam
+            and (label.proven or label.is_notice)
+            and label.sender == name_hash(self._evidence.sender)
+        )
+        shared = weights[np.isin(own, ours.wording, assume_unique=True)].sum()
+        return bool(shared >= total * (SAME_SENDER_SHARE if is_same else OWN_SHARE))
 
     def _depends_on_files(self, label: CachedLabel) -> bool:
         """Ham's text admits no other file. Spam's text condemns any, unless it only says "see attached"."""
@@ -66,17 +94,23 @@ class Copies:
         """Files that have no text to compare count as alike only from the same address."""
         if not self._evidence.excerpt.attached:
             return float(label.sender == name_hash(self._evidence.sender))
-        whole = np.frombuffer(label.whole_wording or label.wording, np.uint32)
-        return neighbours.overlap(self._whole.wording, whole)
+        return neighbours.overlap(self._whole.wording, _ids(label.whole_wording or label.wording))
 
     def _has_the_lure(self, label: CachedLabel) -> bool:
         """Or the honest mail that a spam took its padding from would be its near-copy."""
-        if not label.lure_words:
-            return True
-        return np.isin(np.frombuffer(label.lure_words, np.uint32), self._all_words).mean() >= LURE_SHARE
+        return not label.lure_words or np.isin(_ids(label.lure_words), self._all_words).mean() >= LURE_SHARE
+
+    @cached_property
+    def _unquoted(self) -> Vector:
+        own = without_quotes(self._evidence.excerpt)
+        return vectorise(own.subject, own.text) if own else self._vector
 
     @cached_property
     def _all_words(self) -> Ids:
         text = f"{self._evidence.excerpt.subject} {self._evidence.excerpt.whole_text()}"
         pieces = (text[start : start + MAX_CHARS - 2] for start in range(0, len(text), MAX_CHARS - 2))
         return np.concatenate([ids_in_order(piece)[1] for piece in pieces])
+
+
+def _ids(packed: bytes) -> Ids:
+    return np.frombuffer(packed, np.uint32)

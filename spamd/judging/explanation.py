@@ -64,11 +64,12 @@ def _describe(verdict: Verdict) -> str:
     if not (match := verdict.match):
         return f"No list or report applies: {REASON_IN_WORDS[verdict.reason]}."
     whose = "the site's" if match.owner == SITE else "this user's"
+    label = f"{whose} {'spam' if match.spam else 'ham'} label {match.label}"
+    if match.pattern and match.label:
+        conclusion = "The mailings of {} are stopped" if match.spam else "{} is trusted"
+        return f"{conclusion.format(printable(match.pattern))}, since {label}. See `spamd senders`."
     if match.pattern:
         return f"{match.pattern} is on {whose} {'block' if match.spam else 'allow'} list."
-    label = f"{whose} {'spam' if match.spam or match.reason is Reason.GENUINE else 'ham'} label {match.label}"
-    if match.reason is Reason.GENUINE:
-        return f"It is like {label}, but comes from the authenticated sender that the spam imitated."
     if match.label and not match.similarity:
         return f"It is a near-copy of {label}: it has the same file, picture or attached text."
     if match.label:

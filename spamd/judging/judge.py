@@ -28,14 +28,15 @@ def judge(
     """A verdict for each mailbox."""
     vector, profiles, verdicts = evidence.vector(), model.profiles, []
     scorer = Scorer(evidence, vector, model, settings.model)
-    copies = Copies(evidence, vector, profiles)
+    copies = Copies(evidence, vector, model)
     sites, reputation = profiles.get(SITE), Reputation(evidence, profiles)
     for mailbox in mailboxes:
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
         signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
         signals += reputation.signals(mailbox)
-        probability, reason = scorer.score(profile, signals, quarantine)
+        weight = scorer.weight(signals)
+        probability, reason = scorer.score(profile, weight, quarantine)
         is_ready = reason is not Reason.NOT_READY
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         facts = Facts(
@@ -43,6 +44,7 @@ def judge(
             {mailbox: profile, SITE: sites},
             profiles,
             copies,
+            weight,
             *sureness,
             scorer.has_honest_cover,
             reason is Reason.PASSAGE,

@@ -44,6 +44,14 @@ class Reputation:
                 self._table.add(_key(SITE, source), spam, USERS_VOTE)
             self._table.add(own, spam, 1)
 
+    def unlearn(self, mailbox: str, *, spam: bool) -> None:
+        for source in self._sources.values():
+            own = _key(mailbox, source)
+            if labels := self._table.get([own]).get(own, (0, 0))[spam]:
+                self._table.add(own, spam, -1)
+            if mailbox != SITE and labels == 1:
+                self._table.add(_key(SITE, source), spam, -USERS_VOTE)
+
 
 def _key(mailbox: str, source: str) -> int:
     return name_hash(f"{mailbox} {source}")

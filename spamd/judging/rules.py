@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spamd.cache.profiles import CachedLabel, Profile, Profiles, name_hash
+from spamd.cache.profiles import CachedLabel, Profile, Profiles, link_hashes, name_hash
 from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, Evidence
+from spamd.judging import senders
 from spamd.judging.copies import Copies
 from spamd.judging.verdict import Match, Reason
 from spamd.mail.addresses import spellings
+from spamd.mail.domains import party
 
 
 class Facts(NamedTuple):
@@ -17,13 +19,26 @@ class Facts(NamedTuple):
     owners: dict[str, Profile]  # whose lists and labels count: the mailbox's, then the site's
     profiles: Profiles
     copies: Copies
+    weight: float  # of the signals
     is_surely_spam: bool  # by the score
     is_surely_ham: bool
     has_honest_cover: bool  # surely ham, but for the text of its attachments
     has_lure: bool  # one passage decided the score
 
+    @property
+    def mailbox(self) -> str:
+        return next(iter(self.owners))
+
+    @property
+    def is_proven(self) -> bool:
+        return AUTHENTICATED in self.evidence.signal_names
+
 
 Rule = Callable[[Facts], Match | None]
+
+
+def own_label(facts: Facts) -> Match | None:
+    return _labelled(facts, facts.mailbox)
 
 
 def gtube(facts: Facts) -> Match | None:
@@ -36,10 +51,7 @@ def listed_sender(facts: Facts) -> Match | None:
     for owner, profile in facts.owners.items():
         if not (lists := profile.preferences.lists):
             continue
-        for address, may_allow in (
-            (evidence.sender, AUTHENTICATED in evidence.signal_names),
-            (evidence.envelope.sender, False),
-        ):
+        for address, may_allow in ((evidence.sender, facts.is_proven), (evidence.envelope.sender, False)):
             for pattern in filter(lists.__contains__, _patterns(address.lower())):
                 if not lists[pattern]:
                     return Match(True, Reason.BLOCK_LIST, owner, pattern)
@@ -48,40 +60,65 @@ def listed_sender(facts: Facts) -> Match | None:
     return None
 
 
-def reported_file(facts: Facts) -> Match | None:
+def reports(facts: Facts) -> Match | None:
+    """All that follows from the mailbox's labels, and then from the administrator's."""
+    for owner, profile in facts.owners.items():
+        for rule in _BY_REPORTS if len(profile.labels) else ():
+            if match := rule(facts, owner):
+                return match
+    return None
+
+
+RULES: tuple[Rule, ...] = (own_label, gtube, listed_sender, reports)
+
+
+def _labelled(facts: Facts, owner: str) -> Match | None:
+    word = len(facts.owners[owner].labels) and facts.profiles.said.of_message(facts.evidence.identity, owner)
+    return Match(bool(word.spam), Reason.NEAR_COPY, owner, "", word.label, 1.0) if word else None
+
+
+def _sites_label(facts: Facts, owner: str) -> Match | None:
+    return None if owner == facts.mailbox else _labelled(facts, owner)
+
+
+def _stopped_sender(facts: Facts, owner: str) -> Match | None:
+    for sender in senders.mailings_of(facts.evidence) if facts.owners[owner].has_reports else ():
+        if found := senders.grounds(sender.key, facts.profiles.said, owner, is_proven=facts.is_proven):
+            return Match(True, Reason.STOPPED_SENDER, owner, sender.name, found[0].label)
+    return None
+
+
+def _reported_file(facts: Facts, owner: str) -> Match | None:
     """The same file, picture or attached text as reported spam, under any cover. It never speaks for ham."""
-    excerpt, profiles = facts.evidence.excerpt, facts.profiles
-    if not (excerpt.files or excerpt.pictures):
-        return None
-    mailbox = next(iter(facts.owners))
-    for owner in facts.owners:
-        if any(copy.label.identity == facts.evidence.identity for copy in facts.copies.of(owner)):
-            return None  # the label on this very message decides
-        for label_id, was_alone in profiles.fingerprints.reports(excerpt, owner, mailbox):
-            # Beside a text of its own, the file may have been borrowed from honest mail.
-            label = profiles.label(label_id) if was_alone or not facts.has_honest_cover else None
-            if label and _covers(label, facts):
-                return Match(True, Reason.NEAR_COPY, owner, "", label_id)
+    profiles = facts.profiles
+    for label_id, was_alone in profiles.fingerprints.reports(facts.evidence.excerpt, owner, facts.mailbox):
+        # Beside a text of its own, the file may have been borrowed from honest mail.
+        label = profiles.label(label_id) if was_alone or not facts.has_honest_cover else None
+        if label and _covers(label, facts):
+            return Match(True, Reason.NEAR_COPY, owner, "", label_id)
     return None
 
 
-def near_copy(facts: Facts) -> Match | None:
+def _near_copy(facts: Facts, owner: str) -> Match | None:
     """The newest label wins, but not across the line between a real notice and its clone."""
-    if not _could_differ_from_score(facts):
+    # Bulk training that could only confirm a sure score is not worth comparing.
+    candidates = (one for whose in facts.owners for one in facts.copies.candidates(whose))
+    if all(one.bulk and (facts.is_surely_spam if one.spam else facts.is_surely_ham) for one in candidates):
         return None
-    for owner in facts.owners:
-        copies = facts.copies.of(owner)
-        for label, similarity in copies:
-            if _covers(label, facts):
-                return Match(bool(label.spam), Reason.NEAR_COPY, owner, "", label.id, similarity)
-        for label, similarity in copies:
-            # If the model had caught the clone by itself, it is not the label that would junk the real one.
-            if label.spam and not label.was_caught:
-                return Match(False, Reason.GENUINE, owner, "", label.id, similarity)
+    for label, similarity in facts.copies.of(owner):
+        if _covers(label, facts):
+            return Match(bool(label.spam), Reason.NEAR_COPY, owner, "", label.id, similarity)
     return None
 
 
-RULES: tuple[Rule, ...] = (gtube, listed_sender, reported_file, near_copy)
+def _trusted_sender(facts: Facts, owner: str) -> Match | None:
+    for sender in senders.address_of(facts.evidence) if facts.owners[owner].has_reports else ():
+        if found := senders.grounds(sender.key, facts.profiles.said, owner):
+            return Match(False, Reason.TRUSTED_SENDER, owner, sender.name, found[0].label)
+    return None
+
+
+_BY_REPORTS = (_sites_label, _stopped_sender, _reported_file, _near_copy, _trusted_sender)
 
 
 def _patterns(address: str) -> list[str]:
@@ -93,27 +130,27 @@ def _patterns(address: str) -> list[str]:
     return patterns
 
 
-def _could_differ_from_score(facts: Facts) -> bool:
-    """Bulk training that could only confirm a sure score is not worth comparing."""
-    for owner, profile in facts.owners.items():
-        for candidate in facts.copies.candidates(owner, profile):
-            if not (candidate.bulk and (facts.is_surely_spam if candidate.spam else facts.is_surely_ham)):
-                return True
-    return False
-
-
 def _covers(label: CachedLabel, facts: Facts) -> bool:
-    sender, authenticated = name_hash(facts.evidence.sender), AUTHENTICATED in facts.evidence.signal_names
-    same_address = label.sender == sender
-    if not label.spam and label.authenticated:
-        return same_address and authenticated
-    if not label.spam:  # a trained notice must not admit its clones, nor rescued mail a lure that it pads
-        return same_address or not (label.bulk or (facts.has_lure and not label.was_caught))
-    if (
-        not authenticated
-        or label.identity == facts.evidence.identity
-        or (same_address and label.authenticated)
-    ):
+    if label.spam:
+        return not _is_the_original(label, facts)
+    same_address = label.sender == name_hash(facts.evidence.sender)
+    if label.proven:
+        return same_address and facts.is_proven
+    if label.is_notice:
+        return same_address and set(link_hashes(facts.evidence.excerpt)[:1]) <= set(label.link_hashes)
+    # A trained notice must not admit its clones, nor rescued mail a lure that it pads.
+    return same_address or not (
+        label.bulk or facts.weight >= senders.SUSPECT or (facts.has_lure and not label.was_caught)
+    )
+
+
+def _is_the_original(spam: CachedLabel, facts: Facts) -> bool:
+    """Whether this is the real notice that the spam imitated. That only leaves it to the other rules."""
+    sender = name_hash(party(facts.evidence.sender))
+    if not facts.is_proven or (spam.proven and spam.party == sender):
+        return False
+    if any(_trusted_sender(facts, owner) for owner in facts.owners):
         return True
-    # The spam forged this sender's address, or copied a sender that is known to be good.
-    return not (same_address or facts.profiles.has_sent_ham(sender))
+    links = set(link_hashes(facts.evidence.excerpt))
+    lacks_its_link = bool(set(spam.link_hashes) - links - {sender})
+    return lacks_its_link and (facts.weight <= senders.VOUCHED or (spam.party == sender and sender in links))

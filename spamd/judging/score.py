@@ -8,6 +8,7 @@ from spamd.cache.profiles import Profile
 from spamd.config import ModelChoice
 from spamd.evidence import Evidence, Signal
 from spamd.judging import padding
+from spamd.judging.senders import is_notice
 from spamd.judging.verdict import Reason
 from spamd.model import signals
 from spamd.model.bayes import CAUGHT, to_probability
@@ -29,17 +30,20 @@ class Scorer:
             credit = min(max(-cover.log_odds, 0), MOST_CREDIT)
             self._reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
         self._vector, self._classifier, self._choice = vector, model.classifier, choice
+        self._evidence = evidence
         self._is_ready = not any(model.missing(choice))
         self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
         may_look = self._is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
         self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
-    def score(self, profile: Profile, found: Iterable[Signal], quarantine: float) -> tuple[float, Reason]:
-        """The probability of spam, for a mailbox that has these signals and this threshold."""
-        words, reason = self._by_words(profile)
+    def weight(self, found: Iterable[Signal]) -> float:
         is_textbook = self._choice.kind == "bayes"
-        weight = 0.0 if is_textbook else self._classifier.signals.total([signal.name for signal in found])
+        return 0.0 if is_textbook else self._classifier.signals.total([signal.name for signal in found])
+
+    def score(self, profile: Profile, weight: float, quarantine: float) -> tuple[float, Reason]:
+        """The probability of spam, for a mailbox with signals of this weight and with this threshold."""
+        words, reason = self._by_words(profile, weight)
         probability = to_probability(signals.joined(words, weight))
         if not self._is_ready:
             alone = to_probability(signals.alone(weight))
@@ -48,12 +52,14 @@ class Scorer:
         is_turned = (probability >= quarantine) != (to_probability(words) >= quarantine)
         return probability, Reason.SIGNALS if is_turned else reason
 
-    def _by_words(self, profile: Profile) -> tuple[float, Reason]:
+    def _by_words(self, profile: Profile, weight: float) -> tuple[float, Reason]:
         choice, classifier, nearest = self._choice, self._classifier, []
         if choice.kind == "bayes":
             log_odds = classifier.textbook_log_odds(self._vector)
         else:
             log_odds = profile.corrections.applied_to(self._reading)
+            if log_odds > self._reading.log_odds and is_notice(self._evidence, weight):
+                log_odds = self._reading.log_odds  # a shop's reported offers must not cost its receipts
             if choice.neighbours and is_unsure(log_odds):
                 nearest = self._nearest = self._nearest or classifier.nearest(
                     self._reading.vector, choice.neighbours

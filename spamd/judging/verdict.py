@@ -23,8 +23,9 @@ class Reason(StrEnum):
     GTUBE = "gtube"
     BLOCK_LIST = "block-list"
     ALLOW_LIST = "allow-list"
-    NEAR_COPY = "near-copy"
-    GENUINE = "genuine"  # the real thing, of which a forgery was reported
+    STOPPED_SENDER = "stopped-sender"
+    NEAR_COPY = "near-copy"  # or the labelled message itself
+    TRUSTED_SENDER = "trusted-sender"
     NOT_READY = "not-ready"
     MODEL = "model"
     NEIGHBOURS = "neighbours"
@@ -47,7 +48,8 @@ REASON_IN_WORDS: dict[StrEnum, str] = {
     Reason.BLOCK_LIST: "sender is blocked",
     Reason.ALLOW_LIST: "sender is allowed",
     Reason.NEAR_COPY: "much like a reported message",
-    Reason.GENUINE: "the real sender of a reported forgery",
+    Reason.STOPPED_SENDER: "this sender's mailings were reported",
+    Reason.TRUSTED_SENDER: "this sender's mail was marked as not spam",
     Reason.NOT_READY: "the filter was still learning",
     Reason.MODEL: "judged by its wording",
     Reason.NEIGHBOURS: "judged by its wording and similar mail",
@@ -63,7 +65,7 @@ class Match(NamedTuple):
     spam: bool
     reason: Reason
     owner: str = SITE  # whose list or label it is
-    pattern: str = ""  # the list's entry
+    pattern: str = ""  # the list's entry, or the sender that reports have stopped or trust
     label: int = 0  # the id of the label that this is like
     similarity: float = 0.0
 

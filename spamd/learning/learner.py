@@ -25,6 +25,7 @@ from spamd.store import correspondents, labels, preferences
 SLICE = 100  # labels between two looks at the database
 CORRESPONDENTS_SLICE = 10_000
 REST_PER_REBUILD = 4  # times its length, before another that nobody asked for
+REPLACED_SECONDS = 6 * 3600  # until a rebuild wipes out the last traces of replaced labels
 RETRY_REBUILD_SECONDS = 5
 PATIENCE_SECONDS = 1.0  # how long a report waits to be applied, once it is committed
 STALLED_SECONDS = 60.0
@@ -171,7 +172,7 @@ class Learner:
         reached, wanted = self.model.progress, self._wanted
         if self._next or reached.retrains != wanted.retrains:
             return True
-        is_stale = self._health is Health.SUSPECT or reached.removals != wanted.removals
+        is_stale = self._health is Health.SUSPECT or 0 < self.model.rebuild_at <= time.time()
         return is_stale and (hurry or time.monotonic() >= self._rested_at)
 
     def _follow(self, model: Model, wanted: Progress) -> bool:
@@ -184,7 +185,11 @@ class Learner:
         elif reached.forgettings != wanted.forgettings:
             with model.profiles.editing():
                 model.profiles.keep_only(labels.all_ids(self._database))
+            model.rebuild_by(time.time())
             model.progress = reached._replace(forgettings=wanted.forgettings)
+        elif reached.removals != wanted.removals:
+            model.rebuild_by(time.time() + REPLACED_SECONDS)
+            model.progress = reached._replace(removals=wanted.removals)
         elif reached.correspondents < wanted.correspondents:
             serial = self._follow_correspondents(model, reached.correspondents) or wanted.correspondents
             model.progress = reached._replace(correspondents=serial)

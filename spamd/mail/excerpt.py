@@ -35,7 +35,7 @@ _SENDERS_FIELDS = """
     x-mailer user-agent x-mimeole x-priority x-msmail-priority importance thread-index content-language
     list-id list-unsubscribe mailing-list precedence errors-to feedback-id auto-submitted
 """.split()  # noqa: SIM905
-FIELDS = mime.FieldReader("subject", *_SENDERS_FIELDS, *mime.CONTENT_FIELDS)
+FIELDS = mime.FieldReader("subject", "list-post", *_SENDERS_FIELDS, *mime.CONTENT_FIELDS)
 
 _LINK = re.compile(r"://([^\s\"'<>\u2800\u3164]*+)")  # the last two are shown as spaces
 
@@ -58,6 +58,7 @@ class Excerpt(NamedTuple):
     pictures: Sequence[str] = ()  # those of the pictures that are shown with the text
     link_texts: Sequence[Sequence[str]] = ()  # the target of each link, with the text that is shown for it
     uncut: str = ""  # all its text, attachments too and not yet cleaned, if the above have no room for it
+    is_open_list: bool = True  # others may post to its list, if it has one
 
     def is_brief(self, words: int = BRIEF_WORDS) -> bool:
         return len(self.text.split(None, words)) <= words
@@ -87,6 +88,7 @@ def read_excerpt(
         attached=content.unshown[:MAX_TEXTS],
         link_texts=[(to[:FIELD_CHARS], text[:FIELD_CHARS]) for to, text in content.link_texts[:MAX_LISTED]],
         uncut=content.uncut(),
+        is_open_list="mailing-list" in fields or not fields.get("list-post", "no").lower().startswith("no"),
     )
     return excerpt, content.has_gtube, content.files, content.clickable[:MAX_CHECKED]
 

@@ -81,6 +81,11 @@ class Classifier:
         rows = self._table.take(ids, axis=0, mode="clip")  # a damaged example must not stop the judging
         return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
 
+    def particularity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
+        """From 1 for a feature that no ham has, down to 0 for one that all of it has."""
+        ham = self._totals.item(HAM) + 2
+        return np.square(np.log(ham / (self._table.take(ids, axis=0)[:, HAM] + 1)) / math.log(ham))
+
     def textbook_log_odds(self, vector: Vector) -> float:
         return bayes.join(self.word_log_odds(vector.words))
 
@@ -108,6 +113,16 @@ class Classifier:
         if abs(streak) >= LOPSIDED:
             self._rehearse(not spam)
 
+    def unlearn(self, label: int) -> None:
+        """Takes back a recent label's counts and its example. Its step stays in the weights."""
+        for slot in self.examples.slots_of(label):
+            _, _, weight, _, spam = self.examples.about[slot].tolist()
+            ids = self.examples.vector(slot).ids
+            self._table[ids, int(spam)] -= weight
+            self._totals[int(spam)] -= weight
+            self._totals[2 + spam] -= weight * len(ids)
+            self.examples.remove(slot)
+
     def is_sound(self) -> bool:
         """Whether the numbers could be a model's, and add up. Damage to the file shows here."""
         if not (np.isfinite(self._totals).all() and np.isfinite(self._trust).all()):
@@ -125,6 +140,8 @@ class Classifier:
             return
         slot = slots[int(self.examples.added.sum()) * 2654435761 % len(slots)]
         vector, weight = self.examples.vector(slot), float(self.examples.about["weight"][slot])
+        if not weight:  # it was taken back
+            return
         rows = self._table.take(vector.ids, axis=0)
         rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
         reading = logistic.read(vector, rows, self.totals, self._trust)

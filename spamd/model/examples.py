@@ -60,6 +60,12 @@ class Examples:
         self.about[slot] = label, owner, weight, len(ids), spam
         self.added[ring] += 1
 
+    def slots_of(self, label: int) -> list[int]:
+        return (self.about["label"] == label).nonzero()[0].tolist()
+
+    def remove(self, slot: int) -> None:
+        self.about[slot], self._word_counts[slot], self._signatures[:, slot] = 0, 0, 0
+
     def vector(self, slot: int) -> Vector:
         return Vector(self._ids[slot, : self.about["size"][slot]])
 

@@ -23,6 +23,8 @@ from spamd.store.database import Database
 from spamd.store.tables import decisions, labels, progress, unreported
 from spamd.store.tallies import day_of
 
+_RECENT = 500  # labels of one mailbox, well within those that it keeps for near-copies
+
 # Built once: on the way of every report, building a statement costs more than running it.
 _COUNTERS = Progress._fields[1:]
 _COUNT_UP = (
@@ -87,19 +89,17 @@ def add_within(connection: Connection, given: Sequence[Label]) -> Added:
 
 
 def _replaces(connection: Connection, new: Label, old: Row[*tuple[Any, ...]]) -> bool:
-    """A flipped label does. So does a repeated report that the old one can no longer stand in for:
-    the old one was bulk training, or the mailbox has given the other label to something since."""
+    """A flipped label does. So does a repeated report that the old one may no longer stand in for: the old
+    one was bulk training, or the mailbox has since given the other label to something, or many labels."""
     if new.spam != old.spam:
         return True
     if new.source == Source.TRAIN:
         return False
-    contrary = select(labels.c.id).where(
-        labels.c.mailbox == old.mailbox,
-        labels.c.id > old.id,
-        labels.c.spam != old.spam,
-        labels.c.source != Source.SETTLED,
+    since = select(labels.c.spam).where(
+        labels.c.mailbox == old.mailbox, labels.c.id > old.id, labels.c.source != Source.SETTLED
     )
-    return old.source == Source.TRAIN or connection.scalar(contrary.limit(1)) is not None
+    later = connection.scalars(since.limit(_RECENT)).all()
+    return old.source == Source.TRAIN or len(later) == _RECENT or (not old.spam) in later
 
 
 def forget(database: Database, selection: Selection) -> int:

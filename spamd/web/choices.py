@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from spamd import SpamdError
-from spamd.admin import preferences
+from spamd.admin import preferences, senders
 from spamd.admin.links import Visitor
 from spamd.judging.judge import thresholds_of
 from spamd.records import SITE
@@ -25,7 +25,10 @@ def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
     levels = _levels(site, visitor)
     chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
     in_force = own or levels["standard"]
-    return show("settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force)
+    concluded = senders.concluded(site, visitor.owner)
+    return show(
+        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force, concluded=concluded
+    )
 
 
 @router.post("/strictness")
@@ -56,6 +59,12 @@ def set_listed(
     allow = None if change == "remove" else change == "allow"
     preferences.set_listed(site, visitor.owner, senders.replace(", ", " ").split(), allow)
     return see("settings", "saved")
+
+
+@router.post("/senders")
+def undo_conclusion(site: TheSite, visitor: TheVisitor, sender: Annotated[str, Form()]) -> Response:
+    senders.undo(site, visitor.owner, sender)
+    return see("settings", "sender-undone")
 
 
 def _levels(site: Site, visitor: Visitor) -> dict[str, tuple[float, float]]:

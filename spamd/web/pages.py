@@ -44,6 +44,7 @@ _NOTICES = {
     "marked-spam": "Reported as spam. Similar mail will be caught.",
     "marked-ham": "Reported as not spam. Similar mail will be let through.",
     "undone": "The report was taken back.",
+    "sender-undone": "The reports were taken back. That sender's mail is judged like any other.",
     "saved": "Saved.",
 }
 

@@ -1,0 +1,82 @@
+"""What each mailbox has said of single messages and of senders: tables beside the profiles, in their file.
+
+Unlike the texts that near-copies are compared with, these have no limit: a person's word does not wear off.
+"""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from spamd.records import Label, Source
+
+SCHEMA = """
+CREATE TABLE said (id INTEGER PRIMARY KEY, identity INTEGER, mailbox TEXT, spam INTEGER, settled INTEGER);
+CREATE INDEX said_by_identity ON said (identity, mailbox);
+CREATE TABLE sender (
+    label INTEGER, key INTEGER, mailbox TEXT, spam INTEGER, forged INTEGER, PRIMARY KEY (label, key)
+) WITHOUT ROWID;
+CREATE INDEX sender_by_key ON sender (mailbox, key);
+CREATE TRIGGER said_dropped AFTER DELETE ON said BEGIN DELETE FROM sender WHERE label = old.id; END;
+"""
+
+
+class Word(NamedTuple):
+    """A mailbox's label, on a message or on one of its senders."""
+
+    label: int
+    mailbox: str
+    spam: bool
+    forged: bool = False  # the message was certainly not from the sender that it named
+
+
+class Said:
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def of_message(self, identity: str, mailbox: str) -> Word | None:
+        query = "SELECT id, mailbox, spam FROM said WHERE identity = ? AND mailbox = ? AND NOT settled"
+        row = self._sql.execute(query, (_number(identity), mailbox)).fetchone()
+        return Word(*row) if row else None
+
+    def of_sender(self, key: int, mailbox: str, limit: int) -> list[Word]:
+        """Newest first. A limit of -1 is none."""
+        query = "SELECT label, mailbox, spam, forged FROM sender WHERE mailbox = ? AND key = ?"
+        return [
+            *map(Word._make, self._sql.execute(f"{query} ORDER BY label DESC LIMIT ?", (mailbox, key, limit)))
+        ]
+
+    def senders(self, mailbox: str | None) -> Sequence[tuple[str, int]]:
+        """The keys that this mailbox has spoken of, or that any has."""
+        query = "SELECT DISTINCT mailbox, key FROM sender"
+        if mailbox is None:
+            return self._sql.execute(query).fetchall()
+        return self._sql.execute(f"{query} WHERE mailbox = ?", (mailbox,)).fetchall()
+
+    def replaced_by(self, label: Label) -> list[tuple[Word, bool]]:
+        """The mailbox's earlier label on the message, and anybody's silence. With each, whether it is that."""
+        query = "SELECT id, mailbox, spam, settled FROM said WHERE identity = ? AND (mailbox = ? OR settled)"
+        return [
+            (Word(*row[:3]), row[3])
+            for row in self._sql.execute(query, (_number(label.identity), label.mailbox))
+        ]
+
+    def add(self, label: Label, senders: Iterable[int], *, forged: bool) -> None:
+        row = label.id, _number(label.identity), label.mailbox, label.spam, label.source == Source.SETTLED
+        self._sql.execute("REPLACE INTO said VALUES (?, ?, ?, ?, ?)", row)
+        rows = [(label.id, key, label.mailbox, label.spam, forged) for key in senders]
+        self._sql.executemany("REPLACE INTO sender VALUES (?, ?, ?, ?, ?)", rows)
+
+    def others_than(self, label_ids: set[int]) -> list[Word]:
+        return [
+            Word(*row)
+            for row in self._sql.execute("SELECT id, mailbox, spam FROM said")
+            if row[0] not in label_ids
+        ]
+
+    def remove(self, label_ids: Iterable[int]) -> None:
+        self._sql.executemany("DELETE FROM said WHERE id = ?", zip(label_ids))
+
+
+def _number(identity: str) -> int:
+    return int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=8).digest(), signed=True)

@@ -1,0 +1,53 @@
+"""What a mailbox's reports say of a sender: two of its mailings stop it, and "not spam" trusts it."""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from spamd.cache.profiles import link_hashes, name_hash
+from spamd.cache.said import Said, Word
+from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
+from spamd.mail.domains import party
+from spamd.mail.mailings import is_transaction, list_of, mailer_of
+
+REPORTS_TO_STOP = 2
+VOUCHED, SUSPECT = -2.0, 2.0  # the weight of a message's signals
+
+
+class Sender(NamedTuple):
+    name: str
+    is_mailing: bool  # reports stop a mailing, and trust an address
+
+    @property
+    def key(self) -> int:
+        return name_hash(self.name) * 2 + self.is_mailing
+
+
+def is_notice(evidence: Evidence, weight: float) -> bool:
+    """A service's own receipt, code or invoice. Its words are its imitators' too, so they teach nothing."""
+    if weight >= SUSPECT or not is_transaction(evidence.excerpt):
+        return False
+    leads_home = link_hashes(evidence.excerpt)[:1] == [name_hash(party(evidence.sender))]
+    return AUTHENTICATED in evidence.signal_names or (
+        leads_home and UNAUTHENTICATED not in evidence.signal_names
+    )
+
+
+def address_of(evidence: Evidence) -> list[Sender]:
+    """Only a proven one can be trusted."""
+    return [Sender(evidence.sender, False)] if AUTHENTICATED in evidence.signal_names else []
+
+
+def mailings_of(evidence: Evidence) -> list[Sender]:
+    """Its sender's, and then the whole list's if it came through one."""
+    mailer = mailer_of(evidence.excerpt, evidence.sender)
+    return [Sender(name, True) for name in (mailer, mailer and list_of(evidence.excerpt)) if name]
+
+
+def grounds(key: int, said: Said, mailbox: str, *, is_proven: bool = False, limit: int = 20) -> list[Word]:
+    """The reports that stop this mailing or trust this address, newest first; none if they do not."""
+    words = said.of_sender(key, mailbox, limit)
+    if not key % 2:
+        return [*takewhile(lambda word: not word.spam, words)]
+    # Or anybody could have a sender stopped, by forging two of its mailings.
+    reports = [word for word in takewhile(lambda word: word.spam, words) if not (is_proven and word.forged)]
+    return reports if len(reports) >= REPORTS_TO_STOP else []

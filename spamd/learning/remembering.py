@@ -1,0 +1,78 @@
+"""What the cache keeps of a label, for the rules, and which part of its message is fit to learn from."""
+
+import numpy as np
+
+from spamd.cache.model_files import Model
+from spamd.cache.profiles import CachedLabel, link_hashes, name_hash
+from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
+from spamd.judging import senders
+from spamd.judging.padding import lure_of
+from spamd.mail.domains import party
+from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.own_text import own_text, without_quotes
+from spamd.model.logistic import Reading
+from spamd.records import Label, Source
+
+CONFIDENT = 2.5  # log-odds
+USUAL_POST = -6.0  # log-odds: the site takes it for what its list always carries
+MOSTLY_OWN = 0.7
+
+
+def remember(
+    model: Model, label: Label, evidence: Evidence, whole: Reading, *, is_ready: bool, is_notice: bool
+) -> Reading:
+    """Gives what to learn: not the honest text that a spam may carry."""
+    excerpt, classifier, is_bulk = evidence.excerpt, model.classifier, label.source == Source.TRAIN
+    cover, *attached = [classifier.read(part.vector()) for part in evidence.apart()] or [whole]
+    worst = max(attached, key=lambda one: one.log_odds, default=None)
+    has_files = bool(attached or excerpt.files or excerpt.pictures)
+    alone = excerpt.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
+    model.profiles.fingerprints.add(label, excerpt, alone=alone)
+    to_learn = ((worst or whole) if alone else cover) if label.spam and has_files else whole
+    lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
+
+    own = own_text(excerpt) if label.spam or not is_bulk else None
+    own_vector = own and evidence._replace(excerpt=own).vector()
+    quotes = not is_bulk and without_quotes(excerpt) is not None
+    cached = CachedLabel(
+        label.id,
+        label.spam,
+        is_bulk,
+        sender=name_hash(label.sender),
+        party=name_hash(party(label.sender)),
+        proven=AUTHENTICATED in evidence.signal_names,
+        is_notice=is_notice,
+        was_caught=is_ready and whole.log_odds > CONFIDENT,
+        quotes=quotes or is_bulk,
+        links=np.array(link_hashes(excerpt) if label.spam or is_notice else [], np.int64).tobytes(),
+        wording=cover.vector.wording.tobytes(),
+        own_wording=own_vector.wording.tobytes() if own_vector else None,
+        whole_wording=whole.vector.wording.tobytes() if excerpt.attached or excerpt.files else b"",
+        lure_words=lure.vector.words.tobytes() if lure else b"",
+    )
+    signatures = [cover.vector.signature] + ([own_vector.signature] if own_vector and quotes else [])
+    model.profiles.draft(label.mailbox).new_labels.append((cached, signatures))
+    named = [] if is_bulk else _senders(label, evidence, is_ready and whole.log_odds < USUAL_POST)
+    model.profiles.said.add(
+        label, [one.key for one in named], forged=UNAUTHENTICATED in evidence.signal_names
+    )
+
+    if own_vector and not is_bulk and len(own_vector.wording) < MOSTLY_OWN * len(cover.vector.wording):
+        return classifier.read(own_vector)
+    return lure or to_learn
+
+
+def _senders(label: Label, evidence: Evidence, is_usual: bool) -> list[senders.Sender]:
+    """Spam that was posted to a list says nothing against the list."""
+    mailings = senders.mailings_of(evidence)
+    is_usual = is_usual or "in-reply-to" in evidence.excerpt.headers or not evidence.excerpt.is_open_list
+    return senders.address_of(evidence) + (mailings if is_usual or not label.spam else mailings[:1])
+
+
+def _lies_in_files(cover: Reading, worst_attached: Reading | None) -> bool:
+    """Whether a spam's own text is too honest to be what made it spam."""
+    if worst_attached:
+        return (
+            cover.log_odds < min(CONFIDENT, worst_attached.log_odds) and worst_attached.log_odds > -CONFIDENT
+        )
+    return cover.log_odds < -CONFIDENT
