@@ -134,6 +134,7 @@ Networks = Annotated[tuple[Network, ...], BeforeValidator(_split_list)]
 NameServer = Annotated[Address, PlainValidator(_name_server)]
 DnsList = Annotated[str, AfterValidator(_dns_list)]
 Domain = Annotated[str, AnyCase]
+MailAddress = Annotated[str, AnyCase, AfterValidator(_mail_address)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 ActionName = Annotated[Literal["deliver", "tag", "hold", "reject"], AnyCase]
 
@@ -205,6 +206,19 @@ class ModelChoice(Section):
 class Learning(Section):
     settle: bool = Field(True, description="Learn mail that nobody reported, weakly, as ham.")
     settle_days: float = Field(3, gt=0, le=365, description="How long such mail waits for a report.")
+
+
+class Reports(Section):
+    spam_address: MailAddress = Field(
+        "", description="What a logged-in user forwards here as an attachment is learned as their spam."
+    )
+    ham_address: MailAddress = Field("", description="The same, for mail that is not spam.")
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if self.spam_address and self.spam_address == self.ham_address:
+            raise ValueError("expected spam_address and ham_address to differ")
+        return self
 
 
 class Users(Section):
@@ -301,6 +315,7 @@ class Settings(Section):
     headers: Headers = Field(default_factory=Headers)
     model: ModelChoice = Field(default_factory=ModelChoice)
     learning: Learning = Field(default_factory=Learning)
+    reports: Reports = Field(default_factory=Reports)
     users: Users = Field(default_factory=Users)
     authentication: Authentication = Field(default_factory=Authentication)
     dns: Dns = Field(default_factory=Dns)
