@@ -5,9 +5,13 @@ A change returns after its commit, and after `follow`, which by default waits a 
 
 import time
 from collections.abc import Callable, Sequence
+from typing import Self
 
-from spamd.checks.recall import recall_one
+from spamd.checks.recall import recall, recall_one
+from spamd.evidence import Evidence
 from spamd.learning.learner import catch_up
+from spamd.learning.wrappers import unwrap
+from spamd.mail.forwarded import forwarded_in
 from spamd.mail.message import read_message
 from spamd.records import Label, Selection, Source
 from spamd.site import Site
@@ -16,17 +20,37 @@ from spamd.store import labels
 Follow = Callable[[Site], object]
 
 
+class Learned(int):
+    """What a report did. It is false if its user had said all that already."""
+
+    attached: Sequence[Evidence]  # the messages that were learned in place of the one that was given
+
+    def __new__(cls, new: int, attached: Sequence[Evidence]) -> Self:
+        learned = super().__new__(cls, bool(new))
+        learned.attached = attached
+        return learned
+
+
 def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.Added:
     added = labels.add(site.database, new)
     follow(site)
     return added
 
 
-def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> bool:
-    """False if that user had said so already. With no user it is the administrator's label."""
+def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> Learned:
+    """With no user it is the administrator's label. Of a user's own forward, what is attached is learned."""
     mailbox = site.mailboxes.name(user)
-    label = Label.of(recall_one(site, raw, mailbox, to_learn=True), mailbox, spam, source, time.time())
-    return bool(add(site, [label]).labels)
+    evidence = recall_one(site, raw, mailbox, to_learn=True)
+    if attached := unwrap(site, raw, evidence, mailbox):
+        return report_each(site, attached, mailbox, spam=spam, source=source)
+    return Learned(len(add(site, [Label.of(evidence, mailbox, spam, source, time.time())]).labels), ())
+
+
+def report_each(site: Site, raws: Sequence[bytes], mailbox: str, *, spam: bool, source: Source) -> Learned:
+    """Forwarded messages, each as itself, in one commit."""
+    attached = recall(site, raws, mailbox, to_learn=True)
+    new = [Label.of(evidence, mailbox, spam, source, time.time()) for evidence in attached]
+    return Learned(len(add(site, new).labels), attached)
 
 
 def forget(site: Site, selection: Selection, follow: Follow = catch_up) -> int:
@@ -37,7 +61,14 @@ def forget(site: Site, selection: Selection, follow: Follow = catch_up) -> int:
 
 
 def forget_message(site: Site, raw: bytes, user: str) -> bool:
-    return bool(forget(site, Selection(site.mailboxes.name(user), [read_message(raw).identity])))
+    mailbox = site.mailboxes.name(user)
+    return bool(forget(site, Selection(mailbox, identities_of(site, raw, mailbox))))
+
+
+def identities_of(site: Site, raw: bytes, mailbox: str) -> list[str]:
+    """Of the messages that this mailbox's report of `raw` may have labelled."""
+    attached = forwarded_in(raw).messages and unwrap(site, raw, recall_one(site, raw, mailbox), mailbox)
+    return [read_message(one).identity for one in (raw, *attached)]
 
 
 def ask_for_retrain(site: Site) -> None:
