@@ -20,6 +20,7 @@ class Source(StrEnum):
     WEB = "web"
     API = "api"
     RELEASE = "release"
+    FORWARD = "forward"  # to a report address
     SETTLED = "settled"  # nobody said so: it was delivered as ham and drew no report
 
 

@@ -1,10 +1,13 @@
 """What to do for each recipient, given the verdicts and what the listener is able to do."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from spamd.judging.verdict import Action, Category, Outcome
 from spamd.records import SITE
 from spamd.site import Site
+
+_CATEGORIES = list(Category)
 
 
 def action_for(category: Category, mailbox: str, site: Site) -> Action:
@@ -25,6 +28,24 @@ def within_reach(outcomes: Sequence[Outcome], *, can_hold: bool, can_reject: boo
     if Action.HOLD in actions and not (can_hold and all(one.mailbox != SITE for one in outcomes)):
         outcomes = tag_instead(Action.HOLD, outcomes)
     return outcomes
+
+
+def mildness(outcome: Outcome) -> tuple[bool, int]:
+    """The mildest sorts first. Outcomes that are equal in this can share a stamp."""
+    return outcome.action is not Action.DELIVER, _CATEGORIES.index(outcome.verdict.category)
+
+
+def by_kind(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """A group for each kind of stamp, the mildest first."""
+    return [list(group) for _, group in groupby(sorted(outcomes, key=mildness), mildness)]
+
+
+def on_one_copy(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+    """What really happens to recipients who share a copy: each keeps a verdict, and all get one action."""
+    if len(outcomes) < 2:
+        return outcomes
+    action = min(outcomes, key=mildness).action
+    return [outcome._replace(action=action) for outcome in outcomes]
 
 
 def tag_instead(action: Action, outcomes: Sequence[Outcome]) -> list[Outcome]:

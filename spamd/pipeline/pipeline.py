@@ -22,9 +22,11 @@ from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
 from spamd.learning.labels import forget_message, report
 from spamd.learning.settling import Sampler
 from spamd.mail.envelope import Envelope, Recipient
-from spamd.pipeline.actions import action_for, tag_instead, within_reach
+from spamd.pipeline.actions import action_for, on_one_copy, tag_instead, within_reach
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.decision_log import DecisionLog
+from spamd.pipeline.receipts import Receipts
+from spamd.pipeline.reports import Reports
 from spamd.pipeline.scan import Scan
 from spamd.quarantine.hold import hold
 from spamd.records import SITE, Source
@@ -37,7 +39,7 @@ DATABASE_REST_SECONDS = 10.0  # after it failed, mail is tagged at once instead 
 _NOBODY = (Recipient(""),)
 
 # Passes a judged message on, and returns the outcomes that are final: the client will not try those again.
-# They are none, or they include all that are held.
+# Each has the action that was really taken. They include all that are held, or none of those.
 PassOn = Callable[[Scan], Awaitable[Sequence[Outcome]]]
 
 log = logging.getLogger("spamd")
@@ -48,6 +50,7 @@ class Pipeline:
         self.settings, self.decision_log = site.settings, DecisionLog(site, counters)
         self._site, self._counters, self._sampler = site, counters, Sampler(site)
         self._holding, self._reporting = ThreadPoolExecutor(2, "hold"), ThreadPoolExecutor(4, "report")
+        self.receipts, self._reports = Receipts(site), Reports(site, counters, self._reporting)
         self._resolver = Resolver(site.settings.dns)
         self._hold_again_at = self._log_again_at = 0.0
 
@@ -59,6 +62,7 @@ class Pipeline:
         *,
         can_hold: bool = False,
         can_reject: bool = False,
+        is_whole: bool = True,
     ) -> Scan:
         """Without `pass_on` the client keeps the message, and only wants the verdict."""
         started, scan_id = time.perf_counter(), f"{random.getrandbits(64):016x}"
@@ -66,15 +70,17 @@ class Pipeline:
         outcomes = within_reach(outcomes, can_hold=can_hold, can_reject=can_reject)
         scan = Scan(scan_id, raw, evidence, outcomes, self.settings.headers.mode == "alongside")
         self.decision_log.scan_seconds.append(time.perf_counter() - started)
+        if evidence.envelope.login:
+            scan = scan._replace(report=await self._reports.take(scan_id, raw, evidence.envelope, is_whole))
         if can_hold and scan.held and not await self._hold(scan):
             scan = scan._replace(outcomes=tag_instead(Action.HOLD, outcomes))
-        final = await pass_on(scan) if pass_on else scan.outcomes
-        if not final and scan.held:
+        final = await pass_on(scan) if pass_on else on_one_copy(scan.outcomes)
+        if scan.held and not any(outcome.action is Action.HOLD for outcome in final):
             with suppress(SpamdError):  # at worst the client's next try makes a duplicate
                 await asyncio.wrap_future(self._holding.submit(withdraw, self._site.database, scan_id))
         if not evidence.is_outgoing:
             self.decision_log.add(scan_id, evidence, final)
-        elif final:
+        elif final and not scan.report:
             self.decision_log.outgoing.add(raw, evidence, final[0].verdict)
         return scan
 
@@ -82,7 +88,7 @@ class Pipeline:
         """Reports a message, or with None takes the report back. False if that changed nothing."""
         change = forget_message if spam is None else partial(report, spam=spam, source=Source.TELL)
         try:
-            return await asyncio.wrap_future(self._reporting.submit(change, self._site, raw, user))
+            return bool(await asyncio.wrap_future(self._reporting.submit(change, self._site, raw, user)))
         except SpamdError:
             self._counters.count_fault("report")
             raise

@@ -6,6 +6,16 @@ from typing import NamedTuple
 from spamd.evidence import Evidence
 from spamd.judging.stamp import Stamp, make_stamp
 from spamd.judging.verdict import Action, Outcome, Reason
+from spamd.mail.envelope import Recipient
+from spamd.pipeline.actions import mildness
+
+
+class Report(NamedTuple):
+    """What became of a user's mail to a report address, which is never delivered there."""
+
+    recipients: frozenset[Recipient]
+    refusal: str = ""  # for the sender; empty if it was learned
+    is_temporary: bool = False
 
 
 class Scan(NamedTuple):
@@ -17,6 +27,7 @@ class Scan(NamedTuple):
     outcomes: Sequence[Outcome]
     alongside: bool = False
     server_id: str = ""  # for `Authentication-Results`
+    report: Report | None = None
 
     @property
     def rejected(self) -> bool:
@@ -29,17 +40,29 @@ class Scan(NamedTuple):
 
     @property
     def passed_on(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if outcome.action in (Action.DELIVER, Action.TAG)]
+        passing = [outcome for outcome in self.outcomes if outcome.action in (Action.DELIVER, Action.TAG)]
+        return (
+            [one for one in passing if one.recipient not in self.report.recipients]
+            if self.report
+            else passing
+        )
+
+    @property
+    def is_divided(self) -> bool:
+        """Whether no single stamp is right for all who are passed on."""
+        return len(self.outcomes) > 1 and len(set(map(mildness, self.passed_on))) > 1
 
     @property
     def mildest(self) -> Outcome:
-        """The outcome for a single copy that goes to everyone: the mildest, with no personal reason."""
-        if len(self.outcomes) == 1:
-            return self.outcomes[0]
-        mildest = min(
-            self.passed_on or self.outcomes,
-            key=lambda outcome: (outcome.action is not Action.DELIVER, outcome.verdict.points),
-        )
+        """The outcome for a single copy that goes to everyone."""
+        return self.for_all(self.passed_on or self.outcomes)
+
+    @staticmethod
+    def for_all(outcomes: Sequence[Outcome]) -> Outcome:
+        """The outcome for a copy that these share: the mildest, with no personal reason."""
+        if len(outcomes) == 1:
+            return outcomes[0]
+        mildest = min(outcomes, key=lambda outcome: (mildness(outcome), outcome.verdict.points))
         return mildest._replace(verdict=mildest.verdict._replace(reason=Reason.SHARED, match=None))
 
     def stamp(self, outcome: Outcome) -> Stamp:

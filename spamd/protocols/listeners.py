@@ -151,7 +151,7 @@ def _protocol(name: str, clients: Clients, relay: Relay | None) -> Callable[[], 
     if name in ("smtp", "lmtp"):
         assert relay
         return partial(SmtpProxy if name == "smtp" else LmtpProxy, clients, relay)
-    return partial(Milter, clients) if name == "milter" else partial(Spamc, clients)
+    return partial(Milter, clients, relay) if name == "milter" else partial(Spamc, clients)
 
 
 async def _accept(listener: Listener, protocol: Callable[[], asyncio.Protocol]) -> asyncio.Server:

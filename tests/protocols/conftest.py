@@ -76,8 +76,8 @@ class Observed(Pipeline):
 
 
 class Worker:
-    def __init__(self, settings, tell_path):
-        self._pipeline = Observed(settings)
+    def __init__(self, settings, tell_path, pipeline=None):
+        self._pipeline = pipeline or Observed(settings)
         self.tell = Address(path=str(tell_path))
         self._listeners = [Listener(TELL_SOCKET, self.tell, bind(TELL_SOCKET, self.tell))]
         for name in ["milter", "spamc"] + (["smtp", "lmtp"] if settings.relay else []):
@@ -101,7 +101,8 @@ class Worker:
         self._loop.call_soon_threadsafe(self._stop.set)
 
     def close(self):
-        self._pipeline.may_finish_holding.set()
+        if isinstance(self._pipeline, Observed):
+            self._pipeline.may_finish_holding.set()
         self.ask_to_stop()
         self.thread.join()
         self._loop.run_until_complete(asyncio.sleep(0.01))

@@ -35,6 +35,10 @@ class NextHop(socketserver.ThreadingTCPServer):
         self.commands, self.received, self.connections = [], [], []
         self.may_answer = threading.Event()  # cleared, the reply to the final dot waits
         self.may_answer.set()
+        self.may_greet = threading.Event()
+        self.may_greet.set()
+        self.is_waiting = False  # with a whole message, for `may_answer`
+        self.ended = 0  # sessions
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def drop_connections(self):
@@ -45,6 +49,7 @@ class NextHop(socketserver.ThreadingTCPServer):
     def server_close(self):
         self.shutdown()
         self.may_answer.set()
+        self.may_greet.set()
         self.drop_connections()
         super().server_close()
 
@@ -60,6 +65,7 @@ class Session(socketserver.StreamRequestHandler):
 
     def handle(self):
         self.server.connections.append(self.connection)
+        self.server.may_greet.wait()
         with suppress(OSError):
             self.answer("greeting", "220 next.test")
             recipients = []
@@ -77,6 +83,7 @@ class Session(socketserver.StreamRequestHandler):
                         recipients = []
                     elif command.startswith("RCPT"):
                         recipients.append(command.partition("<")[2].partition(">")[0])
+        self.server.ended += 1
 
     def take_message(self, recipients):
         lines = []
@@ -86,6 +93,7 @@ class Session(socketserver.StreamRequestHandler):
             if not lines:
                 self.misbehave(self.server.scripted("body", ""))
             lines.append(line.removeprefix(b"."))
+        self.server.is_waiting = True
         self.server.may_answer.wait()
         for group in [[each] for each in recipients] if self.server.scheme == "lmtp" else [recipients]:
             reply = self.server.scripted(f". {group[0]}", "250 2.0.0 queued as 42")

@@ -96,9 +96,9 @@ def test_spam_is_rejected_only_before_the_queue(client, hop):
 
 
 def test_a_held_recipient_is_taken_off_the_copy(worker, client, hop):
-    assert client.mail("hold@x", "bob@x", "tag@x").startswith("250")
+    assert client.mail("hold@x", "bob@x", "carol@x").startswith("250")
     [(recipients, raw)] = hop.received
-    assert recipients == ["bob@x", "tag@x"]
+    assert recipients == ["bob@x", "carol@x"]
     assert raw.startswith(b"X-Spamd-Verdict: ham; probability=0.0100; reason=shared")
     assert worker.pipeline.held == [("hold@x", MAIL)]
 

@@ -5,16 +5,21 @@ import logging
 import socket
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from time import monotonic
 from typing import cast
 
 from spamd.judging.verdict import Outcome
+from spamd.mail.envelope import Envelope
+from spamd.pipeline.actions import on_one_copy
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, peer_of
 from spamd.protocols.milter import wire
-from spamd.protocols.smtp.proxy import REJECTED
+from spamd.protocols.milter.trace import is_sealed, with_trace
+from spamd.protocols.relay.copies import Copies, send_own_copies
+from spamd.protocols.relay.delivery import Relay
+from spamd.protocols.smtp.proxy import REJECTED, reply_to
 
 log = logging.getLogger("spamd")
 
@@ -23,8 +28,10 @@ class Milter(asyncio.Protocol, Client):
     patience = 12  # Postfix says nothing while its own client trickles, and a dropped milter fails open
     _tcp: socket.socket | None = None
 
-    def __init__(self, clients: Clients) -> None:
+    def __init__(self, clients: Clients, relay: Relay | None) -> None:
         self._clients = clients
+        # A Maildir is nobody's mailbox, so a recipient who was sent there would not get the message.
+        self._relay = relay if relay and relay.hop.scheme != "maildir" else None
         self._session = wire.MilterSession(clients.new_spool, clients.limits.recipients)
         self._events: deque[wire.Event] = deque()
 
@@ -96,29 +103,53 @@ class Milter(asyncio.Protocol, Client):
 
     async def _filter(self, message: wire.Message) -> None:
         async def pass_on(scan: Scan) -> Sequence[Outcome]:
+            copies = await self._own_copies(scan, envelope) if can_remove and scan.is_divided else None
+            copies = copies or Copies(on_one_copy(scan.passed_on))
+            if self._answer(self._edits(message, scan, copies)):
+                return scan.outcomes if scan.rejected else [*copies.shared, *copies.sent, *scan.held]
             # With no answer the mail server delivers or defers the message itself.
-            return scan.outcomes if self._answer(self._edits(message, scan)) else ()
+            await pipeline.receipts.give(scan, copies.served)
+            return copies.sent
 
-        content, envelope = message.content, message.envelope
+        pipeline, content, envelope = self._clients.pipeline, message.content, message.envelope
         raw = content.take()
         # Past a limit the message is judged on what was kept, and left with the mail server.
         whole = message.has_all_recipients and not (content.too_large or content.failed)
-        can_hold = whole and bool(envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS)
-        await self._clients.pipeline.run(raw, envelope, pass_on, can_hold=can_hold, can_reject=whole)
+        can_remove = whole and bool(envelope.recipients and self._session.actions & wire.DELETE_RECIPIENTS)
+        if is_sealed(raw, envelope) and self._clients.may_send(envelope.client):
+            self._answer(wire.ACCEPT)
+        else:
+            await pipeline.run(raw, envelope, pass_on, can_hold=can_remove, can_reject=whole, is_whole=whole)
         if self._clients.stopping:
             self._transport.close()
 
-    def _edits(self, message: wire.Message, scan: Scan) -> bytes:
+    async def _own_copies(self, scan: Scan, envelope: Envelope) -> Copies | None:
+        if not self._relay:
+            return None
+        raw = with_trace(scan.raw, envelope, self._clients.settings.hostname)
+        with closing(self._relay.delivery(envelope, {})) as delivery:
+            return await send_own_copies(scan, raw, delivery, self._clients.pipeline.receipts, self._is_open)
+
+    def _edits(self, message: wire.Message, scan: Scan, copies: Copies) -> bytes:
         if scan.rejected:
             return wire.refuse(str(REJECTED))
-        if scan.evidence.is_outgoing:
-            return wire.ACCEPT
-        if not scan.passed_on:
+        if scan.report and scan.report.refusal:
+            return wire.refuse(str(reply_to(scan.report)))
+        if not copies.shared:
             return wire.DISCARD
-        held = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held])
-        return held + self._session.header_edits(message, scan.stamp(scan.mildest)) + wire.ACCEPT
+        if scan.evidence.is_outgoing:
+            can_remove = self._session.actions & wire.DELETE_RECIPIENTS
+            reported_to = scan.report.recipients if scan.report and can_remove else ()
+            return wire.delete_recipients(message, reported_to) + wire.ACCEPT
+        gone = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held + copies.served])
+        return (
+            gone + self._session.header_edits(message, scan.stamp(scan.for_all(copies.shared))) + wire.ACCEPT
+        )
+
+    def _is_open(self) -> bool:
+        return not self._transport.is_closing()
 
     def _answer(self, answer: bytes) -> bool:
-        if is_open := not self._transport.is_closing():
+        if is_open := self._is_open():
             self._transport.write(answer)
         return is_open

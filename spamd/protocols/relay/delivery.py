@@ -29,12 +29,17 @@ REUSE_SECONDS = 60  # and a busy one keeps that process from seeing `postfix rel
 
 OK = Reply(250, "2.0.0 Ok")
 NOT_SENT = Reply(451, "4.5.3 Not sent, because the next hop refused another recipient")
+CALLED_OFF = Reply(451, "4.4.2 Not sent, because the client has left")
 
 log = logging.getLogger("spamd")
 
 
 class RelayError(SpamdError):
     """The next hop did not take the message."""
+
+
+def always() -> bool:
+    return True
 
 
 class Delivery:
@@ -46,8 +51,13 @@ class Delivery:
     async def add(self, recipient: Recipient) -> Reply:
         return OK
 
-    async def send(self, recipients: Sequence[Recipient], raw: bytes) -> list[Reply]:
-        """A reply for each of `recipients`, who need not be those that were added."""
+    async def send(
+        self, recipients: Sequence[Recipient], raw: bytes, may_begin: Callable[[], bool] = always
+    ) -> list[Reply]:
+        """A reply for each of `recipients`, who need not be those that were added.
+
+        `may_begin` is asked at the last moment at which the next hop surely does not have the message.
+        """
         raise NotImplementedError
 
     def close(self) -> None:
@@ -92,7 +102,11 @@ class _MaildirDelivery(Delivery):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    async def send(self, recipients: Sequence[Recipient], raw: bytes) -> list[Reply]:
+    async def send(
+        self, recipients: Sequence[Recipient], raw: bytes, may_begin: Callable[[], bool] = always
+    ) -> list[Reply]:
+        if not may_begin():
+            return [CALLED_OFF] * len(recipients)
         reply = OK
         try:
             await asyncio.to_thread(maildir.deliver, self._folder, raw)
@@ -135,7 +149,9 @@ class _SmtpDelivery(Delivery):
             return self._explain(error)
         return reply if mail.ok else mail
 
-    async def send(self, recipients: Sequence[Recipient], raw: bytes) -> list[Reply]:
+    async def send(
+        self, recipients: Sequence[Recipient], raw: bytes, may_begin: Callable[[], bool] = always
+    ) -> list[Reply]:
         replies: list[Reply] = []
         if self._gave_up:
             return [self._gave_up] * len(recipients)
@@ -143,6 +159,9 @@ class _SmtpDelivery(Delivery):
             if refusals := await self._ask_for_data(recipients):
                 return refusals
             assert self._client
+            if not may_begin():
+                self._client.fail("spamd called the message off")  # nothing else ends DATA without a delivery
+                return [CALLED_OFF] * len(recipients)
             count = len(recipients) if self._relay.hop.scheme == "lmtp" else 1
             self._client.write(encode_data(raw), replies=count)
             for _ in range(count):

@@ -1,6 +1,6 @@
 """What the SMTP and LMTP listeners do with a whole message: relay it, and choose the replies.
 
-A recipient's reply is a 250 only if the next hop took the message or it is durably held.
+A recipient's reply is a 250 only if the next hop took the message, or it is durably held or learned.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,27 +8,50 @@ from collections.abc import Callable, Sequence
 from spamd.judging.verdict import Action, Outcome
 from spamd.mail.envelope import Envelope
 from spamd.pipeline.pipeline import Pipeline
-from spamd.pipeline.scan import Scan
-from spamd.protocols.relay.delivery import Delivery, one_reply
+from spamd.pipeline.scan import Report, Scan
+from spamd.protocols.relay.copies import Copies, send_own_copies
+from spamd.protocols.relay.delivery import Delivery, always, one_reply
 from spamd.protocols.smtp.wire import Reply
 
 HELD = Reply(250, "2.0.0 Ok")  # the sender may be a spammer, and learns nothing from it
 REJECTED = Reply(550, "5.7.1 This message was refused as spam")
+LEARNED = Reply(250, "2.0.0 The report was learned")
+
+
+def reply_to(report: Report) -> Reply:
+    if not report.refusal:
+        return LEARNED
+    return (
+        Reply(451, f"4.3.0 {report.refusal}")
+        if report.is_temporary
+        else Reply(550, f"5.6.0 {report.refusal}")
+    )
 
 
 async def pass_on_one_copy(pipeline: Pipeline, delivery: Delivery, envelope: Envelope, raw: bytes) -> Reply:
-    """SMTP: a single copy for everyone whose mail is not held, and a single reply."""
+    """SMTP: one copy for each kind of verdict, and a single reply, which is that of the shared copy."""
     reply = REJECTED
 
     async def pass_on(scan: Scan) -> Sequence[Outcome]:
         nonlocal reply
-        if not scan.rejected:
-            recipients = [outcome.recipient for outcome in scan.passed_on]
-            replies = (
-                await delivery.send(recipients, scan.stamp(scan.mildest).apply(raw)) if recipients else []
-            )
-            reply = one_reply(replies + [HELD] * len(scan.held))
-        return scan.outcomes if reply.ok or scan.rejected else ()
+        if scan.rejected:
+            return scan.outcomes
+        if scan.report and (scan.report.refusal or not scan.passed_on):
+            reply = reply_to(scan.report)
+            return ()
+        copies, replies = Copies(scan.passed_on), []
+        if scan.is_divided:
+            copies = await send_own_copies(scan, raw, delivery, pipeline.receipts, always)
+        if shared := copies.shared:
+            recipients = [outcome.recipient for outcome in shared]
+            replies = await delivery.send(recipients, scan.stamp(scan.for_all(shared)).apply(raw))
+        reply = one_reply(replies + [HELD] * len(scan.held) or [HELD])
+        if reply.ok:
+            return [*shared, *copies.sent, *scan.held]
+        # An LMTP server may have taken the shared copy for some.
+        taken = [one for one, its in zip(shared, replies, strict=True) if its.ok and scan.is_divided]
+        await pipeline.receipts.give(scan, [*taken, *copies.served])
+        return [*taken, *copies.sent]
 
     # Refusing mail that has a queue id would bounce it to a sender who is probably forged.
     await pipeline.run(raw, envelope, pass_on, can_hold=True, can_reject=not envelope.queue_id)
@@ -44,7 +67,9 @@ async def pass_on_a_copy_each(
         final = []
         for outcome in scan.outcomes:
             reply = HELD
-            if outcome.action is not Action.HOLD:
+            if scan.report and outcome.recipient in scan.report.recipients:
+                reply = reply_to(scan.report)
+            elif outcome.action is not Action.HOLD:
                 [reply] = await delivery.send([outcome.recipient], scan.stamp(outcome).apply(raw))
             answer(reply)
             final += [outcome] if reply.ok else []
