@@ -5,13 +5,14 @@ A change returns after its commit, and after `follow`, which by default waits a 
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Self
 
+from spamd import SpamdError
 from spamd.checks.recall import recall, recall_one
 from spamd.evidence import Evidence
 from spamd.learning.learner import catch_up
 from spamd.learning.wrappers import unwrap
-from spamd.mail.forwarded import forwarded_in
 from spamd.mail.message import read_message
 from spamd.records import Label, Selection, Source
 from spamd.site import Site
@@ -40,10 +41,10 @@ def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.A
 def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> Learned:
     """With no user it is the administrator's label. Of a user's own forward, what is attached is learned."""
     mailbox = site.mailboxes.name(user)
-    evidence = recall_one(site, raw, mailbox, to_learn=True)
-    if attached := unwrap(site, raw, evidence, mailbox):
+    if attached := unwrap(site, raw, mailbox):
         return report_each(site, attached, mailbox, spam=spam, source=source)
-    return Learned(len(add(site, [Label.of(evidence, mailbox, spam, source, time.time())]).labels), ())
+    label = Label.of(recall_one(site, raw, mailbox, to_learn=True), mailbox, spam, source, time.time())
+    return Learned(len(add(site, [label]).labels), ())
 
 
 def report_each(site: Site, raws: Sequence[bytes], mailbox: str, *, spam: bool, source: Source) -> Learned:
@@ -67,8 +68,10 @@ def forget_message(site: Site, raw: bytes, user: str) -> bool:
 
 def identities_of(site: Site, raw: bytes, mailbox: str) -> list[str]:
     """Of the messages that this mailbox's report of `raw` may have labelled."""
-    attached = forwarded_in(raw).messages and unwrap(site, raw, recall_one(site, raw, mailbox), mailbox)
-    return [read_message(one).identity for one in (raw, *attached)]
+    meant = [raw]
+    with suppress(SpamdError):  # then the report was refused
+        meant += unwrap(site, raw, mailbox)
+    return [read_message(one).identity for one in meant]
 
 
 def ask_for_retrain(site: Site) -> None:

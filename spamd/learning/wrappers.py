@@ -7,10 +7,11 @@ only if one of the site's users wrote it, which its From alone never shows.
 import re
 
 from spamd import SpamdError
-from spamd.evidence import Evidence
+from spamd.checks import route
 from spamd.mail import mime
+from spamd.mail.envelope import Envelope
 from spamd.mail.forwarded import forwarded_in
-from spamd.mail.message import read_head
+from spamd.mail.message import read_head, read_message
 from spamd.records import SITE
 from spamd.site import Site
 
@@ -18,33 +19,33 @@ _TRACE = mime.FieldReader("received", "return-path", "delivered-to", "x-spamd-ve
 _ADDRESSEES = mime.FieldReader("to", "cc", "delivered-to")
 _FRAME = mime.FieldReader("content-type", "return-path")
 _AUTOMATIC = mime.FieldReader("auto-submitted", "list-id", "mailing-list", "x-failed-recipients")
-_HAS_ARRIVED = """SELECT identity FROM decisions WHERE identity = :identity
+_HAS_COME_IN = """SELECT identity FROM decisions WHERE identity = :identity
     UNION SELECT identity FROM held WHERE identity = :identity"""
 
 
-def unwrap(site: Site, raw: bytes, evidence: Evidence, mailbox: str) -> list[bytes]:
+def unwrap(site: Site, raw: bytes, mailbox: str) -> list[bytes]:
     """The attached messages that this mailbox's report means. Empty if it means the message itself."""
     messages, problem = forwarded_in(raw)
-    if not (messages or problem) or not _is_a_users_own(site, raw, evidence, mailbox, messages):
+    if not (messages or problem) or not _is_a_users_own(site, raw, mailbox, messages):
         return []
     if problem:
         raise SpamdError(problem)
     return messages
 
 
-def _is_a_users_own(site: Site, raw: bytes, evidence: Evidence, mailbox: str, attached: list[bytes]) -> bool:
-    head, name = read_head(raw)[1], site.mailboxes.name
-    if not evidence.sender or _is_automatic(head):
+def _is_a_users_own(site: Site, raw: bytes, mailbox: str, attached: list[bytes]) -> bool:
+    message, name = read_message(raw), site.mailboxes.name
+    if not message.sender or _is_automatic(message.head):
         return False
-    author = name(evidence.sender)
-    is_the_reporters = mailbox != SITE and mailbox in (author, name(evidence.envelope.login))
-    if evidence.is_outgoing:  # not a colleague's, whose account may have been broken into
-        return is_the_reporters or mailbox == SITE
-    if _TRACE.first(head) or site.query(_HAS_ARRIVED, {"identity": evidence.identity}):
+    # Whatever its headers say: the milter holds a message without the mail server's own `Received`.
+    if site.exists and site.query(_HAS_COME_IN, {"identity": message.identity}):
         return False
+    if _TRACE.first(message.head):
+        login = route.trace(message, Envelope(), site.settings).login
+        return bool(login) and mailbox in (SITE, name(login))  # a colleague's account may be hijacked
     # No server has handled it, so it is a saved file or comes from a Sent folder.
-    was_theirs = (evidence.sender in _addressees(message) for message in attached)
-    return is_the_reporters or site.mailboxes.is_local(author) or any(was_theirs)
+    author, was_theirs = name(message.sender), (message.sender in _addressees(one) for one in attached)
+    return author == mailbox or site.mailboxes.is_local(author) or any(was_theirs)
 
 
 def _is_automatic(head: str) -> bool:

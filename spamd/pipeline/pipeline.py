@@ -71,7 +71,7 @@ class Pipeline:
         scan = Scan(scan_id, raw, evidence, outcomes, self.settings.headers.mode == "alongside")
         self.decision_log.scan_seconds.append(time.perf_counter() - started)
         if evidence.envelope.login:
-            scan = scan._replace(report=await self._reports.take(scan_id, raw, evidence.envelope, is_whole))
+            scan = scan._replace(report=await self._reports.take(scan, envelope, is_whole))
         if can_hold and scan.held and not await self._hold(scan):
             scan = scan._replace(outcomes=tag_instead(Action.HOLD, outcomes))
         final = await pass_on(scan) if pass_on else on_one_copy(scan.outcomes)

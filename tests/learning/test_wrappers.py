@@ -3,10 +3,7 @@
 import pytest
 
 from spamd import SpamdError
-from spamd.checks.recall import recall_one
-from spamd.evidence import OUTGOING, Signal
 from spamd.learning import labels
-from spamd.learning.wrappers import unwrap
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.excerpt import GTUBE
 from spamd.pipeline.counters import Counters
@@ -20,9 +17,8 @@ from tests.support import letter, mail, near_copy
 BOB, CAROL = "bob@example.com", "carol@example.com"
 INNER = mail(letter(1), "Inner")
 FORWARD = wrapper(attached(INNER))
-RECEIVED = (
-    "Received: from mx.example.net (mx.example.net [192.0.2.7]) by mx.example.com with ESMTP; 2 Jan 2027"
-)
+RECEIVED = "Received: from pc (pc [192.0.2.7])\r\n\tby mx.example.com (Postfix) with ESMTP; 2 Jan 2027"
+SUBMITTED = RECEIVED.replace("\tby", "\t(Authenticated sender: bob)\r\n\tby").replace("ESMTP", "ESMTPSA")
 
 
 def learned(node):
@@ -47,12 +43,13 @@ def test_marking_a_forward_teaches_the_attached_message(make_filter, user):
         {"sender": "eve@example.net"},
         {"sender": ""},
         {"headers": [RECEIVED]},
+        {"headers": [RECEIVED, SUBMITTED]},
         {"headers": ["X-Spamd-Verdict: ham"]},
         {"sender": "mailer-daemon@example.com", "subtype": "report"},
         {"sender": "postmaster@example.com", "headers": ["Auto-Submitted: auto-replied"]},
         {"sender": "staff@example.com", "headers": ["List-Id: <staff.example.com>"], "subtype": "digest"},
     ],
-    ids=["stranger", "nobody", "forged From", "forged and stamped", "bounce", "notice", "digest"],
+    ids=["stranger", "nobody", "forged From", "forged login", "stamped", "bounce", "notice", "digest"],
 )
 def test_other_mail_is_learned_as_itself(spamd, details, user):
     assert not spamd.mark("spam", wrapper(attached(INNER), **details), user).attached
@@ -61,9 +58,8 @@ def test_other_mail_is_learned_as_itself(spamd, details, user):
 
 @pytest.mark.parametrize(("mailbox", "is_opened"), [(BOB, True), ("", True), (CAROL, False)])
 def test_a_delivered_forward_is_opened_for_its_author_and_the_administrator(spamd, mailbox, is_opened):
-    raw = wrapper(attached(INNER), headers=[RECEIVED])
-    evidence = recall_one(spamd.node, raw)._replace(signals=[Signal(OUTGOING)])
-    assert bool(unwrap(spamd.node, raw, evidence, mailbox)) == is_opened
+    raw = wrapper(attached(INNER), sender=CAROL, headers=[SUBMITTED])
+    assert bool(spamd.mark("spam", raw, mailbox).attached) == is_opened
 
 
 @pytest.mark.parametrize("action", ["hold", "tag"])

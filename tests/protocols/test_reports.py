@@ -3,7 +3,6 @@
 import pytest
 
 from spamd import SpamdError, StoreError
-from spamd.checks import route
 from spamd.config import load_settings
 from spamd.learning import labels
 from spamd.records import Selection
@@ -15,6 +14,8 @@ from tests.support import letter, mail, near_copy
 BOB, CAROL, SPAM, HAM = (f"{name}@example.com" for name in ("bob", "carol", "spam", "not-spam"))
 ONE, TWO = mail(letter(1), "One"), mail(letter(2), "Two")
 REPORT = wrapper(attached(ONE), attached(TWO))
+NAMELESS = b"Received: from pc (pc [192.0.2.7])\r\n by mx.example.com (Postfix) with ESMTPSA; 2 Jan 2027\r\n"
+NAMED = NAMELESS.replace(b" by ", b" (Authenticated sender: bob)\r\n by ")
 ACCEPT, DISCARD = (b"a", b""), (b"d", b"")
 
 
@@ -27,13 +28,6 @@ def make(whole, hop):  # noqa: F811
 @pytest.fixture
 def worker(make):
     return make()
-
-
-@pytest.fixture
-def logged_in(monkeypatch):
-    """As when the mail server's own `Received` names a login."""
-    trace = route.trace
-    monkeypatch.setattr(route, "trace", lambda *given: trace(*given)._replace(login="bob", is_outgoing=True))
 
 
 @pytest.fixture
@@ -102,8 +96,7 @@ def test_a_report_that_is_not_committed_is_deferred(worker, database_down):
 
 def test_a_strangers_mail_is_ordinary_mail(worker, hop):
     assert submit(worker, SPAM, login=b"")[-1] == ACCEPT
-    forged = b"Received: from a (b [192.0.2.7]) (Authenticated sender: bob) by mx with ESMTPSA; now\r\n"
-    assert submit(worker, SPAM, raw=forged + REPORT, login=b"")[-1] == ACCEPT
+    assert submit(worker, SPAM, raw=NAMED + REPORT, login=b"")[-1] == ACCEPT
     assert SmtpPeer(worker.smtp).mail(HAM, data=REPORT).startswith("250")
     assert (learned(worker), len(worker.history()), hop.received[0].recipients) == ([], 3, [HAM])
 
@@ -120,16 +113,22 @@ def test_the_addresses_must_differ():
         load_settings(environment={"SPAMD_REPORTS__SPAM_ADDRESS": SPAM, "SPAMD_REPORTS__HAM_ADDRESS": SPAM})
 
 
-def test_by_smtp_only_the_other_recipients_get_it(worker, hop, logged_in):
+def test_by_smtp_only_the_other_recipients_get_it(worker, hop):
     client = SmtpPeer(worker.smtp)
-    assert client.mail(SPAM, data=REPORT) == "250 2.0.0 The report was learned"
+    assert client.mail(SPAM, data=NAMED + REPORT) == "250 2.0.0 The report was learned"
     assert (len(learned(worker)), hop.received) == (2, [])
-    assert client.mail(SPAM, CAROL, data=wrapper()).startswith("550 5.6.0 No message is attached")
-    assert client.mail(SPAM, CAROL, data=REPORT).startswith("250")
-    assert hop.received == [([CAROL], REPORT)]
+    assert client.mail(SPAM, CAROL, data=NAMED + wrapper()).startswith("550 5.6.0 No message is attached")
+    assert client.mail(SPAM, CAROL, data=NAMED + REPORT).startswith("250")
+    assert hop.received == [([CAROL], NAMED + REPORT)]
 
 
-def test_by_lmtp_only_the_report_address_is_deferred(worker, hop, logged_in, database_down):
+def test_by_lmtp_only_the_report_address_is_deferred(worker, hop, database_down):
     client = SmtpPeer(worker.lmtp, "LHLO")
-    assert [client.mail(SPAM, CAROL, data=REPORT)[:3], client.reply()[:3]] == ["451", "250"]
-    assert hop.received == [([CAROL], REPORT)]
+    assert [client.mail(SPAM, CAROL, data=NAMED + REPORT)[:3], client.reply()[:3]] == ["451", "250"]
+    assert hop.received == [([CAROL], NAMED + REPORT)]
+
+
+@pytest.mark.parametrize("head", [NAMELESS, NAMELESS + NAMED.replace(b"bob", b"ann@example.org")])
+def test_the_envelopes_sender_cannot_stand_in_for_the_login(worker, head):
+    assert "who logged in" in SmtpPeer(worker.smtp).mail(SPAM, data=head + REPORT)
+    assert learned(worker) == []

@@ -1,0 +1,88 @@
+"""On real mail servers: a verdict for each recipient, and reports by forwarding."""
+
+import smtplib
+
+import pytest
+
+from spamd.checks.route import trace_stored
+from spamd.mail.message import read_message
+from tests.mail.forwards import attached, wrapper
+from tests.servers import mail_servers
+from tests.servers.mail_servers import BOB, CAROL, verdict_headers
+from tests.support import free_port, letter, mail, near_copy, nowhere
+
+pytestmark = pytest.mark.servers
+before_the_queue = pytest.mark.parametrize("mode", ["milter", "proxy"])
+
+SPAM, HAM = "spam@lab.test", "not-spam@lab.test"
+NEXT = mail(near_copy(letter(1)), to="friends:;")
+
+
+@before_the_queue
+def test_each_recipient_gets_their_own_verdict_once(site, lab, mode):
+    postfix, dovecot = lab.postfix(mode), lab.dovecot()
+    site.mark("spam", mail(letter(1)), BOB)
+    site.start()
+    postfix.send(NEXT, "Bob+x@lab.test", CAROL)
+    postfix.drain()
+    assert (dovecot.counts(BOB), dovecot.counts(CAROL)) == ((0, 1), (1, 0))
+    [bobs], [carols] = dovecot.messages(BOB, "Junk"), dovecot.messages(CAROL)
+    assert bobs.endswith(NEXT) and carols.endswith(NEXT)
+    origins = [trace_stored(read_message(raw), nowhere().settings) for raw in (bobs, carols)]
+    assert [(origin.client, origin.helo) for origin in origins] == [("192.0.2.7", "client.test")] * 2
+    assert b"carol" not in bobs and b"bob" not in carols.lower() and b"near-copy" not in carols
+    assert (len(verdict_headers(bobs)), len(verdict_headers(carols))) == (4, 3)
+
+
+@before_the_queue
+def test_an_alias_keeps_its_members_when_one_of_them_is_addressed_too(site, lab, mode):
+    postfix, dovecot = lab.postfix(mode), lab.dovecot()
+    site.mark("spam", mail(letter(1)), BOB)
+    site.start()
+    postfix.send(NEXT, BOB, "team@lab.test")
+    postfix.drain()
+    assert (dovecot.counts(BOB), dovecot.counts(CAROL)) == ((1, 1), (1, 0))
+
+
+@pytest.mark.parametrize(("relay", "counts"), [("down", (1, 0)), ("filtered too", (0, 1))])
+def test_the_milter_delivers_once_whatever_the_relay(site, lab, relay, counts):
+    postfix, dovecot = lab.postfix("milter"), lab.dovecot()
+    site.env["SPAMD_RELAY"] = f"smtp://127.0.0.1:{free_port() if relay == 'down' else postfix.port}"
+    site.mark("spam", mail(letter(1)), BOB)
+    site.start()
+    postfix.send(NEXT, BOB, CAROL)
+    postfix.drain()
+    assert (dovecot.counts(BOB), dovecot.counts(CAROL)) == (counts, (1, 0))
+    site.stop()
+    assert site.log.count(f"to='{BOB}'") == 1
+
+
+@pytest.fixture
+def report_addresses(site, monkeypatch):
+    """As in docs/postfix.md, with Carol as the postmaster."""
+    site.env |= {"SPAMD_REPORTS__SPAM_ADDRESS": SPAM, "SPAMD_REPORTS__HAM_ADDRESS": HAM}
+    aliases = f"virtual_alias_maps = inline:{{{{ {SPAM}={CAROL}, {HAM}={CAROL},"
+    main = mail_servers.POSTFIX_MAIN.replace("virtual_alias_maps = inline:{{", aliases)
+    monkeypatch.setattr(mail_servers, "POSTFIX_MAIN", f"{main}smtpd_sasl_authenticated_header = yes\n")
+
+
+@before_the_queue
+def test_a_forwarded_report_decides_where_the_next_near_copy_lands(site, lab, report_addresses, mode):
+    postfix, dovecot = lab.postfix(mode), lab.dovecot()
+    site.start()
+
+    def counts_after(raw, *recipients, login=""):
+        postfix.send(raw, *recipients, login=login)
+        postfix.drain()
+        return dovecot.counts(BOB), dovecot.counts(CAROL)
+
+    counts_after(mail(letter(1)), BOB)
+    report = wrapper(attached(dovecot.messages(BOB)[0]), sender=BOB)
+    assert counts_after(report, SPAM) == ((1, 0), (1, 0)), "a stranger's is ordinary mail"
+    assert counts_after(NEXT, BOB) == ((2, 0), (1, 0))
+    with pytest.raises(smtplib.SMTPDataError, match=r"550.*Forward as Attachment"):
+        postfix.send(mail(letter(1)), SPAM, login=BOB)
+    assert counts_after(report, SPAM, login=BOB) == ((2, 0), (1, 0))
+    assert counts_after(NEXT, BOB) == ((2, 1), (1, 0))
+    assert counts_after(report, HAM, CAROL, login=BOB) == ((2, 1), (2, 0))
+    assert counts_after(NEXT, BOB) == ((3, 1), (2, 0))
