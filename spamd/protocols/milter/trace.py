@@ -31,7 +31,7 @@ def with_trace(raw: bytes, envelope: Envelope, hostname: str) -> bytes:
         f"by {hostname} (spamd, copy {_seal(raw, envelope, time.time())})",
         f"with ESMTP{queue_id and f' id {queue_id}'}; {formatdate(localtime=True)}",
     )
-    return edit_headers(raw, (), [("Received", "\r\n\t".join(lines))])
+    return edit_headers(raw, (), [("Received", "\n\t".join(lines))])
 
 
 def is_sealed(raw: bytes, envelope: Envelope) -> bool:
