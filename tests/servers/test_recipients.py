@@ -1,6 +1,8 @@
 """On real mail servers: a verdict for each recipient, and reports by forwarding."""
 
+import re
 import smtplib
+from pathlib import Path
 
 import pytest
 
@@ -63,10 +65,10 @@ def report_addresses(site, monkeypatch):
     site.env |= {"SPAMD_REPORTS__SPAM_ADDRESS": SPAM, "SPAMD_REPORTS__HAM_ADDRESS": HAM}
     aliases = f"virtual_alias_maps = inline:{{{{ {SPAM}={CAROL}, {HAM}={CAROL},"
     main = mail_servers.POSTFIX_MAIN.replace("virtual_alias_maps = inline:{{", aliases)
-    monkeypatch.setattr(mail_servers, "POSTFIX_MAIN", f"{main}smtpd_sasl_authenticated_header = yes\n")
+    monkeypatch.setattr(mail_servers, "POSTFIX_MAIN", main)
 
 
-@before_the_queue
+@pytest.mark.parametrize("mode", ["milter", "proxy", "content-filter", "lmtp"])
 def test_a_forwarded_report_decides_where_the_next_near_copy_lands(site, lab, report_addresses, mode):
     postfix, dovecot = lab.postfix(mode), lab.dovecot()
     site.start()
@@ -86,3 +88,27 @@ def test_a_forwarded_report_decides_where_the_next_near_copy_lands(site, lab, re
     assert counts_after(NEXT, BOB) == ((2, 1), (1, 0))
     assert counts_after(report, HAM, CAROL, login=BOB) == ((2, 1), (2, 0))
     assert counts_after(NEXT, BOB) == ((3, 1), (2, 0))
+
+
+def test_exim_takes_reports_with_the_rules_of_its_page(site, lab, report_addresses):
+    page = (Path(__file__).parents[2] / "docs/exim.md").read_text().partition("## Reports by forwarding")[2]
+    macro, acl, router = re.findall(r"(?s)```\n(.*?)```", page.replace("example.org", "lab.test"))[:3]
+    exim, report = lab.exim("rspamd"), wrapper(attached(mail(letter(1))), sender=BOB)
+    conf = exim.folder / "exim.conf"
+    rules = conf.read_text().replace("acl_check_data:\n", f"acl_check_data:\n{acl}")
+    others = "others:\n  driver = redirect\n  allow_defer\n  data = :defer: kept\n"
+    conf.write_text(f"{macro}{rules}begin routers\n{router}{others}")
+
+    def routed(*recipients, login=""):
+        """Those who are not dropped."""
+        queue_id = exim.receive(report, *recipients, login=login)[0].partition("id=")[2]
+        exim._run("-M", queue_id)
+        return re.findall(rf"{queue_id} == (\S+) R=others", (exim.folder / "spool/mainlog").read_text())
+
+    assert exim.receive(report, SPAM, login=BOB)[0].startswith("451")
+    site.start()
+    assert routed(SPAM) == [SPAM]
+    assert site.check(NEXT, BOB)["verdict"] == "ham"
+    assert re.match("550.*was learned or sent|550 .*sent", exim.receive(wrapper(), SPAM, login=BOB)[0])
+    assert routed(CAROL, SPAM.upper(), login=BOB) == [CAROL]
+    assert site.check(NEXT, BOB)["verdict"] == "spam"

@@ -6,7 +6,7 @@ from spamd.mail.envelope import Via
 from spamd.mail.headers import RESULTS, RESULTS_FIELD, header_end
 from spamd.mail.message import read_head
 from spamd.mail.received import Kind, read_hops
-from spamd.pipeline.scan import Scan
+from spamd.pipeline.scan import Report, Scan
 
 MOST_KEPT_BYTES = 16 * 1024  # Exim reads 32 KB of a reply
 
@@ -33,3 +33,12 @@ def results_lines(scan: Scan) -> str:
         kept = b"".join(others)[1:]
         lines += f"Keep: {b64encode(kept if len(kept) <= MOST_KEPT_BYTES else b'').decode()}\r\n"
     return lines
+
+
+def report_reply(report: Report) -> bytes:
+    """For a user's mail to a report address. The action is all that tells Exim's rules whether it is safe."""
+    action = "soft reject" if report.is_temporary else "reject" if report.refusal else "discard"
+    return (
+        "RSPAMD/1.3 0 EX_OK\r\nMetric: default; False; 0.00 / 5.00 / 0.0\r\n"
+        f"Action: {action}\r\nMessage: {report.refusal or 'learned'}\r\n"
+    ).encode()

@@ -203,6 +203,8 @@ def _parse_headers(lines: bytes) -> tuple[dict[str, str], list[str]]:
 
 
 def verdict_reply(request: Request, scan: Scan) -> bytes:
+    if request.rspamc and scan.report:
+        return exim.report_reply(scan.report)
     if request.rspamc and request.user and scan.evidence.is_outgoing:
         return RSPAMC_UNFILTERED
     outcome = scan.mildest
