@@ -18,6 +18,7 @@ from spamd.checks.gather import gather
 from spamd.checks.resolver import Resolver
 from spamd.evidence import Evidence
 from spamd.judging.judge import judge
+from spamd.judging.stamp import server_id
 from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
 from spamd.learning.labels import forget_message, report
 from spamd.learning.settling import Sampler
@@ -51,7 +52,7 @@ class Pipeline:
         self._site, self._counters, self._sampler = site, counters, Sampler(site)
         self._holding, self._reporting = ThreadPoolExecutor(2, "hold"), ThreadPoolExecutor(4, "report")
         self.receipts, self._reports = Receipts(site), Reports(site, counters, self._reporting)
-        self._resolver = Resolver(site.settings.dns)
+        self._resolver, self._server_id = Resolver(site.settings.dns), server_id(site.settings)
         self._hold_again_at = self._log_again_at = 0.0
 
     async def run(
@@ -68,7 +69,9 @@ class Pipeline:
         started, scan_id = time.perf_counter(), f"{random.getrandbits(64):016x}"
         evidence, outcomes = await self._judge(scan_id, raw, envelope)
         outcomes = within_reach(outcomes, can_hold=can_hold, can_reject=can_reject)
-        scan = Scan(scan_id, raw, evidence, outcomes, self.settings.headers.mode == "alongside")
+        scan = Scan(
+            scan_id, raw, evidence, outcomes, self.settings.headers.mode == "alongside", self._server_id
+        )
         self.decision_log.scan_seconds.append(time.perf_counter() - started)
         if evidence.envelope.login:
             scan = scan._replace(report=await self._reports.take(scan, envelope, is_whole))

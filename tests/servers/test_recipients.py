@@ -11,7 +11,7 @@ from spamd.mail.message import read_message
 from tests.mail.forwards import attached, wrapper
 from tests.servers import mail_servers
 from tests.servers.mail_servers import BOB, CAROL, verdict_headers
-from tests.support import free_port, letter, mail, near_copy, nowhere
+from tests.support import free_port, letter, mail, near_copy, nowhere, wait_until
 
 pytestmark = pytest.mark.servers
 before_the_queue = pytest.mark.parametrize("mode", ["milter", "proxy"])
@@ -44,6 +44,17 @@ def test_an_alias_keeps_its_members_when_one_of_them_is_addressed_too(site, lab,
     postfix.send(NEXT, BOB, "team@lab.test")
     postfix.drain()
     assert (dovecot.counts(BOB), dovecot.counts(CAROL)) == ((1, 1), (1, 0))
+
+
+def test_fetched_mail_from_the_sendmail_command_is_divided_and_never_held(site, lab):
+    site.env |= {"SPAMD_USERS__DEFAULT_DOMAIN": "lab.test", "SPAMD_ACTIONS__SPAM": "hold"}
+    postfix, dovecot = lab.postfix("milter"), lab.dovecot()
+    site.mark("spam", mail(letter(1)), BOB)
+    site.start()
+    postfix.sendmail(NEXT, BOB, CAROL, sender="ann@example.org")
+    wait_until(lambda: dovecot.messages(CAROL))
+    postfix.drain()
+    assert (dovecot.counts(BOB), dovecot.counts(CAROL)) == ((0, 1), (1, 0))
 
 
 @pytest.mark.parametrize(("relay", "counts"), [("down", (1, 0)), ("filtered too", (0, 1))])

@@ -119,7 +119,11 @@ class Milter(asyncio.Protocol, Client):
         if is_sealed(raw, envelope) and self._clients.may_send(envelope.client):
             self._answer(wire.ACCEPT)
         else:
-            await pipeline.run(raw, envelope, pass_on, can_hold=can_remove, can_reject=whole, is_whole=whole)
+            can_reject = whole and not message.is_from_sendmail
+            can_hold = can_remove and can_reject
+            await pipeline.run(
+                raw, envelope, pass_on, can_hold=can_hold, can_reject=can_reject, is_whole=whole
+            )
         if self._clients.stopping:
             self._transport.close()
 
