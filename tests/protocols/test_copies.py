@@ -9,7 +9,7 @@ import pytest
 
 from spamd import StoreError
 from spamd.admin import preferences
-from spamd.judging.verdict import Action, Category
+from spamd.judging.verdict import Action, Category, Reason, Verdict
 from spamd.protocols.milter import trace
 from spamd.protocols.relay import copies
 from spamd.store import held, receipts
@@ -72,6 +72,24 @@ def test_smtp_sends_a_copy_for_each_kind_of_verdict(worker, hop):
     for _, raw in hop.received:
         assert raw.endswith(SPAM) and b"reason=shared" in raw and b"@example.com" not in raw
     assert [action for *_, action in worker.history()] == ["tag", "deliver", "tag", "deliver"]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ({}, [([ERIN], "quarantine"), ([BOB, DAVE], "spam"), ([CAROL], "ham")]),
+        ({".": [TAKEN, DIE]}, [([ERIN], "quarantine"), ([BOB, CAROL, DAVE], "ham")]),
+    ],
+)
+def test_there_are_three_copies_at_most(worker, hop, monkeypatch, script, expected):
+    def judge(_, mailboxes, *__):
+        classes = {CAROL: Category.HAM, ERIN: Category.QUARANTINE}
+        return [Verdict(classes.get(one, Category.SPAM), 0.5, Reason.MODEL, len(one)) for one in mailboxes]
+
+    monkeypatch.setattr("spamd.pipeline.pipeline.judge", judge)
+    hop.script = script
+    assert SmtpPeer(worker.smtp).mail(BOB, CAROL, DAVE, ERIN, data=SPAM).startswith("250")
+    assert [(to, re.search(rb"Verdict: (\w+)", raw)[1].decode()) for to, raw in hop.received] == expected
 
 
 def test_a_blocked_sender_gains_nothing_by_a_second_recipient(worker, hop):
