@@ -10,7 +10,7 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 
 from spamd import DAY, SpamdError, StoreError
-from spamd.admin import status
+from spamd.admin import dns, status
 from spamd.admin.findings import Finding, Grade
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
@@ -29,7 +29,7 @@ _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or
 
 
 def examine(settings: Settings) -> list[Finding]:
-    findings = [*_listeners(settings), _relay(settings), _attachments()]
+    findings = [*_listeners(settings), _relay(settings), _attachments(), *dns.findings(settings)]
     state = settings.state_dir
     if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
         fix = "run this as the daemon's user, with its configuration; its first start makes the folder"

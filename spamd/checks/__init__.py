@@ -29,4 +29,5 @@ class Incoming(NamedTuple):
     origin: Origin = Origin()
     mailboxes: Sequence[str] = ()  # whom it is judged for
     is_live: bool = False
+    deadline: float = 0.0  # on the monotonic clock, for live mail
     found: frozenset[str] = frozenset()  # the names of the network checks' signals, for the other checks

@@ -53,6 +53,7 @@ CHECKS = (
     correspondents,
 )
 DEADLINE_SECONDS = 5.0  # for all of one message's attachments and checks together
+DNS_SECONDS = 1.5  # of those, or a slow attachment would switch the network checks off
 
 log = logging.getLogger("spamd")
 
@@ -64,11 +65,11 @@ async def gather(
     if (message := read_message(raw)).files:
         from spamd.mail.attachments.summary import in_background
 
-        message = await in_background(message, deadline)
+        message = await in_background(message, deadline - DNS_SECONDS * resolver.is_on)
     origin = route.trace(message, envelope, site.settings)
-    incoming = Incoming(raw, message, envelope, origin, mailboxes, is_live=True)
+    incoming = Incoming(raw, message, envelope, origin, mailboxes, is_live=True, deadline=deadline)
     asks = resolver.is_on and not (origin.is_outgoing or origin.is_inside)
-    return complete(incoming, await _ask_remote(incoming, site, resolver, deadline) if asks else [], site)
+    return complete(incoming, await _ask_remote(incoming, site, resolver) if asks else [], site)
 
 
 def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
@@ -97,13 +98,13 @@ def run(
         return _failed(check, error)
 
 
-async def _ask_remote(incoming: Incoming, site: Site, resolver: "Resolver", deadline: float) -> list[Signal]:
+async def _ask_remote(incoming: Incoming, site: Site, resolver: "Resolver") -> list[Signal]:
     import asyncio  # slow to import, and commands never get here
 
     async def ask(check: ModuleType) -> list[Signal]:
         try:
-            found = await asyncio.wait_for(check.check(incoming, site, resolver), deadline - time.monotonic())
-            return [*map(_storable, found)]
+            async with asyncio.timeout(incoming.deadline - time.monotonic()):
+                return [*map(_storable, await check.check(incoming, site, resolver))]
         except Exception as error:
             return _failed(check, error)
 

@@ -81,10 +81,12 @@ async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
     loop.add_signal_handler(signal.SIGTERM, begin_to_stop)
     beat()
     pipeline = Pipeline(site, counters)
+    pipeline.resolver.start()
     writing = asyncio.create_task(pipeline.decision_log.keep_writing(finished))
     try:
         await listeners.serve(own, pipeline, stop)
     finally:
+        pipeline.resolver.close()
         finished.set()
         await writing
 

@@ -52,7 +52,7 @@ class Pipeline:
         self._site, self._counters, self._sampler = site, counters, Sampler(site)
         self._holding, self._reporting = ThreadPoolExecutor(2, "hold"), ThreadPoolExecutor(4, "report")
         self.receipts, self._reports = Receipts(site), Reports(site, counters, self._reporting)
-        self._resolver, self._server_id = Resolver(site.settings.dns), server_id(site.settings)
+        self.resolver, self._server_id = Resolver(site.settings.dns), server_id(site.settings)
         self._hold_again_at = self._log_again_at = 0.0
 
     async def run(
@@ -102,7 +102,7 @@ class Pipeline:
         site, recipients, evidence = self._site, envelope.recipients or _NOBODY, None
         mailboxes = [site.mailboxes.name(recipient.address) for recipient in recipients]
         try:
-            evidence = await gather(raw, envelope, mailboxes, site, self._resolver)
+            evidence = await gather(raw, envelope, mailboxes, site, self.resolver)
             verdicts = self._verdicts(evidence, mailboxes)
         except Exception as error:
             self._note_failed_scan(scan_id, error)

@@ -161,7 +161,7 @@ async def _accept(listener: Listener, protocol: Callable[[], asyncio.Protocol]) 
 
 def _allow_open_files(count: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = count + 256 if hard == resource.RLIM_INFINITY else min(count + 256, hard)
+    wanted = count + 2048 if hard == resource.RLIM_INFINITY else min(count + 2048, hard)
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 

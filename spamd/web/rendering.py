@@ -26,6 +26,7 @@ _WORDS: dict[StrEnum, str] = {
     Source.TELL: "a mail program",
     Source.WEB: "these pages",
     Source.API: "the API",
+    Source.FORWARD: "a forwarded message",
     Source.RELEASE: "a release",
 }
 

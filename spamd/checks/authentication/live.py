@@ -18,8 +18,8 @@ from spamd.mail.domains import domain_of
 from spamd.mail.message import read_head
 from spamd.mail.mime import MAX_HEADER_BYTES
 
-SECONDS = 4.5  # a little less than all the checks have
-LAST_STEP_SECONDS = 0.3  # of those, kept for what hangs on the first results
+SPARE_SECONDS = 0.2  # to conclude from what has come, before the checks' deadline
+LAST_STEP_SECONDS = 0.3  # kept for what hangs on the first results
 MAX_INTERMEDIARIES = 4  # whose SPF is asked
 
 _FIRST_HOP = re.compile(r"^received:", re.IGNORECASE | re.MULTILINE)
@@ -27,7 +27,7 @@ _DELIVERED_TO = re.compile(r"^delivered-to:", re.IGNORECASE | re.MULTILINE)
 
 
 async def find(incoming: Incoming, resolver: Resolver) -> Findings:
-    deadline = time.monotonic() + SECONDS
+    deadline = incoming.deadline - SPARE_SECONDS
     message, origin = incoming.message, incoming.origin
     domains, has_several = claims.authors(message)
     sender = _in_ascii(message.sender if origin.sender is None else origin.sender)
