@@ -95,7 +95,8 @@ async def check(incoming: Incoming, site: Site, resolver: Resolver) -> list[Sign
         for what, labels in subjects.of(standing.one.kind).items()
     ]
     try:
-        done = (await asyncio.wait(lookups, timeout=WAIT_SECONDS))[0] if lookups else set()
+        seconds = min(WAIT_SECONDS, incoming.deadline - time.monotonic() - 0.2)
+        done = (await asyncio.wait(lookups, timeout=seconds))[0] if lookups else set()
     finally:
         for lookup in lookups:
             lookup.cancel()

@@ -83,7 +83,7 @@ class Classifier:
 
     def particularity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
         """From 1 for a feature that no ham has, down to 0 for one that all of it has."""
-        ham = self._totals.item(HAM) + 2
+        ham = self._totals.item(HAM) + 10  # or among the first few, one would make a text common
         return np.square(np.log(ham / (self._table.take(ids, axis=0)[:, HAM] + 1)) / math.log(ham))
 
     def textbook_log_odds(self, vector: Vector) -> float:

@@ -80,7 +80,7 @@ def held_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber =
 @router.get("/message")
 def message(site: TheSite, visitor: TheVisitor, show: Page, id: int) -> Response:
     claim, raw = hold.fetch(site, id, visitor.mailbox)
-    signals = weighed(judge(site, raw, claim.mailbox), site)
+    signals = weighed(judge(site, raw, claim.mailbox), site) if raw.strip() else []
     return show("message.html", claim=claim, preview=preview(raw), signals=signals)
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from spamd.checks.authentication import live
 from spamd.mail.envelope import Envelope
 from tests.checks.signals import signals_of
 from tests.dns import SERVFAIL, TIMEOUT
@@ -197,7 +196,7 @@ def test_several_senders(arrive, author, expected):
 def test_a_failed_lookup_costs_only_what_hangs_on_it(
     arrive, dns, monkeypatch, fault, name, raw, sender, expected
 ):
-    monkeypatch.setattr(live, "SECONDS", 1.0)
+    monkeypatch.setattr("spamd.checks.gather.DEADLINE_SECONDS", 1.2)
     dns.remove(name)
     dns.add(name, "TXT")
     dns.fail(name, fault)

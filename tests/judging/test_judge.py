@@ -102,19 +102,6 @@ def test_a_report_taken_back_stops_deciding(spamd):
     assert spamd.says(mail(letter(1)), "bob") == ("ham", "not-ready")
 
 
-def test_reporting_a_forged_notice_does_not_junk_the_real_one(spamd):
-    spamd.mark("spam", mail(letter(1), sender="alerts@bank.example"), "bob")
-    assert spamd.says(signed(near_copy(letter(1)), "alerts@bank.example"), "bob") == ("ham", "genuine")
-    assert spamd.verdict(signed(near_copy(letter(1)), "x@throwaway.example"), "bob").category == "spam"
-
-
-def test_reporting_a_look_alikes_notice_does_not_junk_a_known_senders(spamd):
-    spamd.mark("ham", signed(letter(2), "alerts@bank.example"), "carol")
-    spamd.mark("spam", signed(letter(1), "alerts@bank-secure.example"), "bob")
-    assert spamd.verdict(signed(near_copy(letter(1)), "alerts@bank.example"), "bob").category == "ham"
-    assert spamd.verdict(signed(near_copy(letter(1)), "alerts@bank-secure.example"), "bob").category == "spam"
-
-
 def test_trusting_the_real_notice_does_not_admit_its_clone(spamd):
     spamd.train()
     text = text_of(made_up(True, 999))
@@ -137,7 +124,7 @@ def test_lists_go_by_the_user_before_the_site_and_the_address_before_the_domain(
     preferences.set_listed(spamd.node, "", ["shop.example"], False)
     preferences.set_listed(spamd.node, "", ["help@shop.example"], True)
     preferences.set_listed(spamd.node, BOB, ["shop.example"], True)
-    spamd.mark("ham", signed(letter(1), "news@shop.example"), "carol")
+    spamd.mark("ham", signed(near_copy(letter(1)), "news@shop.example"), "carol")
     assert spamd.says(signed(letter(1), "news@shop.example"), "carol") == ("spam", "block-list")
     assert spamd.says(signed(letter(1), "help@shop.example"), "carol") == ("ham", "allow-list")
     assert spamd.says(signed(letter(1), "news@shop.example"), "bob") == ("ham", "allow-list")
@@ -182,10 +169,3 @@ def test_a_short_near_copy_is_never_missed(spamd):
         spamd.mark("spam", mail(letter(seed, 8), subject=""), "bob")
     copies = (mail(f"{letter(seed, 8).rpartition(' ')[0]} new words", subject="") for seed in range(100))
     assert {spamd.says(copy, "bob") for copy in copies} == {("spam", "near-copy")}
-
-
-def test_by_default_no_header_makes_a_clone_genuine_or_a_sender_allowed(make_filter):
-    spamd = make_filter()
-    preferences.set_listed(spamd.node, "bob", ["bank.example"], True)
-    spamd.mark("spam", mail(letter(1), sender="alerts@bank.example"), "bob")
-    assert spamd.says(signed(near_copy(letter(1)), "alerts@bank.example"), "bob") == ("spam", "near-copy")

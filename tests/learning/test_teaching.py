@@ -1,7 +1,8 @@
 import shutil
+import time
 
 from spamd.cache import profiles
-from spamd.learning import teaching
+from spamd.learning import learner, teaching
 from spamd.learning.labels import forget
 from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
@@ -57,13 +58,43 @@ def test_forgetting_erases_the_text(spamd):
     assert not any(b"Xyzzy" in path.read_bytes() for path in files)
 
 
-def test_a_report_against_a_confident_site_stays_personal_until_another_user_agrees(spamd):
+def test_a_changed_mind_is_applied_in_place_and_rebuilt_later(spamd, monkeypatch):
+    spamd.train()
+    folder = spamd.node.model.folder
+    for label in ("spam", "ham"):
+        spamd.mark(label, mail(letter(1)))
+    assert spamd.says(mail(near_copy(letter(1))), "bob") == ("ham", "near-copy")
+    assert spamd.node.model.folder == folder and spamd.node.model.classifier.is_sound()
+    later = time.time() + learner.REPLACED_SECONDS
+    monkeypatch.setattr(time, "time", lambda: later)
+    catch_up(spamd.node)
+    assert spamd.node.model.folder != folder and not spamd.node.model.rebuild_at
+
+
+def test_a_report_against_a_confident_site_stays_personal_until_three_users_agree(spamd):
     spamd.train()
     text = read_message(made_up(False, 999)).excerpt.text
-    for seed in (1, 2):
-        spamd.mark("spam", mail(near_copy(text, seed)), "bob")
+    for seed, user in enumerate(("bob", "bob", "carol", "carol")):
+        spamd.mark("spam", mail(near_copy(text, seed)), user)
     assert spamd.node.model.classifier.totals.spam == 40
-    spamd.mark("spam", mail(near_copy(text, 3)), "carol")
+    spamd.mark("spam", mail(near_copy(text, 9)), "dave")
+    assert spamd.node.model.classifier.totals.spam == 41
+
+
+def test_a_user_whom_the_site_keeps_disputing_teaches_it_no_spam(spamd):
+    spamd.train()
+    for seed in range(8):
+        spamd.mark("spam", made_up(False, 900 + seed), "bob")
+    spamd.mark("spam", mail(letter(1)), "bob")
+    assert spamd.node.model.classifier.totals.spam == 40
+    spamd.mark("spam", mail(letter(1)), "carol")
+    assert spamd.node.model.classifier.totals.spam == 41
+
+
+def test_the_copies_of_one_campaign_teach_the_site_once(spamd):
+    spamd.train()
+    for seed in range(30):
+        spamd.mark("spam", mail(near_copy(letter(1), seed)), f"user{seed}")
     assert spamd.node.model.classifier.totals.spam == 41
 
 
@@ -77,8 +108,8 @@ def test_one_users_weight_on_the_site_is_capped_each_day(spamd, monkeypatch):
 
 
 def test_a_users_reports_are_bounded_and_bulk_training_never_pushes_a_mark_out(spamd, monkeypatch):
-    monkeypatch.setattr(profiles, "LABELS_PER_MAILBOX", 10)
+    monkeypatch.setattr(profiles, "LABELS_OF_A_KIND", 10)
     spamd.mark("spam", mail(letter(1)))
     spamd.train()
-    assert len(spamd.node.model.profiles.get("").labels) == 10
+    assert len(spamd.node.model.profiles.get("").labels) == 11
     assert spamd.says(mail(near_copy(letter(1)))) == ("spam", "near-copy")

@@ -132,3 +132,17 @@ def test_bad_input_gets_a_page_that_says_so(either_database, web):
         assert answer.status_code in (400, 404, 422), answer.url
         assert 'role="alert"' in answer.text
     assert "Nothing found" in client.get("history?q=%00%ed%a0%80'%25").text
+
+
+def test_a_user_sees_and_undoes_what_their_reports_concluded(web):
+    bob = web.pages(BOB)
+    for number in range(2):
+        raw = mail(letter(number), sender="news@shop.example", Precedence="bulk")
+        bob.post("mark", data={"label": "spam"}, files={"file": raw})
+    assert (
+        "shop.example" in bob.get("settings").text
+        and "shop.example" not in web.pages(EVE).get("settings").text
+    )
+    assert web.pages(EVE).post("senders", data={"sender": "shop.example"}).status_code == 422
+    assert "shop.example" not in bob.post("senders", data={"sender": "shop.example"}).text
+    assert reports(web.node) == []

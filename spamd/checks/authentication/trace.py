@@ -43,6 +43,7 @@ def server_headers(head: str, client: str, server_id: str) -> tuple[list[Header]
     above = [_split(value) for is_hop, value in fields[:border] if not is_hop]
     below = [_split(value) for _, value in takewhile(lambda field: not field[0], fields[border + 1 :])]
     ids = next((ids or (hop.by,) for host, ids in _WRITE_BELOW if host.fullmatch(hop.by)), ())
+    ids = (server_id,) if server_id else ids  # such as OpenDKIM's, on the administrator's word
     first = dict(reversed(below))
     headers = above + [(name, first[name]) for name in ids if name in first]
     return _with_id(headers, server_id), head[head.find(text) + len(text) :]
