@@ -172,7 +172,7 @@ class _Content:
         """Empty if `text` has room for every part."""
         longest = max(map(len, self._uncut), default=0)
         has_room = longest * len(self._uncut) <= TEXT_CHARS and len(self._uncut) <= MAX_TEXTS
-        return "" if has_room else " ".join(self._uncut)
+        return "" if has_room else "\n".join(self._uncut)
 
     def text(self) -> str:
         """HTML before plain text. The parts share the room, and of very many the first and last are taken."""
@@ -184,4 +184,4 @@ class _Content:
         for place, (_, text) in enumerate(sorted(parts, key=lambda part: part[0])):
             kept.append(text[: room // (len(parts) - place)])
             room -= len(kept[-1]) + 1
-        return " ".join(kept)
+        return "\n".join(kept)

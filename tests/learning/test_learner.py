@@ -83,7 +83,9 @@ def test_learning_goes_on_while_there_is_no_room_for_a_rebuild(taught, monkeypat
     labels.ask_for_retrain(taught.database)
     with acquire(taught) as following:
         assert not following.step()
-        labels.add(taught.database, [labels.after(taught.database, 0, 1)[0]._replace(identity="new", source="train")])
+        labels.add(
+            taught.database, [labels.after(taught.database, 0, 1)[0]._replace(identity="new", source="train")]
+        )
         assert following.step()
     assert learned(taught) == 7
 

@@ -99,7 +99,7 @@ def test_the_copies_of_one_campaign_teach_the_site_once(spamd):
 
 
 def test_one_users_weight_on_the_site_is_capped_each_day(spamd, monkeypatch):
-    monkeypatch.setattr(teaching, "DAILY_INFLUENCE", 0.5)
+    monkeypatch.setattr(teaching, "DAILY_INFLUENCE", 0.2)
     spamd.train()
     for seed in range(20):
         spamd.mark("spam", mail(letter(seed)), "bob")
