@@ -43,6 +43,31 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 
 
+def whose_options(of_user: str, of_site: str) -> Decorator:
+    """--user and --site, with these helps, for a command that makes or picks labels. See `whose`."""
+    user = click.option("--user", "-u", help=of_user)
+    site = click.option("--site", "for_site", is_flag=True, help=of_site)
+    return lambda command: user(site(command))
+
+
+def whose(user: str | None, for_site: bool, *, exists: bool = False) -> str | None:
+    """The user, "" for the administrator, or None if neither was named. `exists` allows any odd name."""
+    if user is None:
+        return "" if for_site else None
+    if for_site:
+        raise click.UsageError("--user and --site exclude each other")
+    from spamd.mailboxes import one_user
+
+    try:
+        return user if exists and user.strip() else one_user(user)
+    except SpamdError as error:
+        raise click.UsageError(f"--user: {error}; --site stands for the administrator") from None
+
+
+def show_owner(mailbox: str) -> str:
+    return printable(mailbox) or "the whole site, as the administrator's"
+
+
 def config_option(*, hidden: bool) -> Decorator:
     def remember(context: click.Context, _: click.Parameter, path: Path | None) -> None:
         if path:

@@ -11,14 +11,16 @@ from spamd.cli.context import (
     json_option,
     open_site,
     print_rows,
+    show_owner,
     show_time,
-    user_option,
+    whose,
+    whose_options,
     yes_option,
 )
 from spamd.cli.retrain import rebuild
 from spamd.learning import labels
 from spamd.mail.message import read_message
-from spamd.records import Selection, Source
+from spamd.records import SITE, Selection, Source
 from spamd.site import Site
 from spamd.sources.files import find_all, read_one
 
@@ -32,31 +34,31 @@ def selection_options(command: Any) -> Any:
         ),
         click.option("--until", type=Moment(), help="Labels from before this."),
         click.option("--since", type=Moment(), help=_TIME),
-        click.option(
-            "--user", "-u", help="This mailbox's labels; '' for the administrator's. Default: anyone's."
-        ),
+        whose_options("This mailbox's labels. Default: anyone's.", "The administrator's labels."),
     ):
         command = option(command)
     return command
 
 
-def _selection(site: Site, user: str | None, **others: Any) -> Selection:
+def _selection(site: Site, user: str | None, for_site: bool, **others: Any) -> Selection:
+    user = whose(user, for_site, exists=True)
     return Selection(mailbox=None if user is None else site.mailboxes.name(user), **others)
 
 
 @click.command()
 @click.argument("label", type=click.Choice(["spam", "ham"], case_sensitive=False))
-@user_option
+@whose_options("Make it this mailbox's label.", "Make it the administrator's, as is the default.")
 @click.argument("file")
-def mark(label: str, user: str, file: str) -> None:
+def mark(label: str, user: str | None, for_site: bool, file: str) -> None:
     """Report one message as spam or ham.
 
     FILE may be - for standard input. The report decides that user's next near-copy.
     """
+    user = whose(user, for_site) or SITE
     raw = read_one(file, f"mark takes one; see `spamd train --{label}`")
     site = open_site()
     is_new = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
-    whom = site.mailboxes.name(user) or "the whole site"
+    whom = show_owner(site.mailboxes.name(user))
     click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
 
 
@@ -71,8 +73,8 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     Takes those that match all that is given: the messages at PATHS, a user, a time, a source.
     The model is then rebuilt without them.
     """
-    if not (paths or ids) and all(value is None for value in options.values()):
-        raise click.UsageError("say what to forget: a message, --id, --user, --since, --until or --source")
+    if not (paths or ids) and all(value is None or value is False for value in options.values()):
+        raise click.UsageError("say what to forget: a message, --id, --user, --site, a time or --source")
     identities = [
         read_message(stored.read()).identity for path in paths for stored in find_all(path, any_text=True)
     ]
@@ -81,7 +83,8 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     site = open_site()
     selection = _selection(site, identities=identities if paths else None, ids=ids or None, **options)
     if not (paths or ids) and (number := labels.count(site, selection)):
-        confirm(f"Forget {_labels(number)}?", yes)
+        owner = "any owner" if selection.mailbox is None else selection.mailbox or "the administrator"
+        confirm(f"Forget {_labels(number)} of {owner}?", yes)
     gone = labels.forget(site, selection, rebuild)
     click.echo(f"Forgot {_labels(gone)}.")
 

@@ -52,7 +52,7 @@ def test_train_finds_its_way_round_a_maildir_and_asks_first(site):
     refused = site.attempt("train", "Home")
     assert refused.returncode == 1
     assert ["Trash", "1", "(left", "out)"] in [line.split() for line in refused.stdout.splitlines()]
-    assert "Learned 3 ham and 2 spam" in site.run("train", "Home", "--yes")
+    assert "Learned 3 ham and 2 spam" in site.run("train", "Home", "--site", "--yes")
     assert "is a whole account" in site.attempt("train", "--spam", "Home").stderr
 
 

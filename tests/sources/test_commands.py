@@ -17,7 +17,7 @@ def test_spam_that_thunderbird_or_gmail_put_away_is_not_learned_as_ham(site):
     done = site.attempt("train", "--ham", *files)
     assert (done.returncode, learned(site)) == (0, {"kept": "ham", "inbox": "ham"})
     assert done.stderr.count("left out 1 message") == 3
-    assert "Learned 0 ham and 1 spam; 1 were known" in site.run("train", "All.mbox", "--yes")
+    assert "Learned 0 ham and 1 spam; 1 were known" in site.run("train", "All.mbox", "--site", "--yes")
     assert learned(site)["spam"] == "spam"
 
 
