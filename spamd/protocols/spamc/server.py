@@ -102,6 +102,8 @@ class Spamc(asyncio.Protocol, Client):
 
     async def _tell(self, request: Request) -> bytes:
         wish = request.wish()
+        if wish and not request.user:  # or whoever may teach would do so as the administrator
+            raise Refused(Status.EX_USAGE, "TELL needs a User, the mailbox whose report it is (spamc -u)")
         spam = None if wish == "forget" else wish == "spam"
         changed = bool(wish) and await self._clients.pipeline.tell(_content(request), request.user, spam)
         return wire.tell_reply(wish, changed)
