@@ -5,7 +5,8 @@ RUN python -m venv /opt/spamd && /opt/spamd/bin/pip install --no-cache-dir "/sou
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10783 --user-group --home-dir /var/lib/spamd --shell /usr/sbin/nologin spamd-filter \
-    && install -d -m 700 -o spamd-filter -g spamd-filter /var/lib/spamd
+    && install -d -m 700 -o spamd-filter -g spamd-filter /var/lib/spamd \
+    && install -d -m 755 -o spamd-filter -g spamd-filter /var/spool/spamd-filter
 COPY --from=build /opt/spamd /opt/spamd
 # Mail is still refused from outside the container until SPAMD_TRUSTED_NETWORKS names the mail server.
 ENV PATH=/opt/spamd/bin:$PATH \

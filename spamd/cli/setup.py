@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from spamd import SpamdError
-from spamd.admin.setup import Part, Recipe, dovecot_recipe, exim_recipe, postfix_recipe
-from spamd.cli.context import settings
+from spamd.admin.setup import Part, Recipe, exim_recipe, postfix_recipe
+from spamd.cli.context import settings, warn
+from spamd.config import Address
+from spamd.files import read_text
 
 
 def hand_over(recipe: Recipe, into: Path | None) -> None:
@@ -66,11 +69,33 @@ def postfix(mode: str, into: Path | None) -> None:
 @setup.command()
 @choice("--syntax", ["2.3", "2.4"], "Dovecot's version, as `dovecot --version` gives it.")
 @click.option("--junk-folder", default="Junk", show_default=True, help="The junk folder's full name.")
+@click.option(
+    "--doveconf",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="What `doveconf -n` prints, for the shared and public namespaces. Default: it is run here.",
+)
+@click.option(
+    "--remote",
+    type=Address.parse,
+    metavar="HOST:PORT",
+    help="For Dovecot on another machine: where it reaches spamc.listen.",
+)
+@click.option(
+    "--spool",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The spool's path for Dovecot, if that is another, as in a container.",
+)
 @into_option
-def dovecot(syntax: str, junk_folder: str, into: Path | None) -> None:
+def dovecot(syntax: str, junk_folder: str, doveconf: Path | None, into: Path | None, **way: Any) -> None:
     """File spam into Junk, and learn from moves in and out of it."""
+    from spamd.admin.dovecot import Installation, local_configuration, namespaces_in, recipe
+
     folder = (into or Path("/etc/dovecot/spamd")).absolute()
-    hand_over(dovecot_recipe(settings(), syntax, junk_folder, folder), into)
+    known = read_text(doveconf) if doveconf else None if way["remote"] else local_configuration()
+    found = Installation(syntax, junk_folder, folder, namespaces_in(known or ""), **way)
+    hand_over(recipe(settings(), found), into)
+    if known is None:
+        warn("if Dovecot has shared or public folders, give what `doveconf -n` prints with --doveconf")
 
 
 @setup.command()

@@ -1,1 +1,1 @@
-"""The processes of `spamd serve`: a supervisor, its workers, one learner and the web server."""
+"""The processes of `spamd serve`: a supervisor, its workers, one learner, the spool's and the web server."""

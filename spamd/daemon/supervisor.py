@@ -17,7 +17,8 @@ from typing import NamedTuple, NoReturn
 
 from spamd import SpamdError, __version__
 from spamd.config import Settings
-from spamd.daemon import roles
+from spamd.daemon import reports, roles
+from spamd.learning import spool
 from spamd.pipeline.counters import Counters
 from spamd.protocols.listeners import GRACE_SECONDS, WEB, Listener, bind_listeners
 
@@ -29,7 +30,7 @@ log = logging.getLogger("spamd")
 
 
 class Role(NamedTuple):
-    name: str  # "worker", "learner" or "web"
+    name: str  # "worker", "learner", "spool" or "web"
     number: int = 0
 
 
@@ -112,6 +113,7 @@ class Supervisor:
 
     def _start_missing(self) -> None:
         wanted = [Role("worker", number) for number in range(self._site.settings.workers)] + [Role("learner")]
+        wanted += [Role("spool")] if spool.place(self._site.settings) else []
         wanted += [Role("web")] if self._site.settings.web.listen else []
         for role in wanted:
             is_due = time.monotonic() - self._started.get(role, -RESTART_SECONDS) >= RESTART_SECONDS
@@ -148,6 +150,8 @@ class Supervisor:
                 roles.work(self._site, own, self._counters)
             elif role.name == "web":
                 roles.serve_web(self._site, own[0], self._counters)
+            elif role.name == "spool":
+                reports.take_reports(self._site)
             else:
                 roles.learn(self._site)
             status = 0

@@ -77,7 +77,7 @@ def test_into_writes_files_and_overwrites_none(site):
     site.run("setup", "dovecot", "--into", folder)
     site.run("setup", "dovecot", "--into", folder)
     assert os.access(folder / "spamd-report", os.X_OK)
-    assert f"{folder}/report-ham.sieve" in (folder / "99-spamd.conf").read_text()
-    (folder / "report-ham.sieve").write_text("mine")
+    assert f"{folder}/report.sieve" in (folder / "99-spamd.conf").read_text()
+    (folder / "report.sieve").write_text("mine")
     assert "exists and differs" in site.attempt("setup", "dovecot", "--into", folder).stderr
-    assert (folder / "report-ham.sieve").read_text() == "mine"
+    assert (folder / "report.sieve").read_text() == "mine"

@@ -6,6 +6,7 @@ from base64 import b64encode
 import dkim
 import pytest
 
+from tests.daemon.running import is_known_spam
 from tests.servers.mail_servers import BOB, CAROL, GTUBE, program, run, verdict_headers
 from tests.support import letter, mail, near_copy, wait_until
 
@@ -74,8 +75,10 @@ def test_the_junk_folder_decides_where_the_next_near_copy_lands(site, lab, mode)
 
     assert counts_after(letter(1)) == (1, 0)
     dovecot.move_newest(BOB, "INBOX", "Junk")
+    wait_until(lambda: is_known_spam(site, mail(near_copy(letter(1), 1)), BOB))
     assert counts_after(near_copy(letter(1), 1)) == (0, 2)
     dovecot.move_newest(BOB, "Junk", "INBOX")
+    wait_until(lambda: not is_known_spam(site, mail(near_copy(letter(1), 1)), BOB))
     assert counts_after(near_copy(letter(1), 1)) == (2, 1)
 
 
