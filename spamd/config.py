@@ -160,6 +160,11 @@ class Spamc(Section):
     tell_socket: UserPath | None = Field(
         None, description="A second SPAMC listener, on a Unix socket. Its clients may teach."
     )
+    tell_spool: UserPath | None = Field(
+        None,
+        description="The folder in which Dovecot leaves reports. Default: `tell_socket` with `.spool` added, "
+        "or `/var/spool/spamd-filter` if that is under `/run`.",
+    )
     tell_networks: Networks = Field((), description="Networks that may teach (TELL) over TCP.")
 
 

@@ -31,6 +31,9 @@ class Mailboxes:
         mailbox = self._plain(address)
         return self._aliases.get(mailbox, mailbox)
 
+    def is_alias(self, address: str) -> bool:
+        return self.name(address) != self._plain(address)
+
     def is_local(self, mailbox: str) -> bool:
         _, at, domain = mailbox.rpartition("@")
         return bool(at) and domain in self._users.all_domains

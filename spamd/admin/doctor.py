@@ -11,6 +11,7 @@ from pathlib import Path
 
 from spamd import DAY, SpamdError, StoreError
 from spamd.admin import dns, status
+from spamd.admin.dovecot import examine_spool
 from spamd.admin.findings import Finding, Grade
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
@@ -34,7 +35,7 @@ def examine(settings: Settings) -> list[Finding]:
     if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
         fix = "run this as the daemon's user, with its configuration; its first start makes the folder"
         return [*findings, Finding("state", Grade.FAILED, f"{state} is missing, or closed to you", fix)]
-    findings += [_permissions(state), _disk(state)]
+    findings += [_permissions(state), _disk(state), *examine_spool(settings)]
     with closing(Site(settings, may_learn=False)) as site:
         try:
             findings.append(_database(site))

@@ -1,8 +1,6 @@
 """The recipes in config/, filled in for this installation."""
 
 import re
-import shlex
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +10,6 @@ from spamd.files import read_text, shipped
 from spamd.protocols.probe import reachable
 
 RETURN_ADDRESS = "127.0.0.1:10026"
-SPAMC_LARGEST = 256 * 2**20  # spamc refuses a larger --max-size
 EXIM_FORGED = "X-Spam-Flag : X-Spam-Status : X-Spam-Level : X-Spam-Score : X-Spam-Checker-Version"
 
 
@@ -104,42 +101,6 @@ def postfix_return(address: str, mode: str) -> str:
         "content-filter": "no_unknown_recipient_checks,no_header_body_checks,no_address_mappings",
     }
     return fill("postfix/return.master.cf", address=address, overrides=overrides[mode])
-
-
-def dovecot_recipe(config: Settings, version: str, junk: str, folder: Path) -> Recipe:
-    if not re.fullmatch(r"\w[\w ./&-]*", junk):
-        raise SpamdError("--junk-folder may hold only letters, digits, spaces and . / & - _")
-    if not re.fullmatch(r"[\w./+-]+", str(folder)):
-        raise SpamdError(f"Dovecot's configuration cannot name {str(folder)!r}; choose a plainer folder")
-    parts = []
-    if not (tell := tell_arguments(config)):
-        tell = ["--socket=/run/spamd-filter/tell"]
-        needed = 'socket_group = "vmail"  # the group that Dovecot reads mail as\n[spamc]\n'
-        parts.append(own_settings(f'{needed}tell_socket = "/run/spamd-filter/tell"\n'))
-    values = {
-        "junk": junk,
-        "folder": folder,
-        "spamc": shlex.quote(shutil.which("spamc") or "/usr/bin/spamc"),
-        "tell": shlex.join(tell),
-        "max_size": min(config.limits.message_bytes, SPAMC_LARGEST),
-    }
-    conf = fill(f"dovecot/{version}.conf", **values)
-    parts.append(Part("99-spamd.conf", "/etc/dovecot/conf.d/99-spamd.conf", conf))
-    for name in ("file-spam.sieve", "report-spam.sieve", "report-ham.sieve", "spamd-report"):
-        parts.append(Part(name, str(folder / name), fill(f"dovecot/{name}", **values)))
-    return Recipe(parts, f"chmod 755 {folder}/spamd-report && sievec {folder} && systemctl restart dovecot")
-
-
-def tell_arguments(config: Settings) -> list[str]:
-    """How spamc on this machine reaches a listener that lets it teach, if there is one."""
-    if config.spamc.tell_socket:
-        return [f"--socket={config.spamc.tell_socket.absolute()}"]
-    if not config.spamc.listen:
-        return []
-    address = listener("spamc.listen", config.spamc.listen)
-    if address.path:
-        return [f"--socket={Path(address.path).absolute()}"]
-    return [f"--dest={address.host}", f"--port={address.port}"] if config.spamc.tell_networks else []
 
 
 def exim_recipe(config: Settings, variant: str) -> Recipe:

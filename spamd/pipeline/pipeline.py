@@ -20,6 +20,7 @@ from spamd.evidence import Evidence
 from spamd.judging.judge import judge
 from spamd.judging.stamp import server_id
 from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
+from spamd.learning import moves
 from spamd.learning.labels import forget_message, report
 from spamd.learning.settling import Sampler
 from spamd.mail.envelope import Envelope, Recipient
@@ -90,8 +91,11 @@ class Pipeline:
     async def tell(self, raw: bytes, user: str, spam: bool | None) -> bool:
         """Reports a message, or with None takes the report back. False if that changed nothing."""
         change = forget_message if spam is None else partial(report, spam=spam, source=Source.TELL)
+        work: Callable[[], object] = partial(change, self._site, raw, user)
+        if user == moves.TELL_USER:
+            work = partial(moves.report, self._site, raw)
         try:
-            return bool(await asyncio.wrap_future(self._reporting.submit(change, self._site, raw, user)))
+            return bool(await asyncio.wrap_future(self._reporting.submit(work)))
         except SpamdError:
             self._counters.count_fault("report")
             raise

@@ -31,12 +31,24 @@ _JUNK = re.compile(
     r"|(correo )?no deseado|(posta )?indesiderata|lixo eletr[oô]nico|ongewenste? ?(e-mail)?|skräppost"
     r"|uønsket (e-?)?(mail|post)|søppelpost|roskaposti|wiadomości-śmieci|nevyžádaná pošta|levélszemét|спам"
     r"|нежелательная почта|迷惑メール|垃圾邮件|垃圾郵件|스팸(함|편지함)?|정크 메일"
+    r"|unerwünscht(e e-?mails?)?|nevyžiadaná pošta|gereksiz( e-?posta)?|i̇?stenmeyen( e-?posta)?"
 )
 _TRASH = re.compile(
     r"trash|bin|deleted( items| messages)?|papierkorb|gelöscht(e (elemente|objekte))?|corbeille"
     r"|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira|lixo|caixote do lixo"
     r"|prullenbak|verwijderde items|papperskorg(en)?|papirkurv(en)?|roskakori|kosz|koš|kuka"
     r"|корзина|удал[её]нные|ゴミ箱|ごみ箱|已删除邮件|回收站|垃圾箱|垃圾桶|휴지통"
+    r"|rubbish|wastebasket|recycle(d| bin)?|expunged|gelöschte nachrichten|(messages )?supprimés|paperera"
+    r"|(mensajes |elementos |itens )?(eliminados|borrados|excluídos|apagados)|(elementi )?eliminati"
+    r"|elements suprimits|prullenmand|verwijderd(e berichten)?|borttag(et|na( objekt)?)|slettet( post)?"
+    r"|slettede( elementer)?|poistetut|rusl(ið)?|(elementy )?usunięte|(odstraněná|odstránená) pošta|kôš|kos"
+    r"|smazané( položky)?|odstránené( položky)?|lomtár|törölt( elemek)?|(coș de )?gunoi|(elemente )?șterse"
+    r"|smeće|smeti|(izbrisan|obrisan)[eio]( \w+)?"
+    r"|reciclagem|prügikast|kustutatud( \w+)?|miskaste|(iz)?dzēstie( \w+)?"
+    r"|šiukšl(ės|inė|iadėžė)|pašalinti( \w+)?|çöp( kutusu)?|silinmiş( öğeler)?|(tong )?sampah|(item )?dihapus"
+    r"|thùng rác|(các mục |mục )?đã xóa|удал[её]нные \w+|кошик|видалені|кошче|изтрити( \w+)?|отпад(ци)?"
+    r"|διαγραμμένα|απορρίμματα|κάδοσ( \w+)?|אשפה|פריטים שנמחקו|(سلة )?المهملات|(العناصر )?المحذوف(ة|ات)"
+    r"|(سطل )?زباله|ट्रैश|ถังขยะ|削除済み.*|已删除.*|已刪除.*|刪除的郵件|废件箱|废纸篓|지운 편지함"
 )
 _GOOD = re.compile(
     r"inbox|posteingang|boîte de réception|recibidos|bandeja de entrada|posta in arrivo|caixa de entrada"

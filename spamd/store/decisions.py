@@ -47,5 +47,9 @@ def get(database: Database, ids: Sequence[int]) -> list[tuple[int, Decision]]:
     return [(row[0], Decision(*row[1:])) for row in database.rows(query)]
 
 
+def exist(database: Database, mailbox: str) -> bool:
+    return bool(database.column(select(decisions.c.id).where(decisions.c.mailbox == mailbox).limit(1)))
+
+
 def prune(database: Database, before: float) -> None:
     database.delete_in_lots(decisions.c.id, decisions.c.created < before)
