@@ -30,7 +30,7 @@ from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
 from spamd.records import Preferences
 
-LABELS_OF_A_KIND = 2000  # in one mailbox, for near-copies: spam reports, ham reports, and bulk training
+LABELS_OF_A_KIND = 2000  # in one mailbox, for near-copies: spam reports, ham reports, bulk training
 CACHE_BYTES = 10 * 2**20
 VERSION_SLOTS = 2**18
 

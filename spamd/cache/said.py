@@ -54,7 +54,7 @@ class Said:
         return self._sql.execute(f"{query} WHERE mailbox = ?", (mailbox,)).fetchall()
 
     def replaced_by(self, label: Label) -> list[tuple[Word, bool]]:
-        """The mailbox's earlier label on the message, and anybody's silence. With each, whether it is that."""
+        """The mailbox's earlier label on the message, and any settled one, which comes with True."""
         query = "SELECT id, mailbox, spam, settled FROM said WHERE identity = ? AND (mailbox = ? OR settled)"
         return [
             (Word(*row[:3]), row[3])

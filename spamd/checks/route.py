@@ -8,7 +8,6 @@ a wrong client fails SPF, and outgoing mail is not filtered.
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from ipaddress import ip_network
 from itertools import chain, dropwhile, islice
 
 from spamd.checks import Incoming, Origin
@@ -16,6 +15,7 @@ from spamd.config import Settings
 from spamd.evidence import OUTGOING, Signal
 from spamd.mail.envelope import Envelope, Via
 from spamd.mail.message import Message
+from spamd.mail.networks import is_private
 from spamd.mail.received import Hop, IpAddress, Kind, read_address, read_hops
 from spamd.mail.text import printable
 from spamd.site import Site
@@ -25,10 +25,6 @@ MOST_HOPS = 30
 NAMELESS = "unknown"  # a login for which neither the header nor the envelope has a name
 
 # Not `is_private`, which includes the ranges for documentation.
-_PRIVATE = [
-    *map(ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16")),
-    *map(ip_network, ("fc00::/7", "fe80::/10")),
-]
 _INSIDE_GMAIL = re.compile(r"2002:a[0-9a-f:]++|10\.[\d.]++")
 _INSIDE_MICROSOFT = (".prod.outlook.com", ".outlook.office365.com", ".prod.exchangelabs.com")
 
@@ -114,7 +110,7 @@ def _walk(
                 return hop, hop.login, False
             relayed_login = hop.login  # a relay may log in too, so look below
         if not is_own:
-            if not (hop.address and _is_private(hop.address)):
+            if not (hop.address and is_private(hop.address)):
                 return hop if is_believed else _UNKNOWN, None, False
             is_believed = False  # behind NAT every sender has such an address
         # What loopback hands in may have no header of its own, and then the next is a stranger's.
@@ -123,7 +119,7 @@ def _walk(
 
 
 def _client(hop: Hop, settings: Settings) -> tuple[str, str]:
-    is_public = hop.address and not (_is_private(hop.address) or _is_own(hop.address, settings))
+    is_public = hop.address and not (is_private(hop.address) or _is_own(hop.address, settings))
     return (str(hop.address), hop.helo) if is_public else ("", "")
 
 
@@ -132,10 +128,6 @@ def _is_own(address: IpAddress | None, settings: Settings) -> bool:
 
 
 @lru_cache(1024)
-def _is_private(address: IpAddress) -> bool:
-    return any(address in network for network in _PRIVATE)
-
-
 def _is_own_name(name: str, settings: Settings) -> bool:
     """One of the site's domains, a name below one, or this machine."""
     domains = settings.users.all_domains

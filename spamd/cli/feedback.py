@@ -19,7 +19,6 @@ from spamd.cli.context import (
 )
 from spamd.cli.retrain import rebuild
 from spamd.learning import labels
-from spamd.mail.message import read_message
 from spamd.records import SITE, Selection, Source
 from spamd.site import Site
 from spamd.sources.files import find_all, read_one
@@ -57,9 +56,11 @@ def mark(label: str, user: str | None, for_site: bool, file: str) -> None:
     user = whose(user, for_site) or SITE
     raw = read_one(file, f"mark takes one; see `spamd train --{label}`")
     site = open_site()
-    is_new = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
+    is_new, attached = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
     whom = show_owner(site.mailboxes.name(user))
     click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
+    for one in attached:
+        click.echo(f"  Attached, and learned in its place: {one.sender}: {one.subject}")
 
 
 @click.command()
@@ -75,13 +76,14 @@ def forget(yes: bool, paths: tuple[str, ...], ids: tuple[int, ...], **options: A
     """
     if not (paths or ids) and all(value is None or value is False for value in options.values()):
         raise click.UsageError("say what to forget: a message, --id, --user, --site, a time or --source")
-    identities = [
-        read_message(stored.read()).identity for path in paths for stored in find_all(path, any_text=True)
-    ]
-    if paths and not identities:
+    found = [stored for path in paths for stored in find_all(path, any_text=True)]
+    if paths and not found:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = open_site()
-    selection = _selection(site, identities=identities if paths else None, ids=ids or None, **options)
+    selection = _selection(site, ids=ids or None, **options)
+    if paths:
+        meant = (labels.identities_of(site, stored.read(), selection.mailbox or SITE) for stored in found)
+        selection = selection._replace(identities=[identity for some in meant for identity in some])
     if not (paths or ids) and (number := labels.count(site, selection)):
         owner = "any owner" if selection.mailbox is None else selection.mailbox or "the administrator"
         confirm(f"Forget {_labels(number)} of {owner}?", yes)

@@ -3,26 +3,26 @@
 import click
 
 from spamd.admin.senders import concluded, undo
-from spamd.cli.context import current_site, json_option, print_rows, show_time
+from spamd.cli.context import current_site, json_option, print_rows, show_time, whose, whose_options
 from spamd.cli.retrain import rebuild
 
 
 @click.command()
-@click.option("--user", "-u", help="This mailbox's; '' for the administrator's. Default: everyone's.")
-@click.option("--undo", "sender", metavar="SENDER", help="Take back the reports behind it. Needs --user.")
+@whose_options("This mailbox's. Default: everyone's.", "The administrator's.")
+@click.option(
+    "--undo", "sender", metavar="SENDER", help="Take back the reports behind it. Needs --user or --site."
+)
 @json_option
-def senders(user: str | None, sender: str | None, as_json: bool) -> None:
+def senders(user: str | None, for_site: bool, sender: str | None, as_json: bool) -> None:
     """Show the senders that reports have stopped or trust.
 
     Two reports of a sender's mailings stop them. "Not spam" trusts an authenticated address.
     """
-    site = current_site()
+    user, site = whose(user, for_site, exists=True), current_site()
     mailbox = None if user is None else site.mailboxes.name(user)
     if sender is not None:
         if mailbox is None:
-            raise click.UsageError(
-                "say whose reports to take back: --user MAILBOX, or --user '' for the site's"
-            )
+            raise click.UsageError("say whose reports to take back: --user MAILBOX, or --site")
         number = undo(site, mailbox, sender, rebuild)
         click.echo(f"Took back {number:,} report{'' if number == 1 else 's'}.")
         return

@@ -69,7 +69,7 @@ class Copies:
         return Copy(label, similarity) if is_copy else None
 
     def _has_own_text(self, label: CachedLabel) -> bool:
-        """What is common in the site's ham counts for little, and what this message only quotes for nothing."""
+        """What is common in the site's ham counts for little, and what this one quotes for nothing."""
         own = _ids(label.wording if label.own_wording is None else label.own_wording)
         ours = self._vector if label.own_wording is None and label.quotes else self._unquoted
         weights = self._classifier.particularity(own)

@@ -6,7 +6,7 @@ A change returns after its commit, and after `follow`, which by default waits a 
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple
 
 from spamd import SpamdError
 from spamd.checks.recall import recall, recall_one
@@ -21,15 +21,9 @@ from spamd.store import labels
 Follow = Callable[[Site], object]
 
 
-class Learned(int):
-    """What a report did. It is false if its user had said all that already."""
-
-    attached: Sequence[Evidence]  # the messages that were learned in place of the one that was given
-
-    def __new__(cls, new: int, attached: Sequence[Evidence]) -> Self:
-        learned = super().__new__(cls, bool(new))
-        learned.attached = attached
-        return learned
+class Learned(NamedTuple):
+    is_new: bool  # False if its user had said all that already
+    attached: Sequence[Evidence] = ()  # the messages that were learned in place of the one that was given
 
 
 def add(site: Site, new: Sequence[Label], follow: Follow = catch_up) -> labels.Added:
@@ -44,14 +38,14 @@ def report(site: Site, raw: bytes, user: str, *, spam: bool, source: Source) -> 
     if attached := unwrap(site, raw, mailbox):
         return report_each(site, attached, mailbox, spam=spam, source=source)
     label = Label.of(recall_one(site, raw, mailbox, to_learn=True), mailbox, spam, source, time.time())
-    return Learned(len(add(site, [label]).labels), ())
+    return Learned(bool(add(site, [label]).labels))
 
 
 def report_each(site: Site, raws: Sequence[bytes], mailbox: str, *, spam: bool, source: Source) -> Learned:
     """Forwarded messages, each as itself, in one commit."""
     attached = recall(site, raws, mailbox, to_learn=True)
     new = [Label.of(evidence, mailbox, spam, source, time.time()) for evidence in attached]
-    return Learned(len(add(site, new).labels), attached)
+    return Learned(bool(add(site, new).labels), attached)
 
 
 def forget(site: Site, selection: Selection, follow: Follow = catch_up) -> int:

@@ -23,7 +23,7 @@ SAMPLE_PER_MAILBOX_AND_HOUR = 30
 PER_SENDER_AND_WEEK = 20
 REPORTER_DAYS = 60  # a user who reported spam this recently can be expected to report more
 KEPT, KEPT_SLACK = 20_000, 2000
-STILL_HAM = 2.2  # log-odds, a probability of 0.9
+STILL_HAM = 0.5  # log-odds
 LIKE_SPAM = 0.2  # cosine; all that a model which is not ready has to go by
 _BATCH = 200
 

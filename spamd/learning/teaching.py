@@ -29,7 +29,7 @@ DAILY_INFLUENCE = 10.0  # in corrected mistakes
 MOST_DOUBT, DOUBT_LABELS = 0.4, 8  # the share of a user's last spam labels that the site may dispute
 LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
 OWN_WEIGHT = 1.0
-SETTLED_OWN = 0.25
+SETTLED_OWN = 1.0
 _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
 

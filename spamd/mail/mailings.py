@@ -9,16 +9,21 @@ from spamd.mail.excerpt import Excerpt
 _ENDS_CHARS = 3000  # of the text, where the way out is offered
 
 _WAY_OUT = re.compile(
-    r"un-?subscri|opt[ -]?out|(?:remove|removed) (?:yourself|me|from)|to be removed|subscription (?:cent|pref)"
+    r"un-?subscri|opt[ -]?out|(?:remove|removed) (?:yourself|me|from)|to be removed|subscription (?:cent"
+    r"|pref)"
     r"|stop (?:receiving|getting)|(?:no longer|not) (?:wish|want) to receive|(?:e-?mail|your) preferences"
-    r"|fewer e-?mails|abmeld|abbestell|désabonn|désinscri|darse de baja|darte de baja|cancelar (?:la |a )?(?:su|in)s"
+    r"|fewer e-?mails|abmeld|abbestell|désabonn|désinscri|darse de baja|darte de baja|cancelar (?:la "
+    r"|a )?(?:su|in)s"
     r"|descadastr|disiscri|afmelden|uitschrijven|avregistrer|wypisz|отписа|配信停止|退订|수신 ?거부"
 )
 # What a customer has set off themselves. Shops send it from the same address, and often with the same footer.
 _TRANSACTION = re.compile(
-    r"\b(?:receipt|invoice|password|passcode|(?:your|order|payment|booking) (?:\S+ ){0,2}(?:order|purchase|booking"
-    r"|reservation|refund|payment|parcel|package|statement|tickets?|code)\b|order (?:#|no\b|number|\d)|shipped"
-    r"|(?:order|payment|booking|reservation) (?:is )?(?:confirm|received)|out for delivery|security (?:alert|code)"
+    r"\b(?:receipt|invoice|password|passcode|(?:your|order|payment|booking) (?:\S+ ){0,2}(?:order|purchase"
+    r"|booking"
+    r"|reservation|refund|payment|parcel|package|statement|tickets?|code)\b|order (?:#|no\b|number|\d)"
+    r"|shipped"
+    r"|(?:order|payment|booking|reservation) (?:is )?(?:confirm|received)|out for delivery"
+    r"|security (?:alert|code)"
     r"|(?:sign|log)[ -]?in\b|verif(?:y your|ication)|confirm your (?:e-?mail|account)|one-time"
     r"|rechnung|quittung|passwort|bestellbestätigung|ihre bestellung|deine bestellung|facture|mot de passe"
     r"|votre commande|factura|recibo|contraseña|[st]u pedido|fatura|senha|seu pedido|fattura|ricevuta|factuur"

@@ -15,8 +15,10 @@ _WROTE = r"(?:wrote|writes|schrieb [^\n]{0,100}|a écrit|escribió|escreveu|ha s
 # How mail programs introduce the message that is answered.
 _ATTRIBUTION = re.compile(
     rf"^(?:(?:On|Am|Le|El|Em|Il|Op) [^\n]{{0,200}}\n)?[^\n]{{0,250}}{_WROTE}[ \t]*+$"
-    r"|(?:- ?){3,8}+ ?(?i:original message|forwarded (?:message|by)|ursprüngliche nachricht|message d'origine)"
-    r"|^[ \t*]{0,8}(?:From|Von|De|Da|Van) ?:.{1,250}\n[ \t*]{0,8}(?:Sent|Date|Gesendet|Envoyé|Enviado|Inviato) ?:",
+    r"|(?:- ?){3,8}+ ?(?i:original message|forwarded (?:message|by)|ursprüngliche nachricht"
+    r"|message d'origine)"
+    r"|^[ \t*]{0,8}(?:From|Von|De|Da|Van) ?:.{1,250}\n[ \t*]{0,8}(?:Sent|Date|Gesendet|Envoyé|Enviado"
+    r"|Inviato) ?:",
     re.MULTILINE,
 )
 _HINT = re.compile(
@@ -48,7 +50,7 @@ def without_quotes(excerpt: Excerpt) -> Excerpt | None:
 
 
 def own_text(excerpt: Excerpt) -> Excerpt | None:
-    """None if all of it is its own, or next to nothing is. It has no links and markup: they may be the rest's."""
+    """None if all of it is its own, or next to nothing is. Its links and markup may be the rest's."""
     from spamd.mail.stock import is_stock  # slow to load, and judging does not need it
 
     if excerpt.attached and any(part.startswith("text/calendar") for part in excerpt.parts):

@@ -18,15 +18,18 @@ _PHRASES = (
     r"par erreur|sont confidentiel|por error|por engano|per errore|información confidencial",
     # A list's or a service's small print
     r"(?:get|got|receiv\w+|sent) this (?:\w+ )?(?:e-?mail|message|notification|invitation)s? because",
-    r"(?:message|e-?mail|notification) was sent (?:to|by|from|automatically)|automat(?:ed|ically) (?:message|gen)",
-    r"(?:do not|don't) reply|not monitored|all rights reserved|copyright|©|privacy (?:policy|notice|statement)",
+    r"(?:message|e-?mail|notification) was sent (?:to|by|from|automatically)|automat(?:ed"
+    r"|ically) (?:message|gen)",
+    r"(?:do not|don't) reply|not monitored|all rights reserved|copyright|©|privacy (?:policy|notice"
+    r"|statement)",
     r"terms (?:of|and|&) (?:service|use|conditions)|help (?:cent|and contact|& contact)|contact us",
     r"(?:will )?never ask|(?:can|may|please) (?:safely )?(?:ignore|disregard)|stop (?:getting|receiving)",
     r"(?:manage|change|update) (?:your )?(?:\w+ )?(?:preferences|settings)|unsubscribe from this group",
     r"(?:see|view) this (?:discussion|e-?mail)|mailing list|learn more|sent from my",
     r"nicht auf diese|alle rechte|ne pas répondre|tous droits|no responda|todos los derechos|não responda",
     # A meeting
-    r"join (?:with|the|on|by|now|zoom|meeting)|meeting (?:id|link|options)|passcode|forward(?:ing)? this invit",
+    r"join (?:with|the|on|by|now|zoom|meeting)|meeting (?:id|link|options)|passcode"
+    r"|forward(?:ing)? this invit",
 )
 _PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})|©")
 

@@ -19,6 +19,11 @@ UNSURE_FROM, UNSURE_TO = -2.5, 7.0  # in log-odds: where the neighbours are aske
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
 SHORTLIST = 12
 LOPSIDED = 5  # labels of one class in a row
+FLOOD = 50  # spam labels in a row, after which each moves the weights less than the one before
+MARGINS = (
+    3.0,
+    0.0,
+)  # by which rehearsed ham, and spam, must be right: the weights know it better than new mail
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
 _ROW = np.dtype(f"V{4 * len(COLUMNS)}")
@@ -101,14 +106,15 @@ class Classifier:
 
     def learn(self, reading: Reading, *, spam: bool, label: int = 0, weight: float = 1.0) -> None:
         """`reading` must be the model's newest: learning makes every earlier one stale."""
-        self._step(reading, spam, weight)
+        streak = int(self._memory["streak"])
+        self._step(reading, spam, weight * FLOOD / streak if spam and streak > FLOOD else weight)
         reading.rows[:, int(spam)] += weight
         self._store(reading)
         self._totals[int(spam)] += weight
         self._totals[2 + spam] += weight * len(reading.rows)
         self.examples.add(Ring(spam), reading.vector, spam=spam, label=label, owner=0, weight=weight)
 
-        direction, streak = (1 if spam else -1), int(self._memory["streak"])
+        direction = 1 if spam else -1
         self._memory["streak"] = streak = streak + direction if streak * direction > 0 else direction
         if abs(streak) >= LOPSIDED:
             self._rehearse(not spam)
@@ -145,7 +151,8 @@ class Classifier:
         rows = self._table.take(vector.ids, axis=0)
         rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
         reading = logistic.read(vector, rows, self.totals, self._trust)
-        if self._step(reading, spam, weight):
+        margin = -MARGINS[1] if spam else MARGINS[0]
+        if self._step(reading._replace(log_odds=reading.log_odds + margin), spam, weight):
             rows[:, int(spam)] += weight
             self._store(reading)
 

@@ -11,7 +11,6 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from spamd import SpamdError
 from spamd.checks.gather import gather
@@ -90,12 +89,16 @@ class Pipeline:
 
     async def tell(self, raw: bytes, user: str, spam: bool | None) -> bool:
         """Reports a message, or with None takes the report back. False if that changed nothing."""
-        change = forget_message if spam is None else partial(report, spam=spam, source=Source.TELL)
-        work: Callable[[], object] = partial(change, self._site, raw, user)
-        if user == moves.TELL_USER:
-            work = partial(moves.report, self._site, raw)
+
+        def change() -> bool:
+            if user == moves.TELL_USER:
+                return moves.report(self._site, raw)
+            if spam is None:
+                return forget_message(self._site, raw, user)
+            return report(self._site, raw, user, spam=spam, source=Source.TELL).is_new
+
         try:
-            return bool(await asyncio.wrap_future(self._reporting.submit(work)))
+            return await asyncio.wrap_future(self._reporting.submit(change))
         except SpamdError:
             self._counters.count_fault("report")
             raise

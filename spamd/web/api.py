@@ -154,7 +154,7 @@ def mark(site: TheSite, visitor: TheVisitor, marking: Annotated[Marking, Query()
     mailbox = marking.mailbox(site, visitor)
     if marking.site != (mailbox is None):
         raise SpamdError("give either user, or site=true with the administrator's token")
-    is_new = report(site, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API)
+    is_new = report(site, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API).is_new
     return Marked(user=mailbox, label=marking.label, new=is_new)
 
 

@@ -5,13 +5,14 @@ from email.policy import SMTP
 
 from tests.support import mail
 
-BANNER = "WARNING: External sender. Do not open attachments or follow links unless you are sure that they are safe."
-FOOTER = """Harbour and Field Trading keeps offices in four towns and has served growers since the old market opened.
-Our counters close at five on weekdays and at noon on Saturdays, and stay shut on public holidays. Goods remain ours
-until they are paid for in full, and returns need the slip that came in the box. Calls to our switchboard help us train
-new staff. We are proud to support the lifeboat station, the junior rowing club and the autumn fair. Ask at any counter
-about our delivery rounds, which reach most villages twice a week, and about the seed exchange that we hold each spring
-in the long barn behind the weighbridge."""
+BANNER = "WARNING: External sender. Do not open attachments or follow links unless you are sure of them."
+FOOTER = """Harbour and Field Trading keeps offices in four towns and has served growers since the old
+market opened. Our counters close at five on weekdays and at noon on Saturdays, and stay shut on public
+holidays. Goods remain ours until they are paid for in full, and returns need the slip that came in the
+box. Calls to our switchboard help us train new staff. We are proud to support the lifeboat station, the
+junior rowing club and the autumn fair. Ask at any counter about our delivery rounds, which reach most
+villages twice a week, and about the seed exchange that we hold each spring in the long barn behind the
+weighbridge."""
 THREAD = """On Monday, Ines Kovac wrote:
 > The surveyor can come on the ninth, but only before ten. He needs the key to the boiler room
 > and the drawings of the east wing. I have asked the caretaker to leave both at reception.
@@ -24,7 +25,8 @@ def proven(raw, result="pass"):
     domain = raw.partition(b"From: ")[2].partition(b"@")[2].split()[0].strip(b">").decode()
     return (
         f"Authentication-Results: mx.example.com; spf={result} smtp.mailfrom={domain}; dkim=none\r\n"
-        "Received: from out.example (out.example [192.0.2.1]) by mx.example.com with ESMTP; 1 Jan 2027 10:00 +0000\r\n"
+        "Received: from out.example (out.example [192.0.2.1]) by mx.example.com with ESMTP; 1 Jan 2027 "
+        "10:00 +0000\r\n"
     ).encode() + raw
 
 
@@ -34,8 +36,10 @@ def invitation(sender, title, note):
     message.set_content(
         f"{title}\n\n{note}\n\nWhen: Thursday at ten, for one hour\nWho: {sender} and you\n"
         "Going? Accept / Decline / Propose a new time https://diary.example/answer\n\n"
-        "Diary sends these on behalf of the host. Add it to your own diary with one click, set a reminder, or "
-        "see who else is coming. Anybody with whom you share this message can see the event and answer for you."
+        "Diary sends these on behalf of the host. Add it to your own diary with one click, set a "
+        "reminder, or "
+        "see who else is coming. Anybody with whom you share this message can see the event and answer "
+        "for you."
     )
     event = f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:{title}\nDESCRIPTION:{note}\nEND:VEVENT\nEND:VCALENDAR\n"
     message.add_alternative(event, subtype="calendar")
@@ -44,8 +48,10 @@ def invitation(sender, title, note):
 
 def invoice(seller, amount, note):
     text = (
-        f"Dear Bob,\n\n{seller} has billed you {amount} euros through Tillpoint.\n\nMessage from the seller: {note}\n\n"
-        "Open the bill https://tillpoint.example/bill/7\n\nIf you have never dealt with this seller, you can ignore "
+        f"Dear Bob,\n\n{seller} has billed you {amount} euros through Tillpoint.\n\nMessage from the "
+        f"seller: {note}\n\n"
+        "Open the bill https://tillpoint.example/bill/7\n\nIf you have never dealt with this seller, you "
+        "can ignore "
         "the bill. Tillpoint will never ask for your card's number.\n\nDo not reply. Copyright Tillpoint Ltd."
     )
     return proven(mail(text, f"Invoice from {seller}", "bills@tillpoint.example"))
@@ -55,18 +61,23 @@ def bounce(host, recipient, returned):
     return (
         f"From: MAILER-DAEMON@{host}\nTo: bob@example.com\nSubject: Delivery has failed\n"
         "Content-Type: multipart/report; report-type=delivery-status; boundary=B\n\n--B\n\n"
-        f"The server {host} made several attempts to hand over your message, and has now given up for good. The "
-        "reason that the other side gave is shown below, followed by a copy of what you sent. Your own administrator "
+        f"The server {host} made several attempts to hand over your message, and has now given up for "
+        f"good. The "
+        "reason that the other side gave is shown below, followed by a copy of what you sent. Your own "
+        "administrator "
         "may be able to tell you more, if you show them this notice as a whole.\n"
-        f"--B\nContent-Type: message/delivery-status\n\nFinal-Recipient: rfc822; {recipient}\nAction: failed\n"
+        f"--B\nContent-Type: message/delivery-status\n\nFinal-Recipient: rfc822; {recipient}\nAction: "
+        f"failed\n"
         f"Status: 5.1.1\n--B\nContent-Type: message/rfc822\n\nTo: {recipient}\n\n{returned}\n--B--\n"
     ).encode()
 
 
 def post(sender, subject, text, group, **headers):
     footer = (
-        f"-- \nThe {group} circle is hosted by Circles. Members can read earlier posts, change how often they "
-        f"hear from it, or leave it at any time on https://circles.example/{group}, or by writing to its owner."
+        f"-- \nThe {group} circle is hosted by Circles. Members can read earlier posts, change how often "
+        f"they "
+        f"hear from it, or leave it at any time on https://circles.example/{group}, or by writing to its "
+        f"owner."
     )
     lists = {"List_Id": f"<{group}.circles.example>", "List_Post": f"<mailto:{group}@circles.example>"}
     return proven(mail(f"{text}\n\n{footer}", subject, sender, **lists, **headers))
@@ -76,8 +87,10 @@ def encrypted(sender, cipher):
     return proven(
         f"From: {sender}\nTo: bob@example.com\nSubject: ...\n"
         'Content-Type: multipart/encrypted; protocol="application/pgp-encrypted"; boundary=B\n\n'
-        "--B\nContent-Type: application/pgp-encrypted\n\nVersion: 1\n--B\nContent-Type: application/octet-stream; "
-        f"name=msg.asc\n\n-----BEGIN PGP MESSAGE-----\n\n{cipher * 16}\n-----END PGP MESSAGE-----\n--B--\n".encode()
+        "--B\nContent-Type: application/pgp-encrypted\n\nVersion: 1\n--B\nContent-Type: "
+        "application/octet-stream; "
+        f"name=msg.asc\n\n-----BEGIN PGP MESSAGE-----\n\n{cipher * 16}\n-----END PGP "
+        f"MESSAGE-----\n--B--\n".encode()
     )
 
 
@@ -93,7 +106,8 @@ def covered(sender, number, text):
 
 def code(domain, number):
     text = (
-        f"Hi Bob,\n\nEnter {number} to get into your locker. The number works for a quarter of an hour. If this "
+        f"Hi Bob,\n\nEnter {number} to get into your locker. The number works for a quarter of an hour. "
+        f"If this "
         f"was somebody else, protect your locker now at https://{domain}/protect\n\nYour Locker people"
     )
     return mail(text, f"Your sign-in code is {number}", f"Locker <hello@{domain}>")
@@ -116,9 +130,7 @@ SHARED = {  # the spam, another of its campaign, and honest mail
     "bounce": lambda: (
         bounce("far.example", "zq@far.example", LURE),
         bounce("other.example", "kk@other.example", LURE),
-        bounce(
-            "mx.example.com", "ines@client.example", "Ines, the drawings are at reception. See you there."
-        ),
+        bounce("mx.example.com", "ines@client.example", "Ines, the drawings are at reception."),
     ),
     "list": lambda: (
         post("win@kq.example", "A blender for you", "Collect your free blender before midnight", "kq"),
@@ -132,7 +144,7 @@ SHARED = {  # the spam, another of its campaign, and honest mail
     ),
     "thread": lambda: (
         mail(f"Kindly review the shared folder today https://x.example/1\n\n{THREAD}", "Re: Survey"),
-        mail("Kindly review the shared folder today https://y.example/2\n\n> Lunch on Friday?", "Re: Lunch"),
+        mail("Kindly review the shared folder today http://y.example\n\n> Lunch on Friday?", "Re: Lunch"),
         mail(f"I can let him in.\n\n{THREAD}", "Re: Survey", "piet@client.example"),
     ),
     "cover": lambda: (

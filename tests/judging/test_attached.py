@@ -1,12 +1,12 @@
 """What attachments do to a verdict."""
 
-from spamd.checks.resolver import Resolver
 import asyncio
 
 import pytest
 
 from spamd.checks.gather import gather
 from spamd.checks.recall import recall_one
+from spamd.checks.resolver import Resolver
 from spamd.evidence import Evidence
 from spamd.learning import bulk
 from spamd.learning.labels import add, forget_message
