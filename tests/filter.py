@@ -30,7 +30,7 @@ class Filter:
         return verdict.category, verdict.reason
 
     def mark(self, label, raw, user=""):
-        return report(self.node, raw, user, spam=label == "spam", source=Source.MARK).is_new
+        return report(self.node, raw, user, spam=label == "spam", source=Source.MARK)
 
     def train(self, ham=60, spam=40):
         bulk.train(self.node, read_index(write_corpus(self._folder, ham, spam)), "", lambda _: None)

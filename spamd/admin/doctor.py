@@ -215,6 +215,6 @@ def _outgoing(site: Site) -> Finding:
             "outgoing", Grade.FAILED, text, "look at that mail; if it is spam, change the password"
         )
     if not site.progress().correspondents:
-        fix = "let submitted mail pass through spamd, as `spamd setup` shows, or train on Sent folders"
-        return Finding("outgoing", Grade.WARNING, "none has been seen, so replies are not recognised", fix)
+        text = "none has passed through spamd yet, so replies and correspondents are not recognised"
+        return Finding("outgoing", Grade.OK, text)
     return Finding("outgoing", Grade.OK, "no account has sent a burst of spam")

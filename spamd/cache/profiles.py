@@ -43,8 +43,8 @@ CREATE TABLE profile (
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
     id INTEGER PRIMARY KEY, spam INTEGER, bulk INTEGER, sender INTEGER, party INTEGER, proven INTEGER,
-    is_notice INTEGER, was_caught INTEGER, quotes INTEGER, links BLOB, wording BLOB, own_wording BLOB, whole_wording BLOB,
-    lure_words BLOB
+    is_notice INTEGER, was_caught INTEGER, quotes INTEGER, links BLOB, wording BLOB, own_wording BLOB,
+    whole_wording BLOB, lure_words BLOB
 );
 """
 SCHEMA += fingerprints.SCHEMA + correspondents.SCHEMA + reputations.SCHEMA + said.SCHEMA

@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -36,6 +37,7 @@ async def using(dns):
         async def arrive(text="See https://www.shop.example/offer", client=CLIENT):
             raw = mail(text)
             incoming = Incoming(raw, read_message(raw), Envelope(), Origin(client, "mx.example.org", ""))
+            incoming = incoming._replace(deadline=time.monotonic() + 5)
             return {signal.name: signal.detail for signal in await dnsbl.check(incoming, site, resolver)}
 
         return arrive

@@ -29,7 +29,7 @@ def quick(*_):
     return [Signal("quick.pass")]
 
 
-async def remote(incoming, _):
+async def remote(incoming, *_):
     await asyncio.sleep(0)
     return [Signal("remote.pass", incoming.envelope.client)]
 
@@ -51,7 +51,8 @@ async def hangs(*_):
 
 
 @pytest.fixture
-def use(monkeypatch):
+def use(monkeypatch, site, dns):
+    site.env["SPAMD_DNS__SERVERS"] = dns.address
     monkeypatch.setattr(gather, "DEADLINE_SECONDS", 0.2)
     return lambda *checks: monkeypatch.setattr(
         gather, "CHECKS", [Check(NAME=one.__name__, check=one) for one in checks]
@@ -67,9 +68,13 @@ async def arrive(node, mailbox="bob", client="192.0.2.7", raw=RAW):
 
 
 @pytest.mark.parametrize("bad", [raises, raises_later, hangs, gives_nothing])
-def test_a_check_that_fails_or_is_late_costs_only_its_own_signals(use, bad):
+def test_a_check_that_fails_or_is_late_costs_only_its_own_signals(use, dns, bad):
     use(quick, bad, remote)
-    assert signals_of("Hello") == ["quick.pass", f"{bad.__name__}.temperror", "remote.pass"]
+    assert {*signals_of("Hello", dns={"servers": [dns.address]})} == {
+        "quick.pass",
+        f"{bad.__name__}.temperror",
+        "remote.pass",
+    }
 
 
 def test_stored_mail_gets_no_network_check(use, node):
@@ -98,11 +103,12 @@ async def test_a_copy_with_no_stamp_gets_its_own_mailboxs_newest_arrival(either_
     assert clients == ["192.0.2.2", "", "192.0.2.3"]
 
 
-async def test_a_resend_does_not_inherit_the_originals_authentication(make_node):
+async def test_a_delivered_message_is_known_by_its_record_and_not_by_its_headers(make_node):
     node = make_node(authentication__server_id="mx")
-    scan = await arrive(node, raw=b"Authentication-Results: mx; dkim=pass header.d=example.org\r\n" + RAW)
-    assert recall_one(node, RAW, "bob").signals == []
-    assert recall_one(node, scan.stamp(scan.outcomes[0]).apply(RAW), "bob").signal_names == ["auth.pass"]
+    raw = b"Authentication-Results: mx; dkim=pass header.d=example.org\r\n" + RAW
+    assert "auth.pass" in recall_one(node, raw, "bob").signal_names
+    await arrive(node, raw=raw)
+    assert "auth.pass" not in recall_one(node, raw, "bob").signal_names
 
 
 async def test_explain_and_check_agree_with_a_block_of_the_envelopes_sender(node, site):

@@ -28,7 +28,7 @@ def test_training_twice_skips_what_is_known_and_check_lists_every_message_in_ord
     index.unlink()
     lines = [json.loads(line) for line in site.run("check", "--json", "many").splitlines()]
     assert [[line["verdict"], line["path"].removeprefix("many/")] for line in lines] == listed
-    assert set(lines[0]) == {"path", "verdict", "probability", "reason", "signals"}
+    assert set(lines[0]) == {"path", "verdict", "probability", "reason", "signals", "signal_details"}
 
 
 def test_train_takes_sa_learns_habits(site):
@@ -121,7 +121,7 @@ def test_lists_and_thresholds_are_managed_per_user(site):
     )
     assert site.check(mail("hi"), "bob")["reason"] == "block-list"
     assert site.check(mail("hi"), "carol")["verdict"] == "ham"
-    assert "authentication.server_id" in site.attempt("allow", "friend.example").stderr
+    assert "dns.servers" in site.attempt("allow", "friend.example").stderr
     assert "starts at 0.8 and spam at 0.99" in site.run("thresholds", "--user", "bob", "--quarantine", "0.8")
     site.run("unlist", "--user", "bob", "example.org")
     shown = site.run("preferences", "--user", "bob")

@@ -53,7 +53,7 @@ TO_JUDGE = {
     "copy-of-spam": mail(near_copy(letter(1)), sender="new@elsewhere.example"),
     "copy-of-ham": signed(near_copy(letter(2)), "shop@example.net"),
     "clone-of-ham": mail(near_copy(letter(2)), sender="shop@example.net"),
-    "genuine": signed(near_copy(letter(1)), "alerts@bank.example"),
+    "signed-copy-of-spam": signed(near_copy(letter(1)), "alerts@bank.example"),
 }
 
 

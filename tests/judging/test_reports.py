@@ -181,5 +181,5 @@ def test_not_spam_outlives_a_flood_and_saying_it_again_always_works(spamd, monke
         spamd.mark("spam", mail(letter(seed)), "bob")
     assert spamd.says(mail(near_copy(letter(100))), "bob") == ("ham", "near-copy")
     assert spamd.verdict(mail(near_copy(letter(0))), "bob").category == "ham"
-    assert spamd.mark("spam", mail(letter(0)), "bob")
+    assert spamd.mark("spam", mail(letter(0)), "bob").is_new
     assert spamd.says(mail(near_copy(letter(0))), "bob") == ("spam", "near-copy")

@@ -18,8 +18,8 @@ def scores(spamd):
 
 
 def test_marking_twice_changes_nothing(spamd):
-    assert spamd.mark("spam", mail(letter(1)), "bob")
-    assert not spamd.mark("spam", b"Delivered-To: bob\r\n" + mail(letter(1)), "BOB")
+    assert spamd.mark("spam", mail(letter(1)), "bob").is_new
+    assert not spamd.mark("spam", b"Delivered-To: bob\r\n" + mail(letter(1)), "BOB").is_new
     assert spamd.node.model.classifier.totals[:2] == (0, 1)
 
 
