@@ -29,7 +29,7 @@ def learned(node):
 def test_marking_a_forward_teaches_the_attached_message(make_filter, user):
     spamd = make_filter()
     first, again = (spamd.mark("spam", FORWARD, user) for _ in range(2))
-    assert (bool(first), bool(again), [one.subject for one in first.attached]) == (True, False, ["Inner"])
+    assert (first.is_new, again.is_new, [one.subject for one in first.attached]) == (True, False, ["Inner"])
     assert spamd.says(mail(near_copy(letter(1))), user) == ("spam", "near-copy")
     assert spamd.verdict(mail(f"Ten more boxes.\n{SIGNATURE}", sender=BOB), user).category == "ham"
     assert labels.forget_message(spamd.node, FORWARD, user)
@@ -81,4 +81,4 @@ async def test_a_forgery_that_the_milter_saw_without_trace_headers_is_learned_as
 def test_a_forward_that_cannot_be_read_is_refused_but_such_spam_is_learned(spamd):
     with pytest.raises(SpamdError, match="Forward as Attachment"):
         spamd.mark("spam", wrapper(OUTLOOKS), BOB)
-    assert spamd.mark("spam", wrapper(OUTLOOKS, headers=[RECEIVED]), BOB)
+    assert spamd.mark("spam", wrapper(OUTLOOKS, headers=[RECEIVED]), BOB).is_new
