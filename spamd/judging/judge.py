@@ -37,7 +37,7 @@ def judge(
         signals += reputation.signals(mailbox)
         weight = scorer.weight(signals)
         probability, reason = scorer.score(profile, weight, quarantine)
-        is_ready = reason is not Reason.NOT_READY
+        is_ready = scorer.is_ready
         sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         facts = Facts(
             evidence,
@@ -50,7 +50,9 @@ def judge(
             reason is Reason.PASSAGE,
         )
         match = next(filter(None, (rule(facts) for rule in rules)), None)
-        verdicts.append(_verdict(probability, reason, match, (quarantine, spam))._replace(signals=signals))
+        verdicts.append(
+            _verdict(probability, reason, match, (quarantine, spam), is_ready)._replace(signals=signals)
+        )
     return verdicts
 
 
@@ -62,13 +64,18 @@ def thresholds_of(settings: Settings, *chosen: Preferences) -> tuple[float, floa
     return settings.thresholds.quarantine, settings.thresholds.spam
 
 
-def _verdict(probability: float, reason: Reason, match: Match | None, limits: tuple[float, float]) -> Verdict:
+def _verdict(
+    probability: float, reason: Reason, match: Match | None, limits: tuple[float, float], is_ready: bool
+) -> Verdict:
     quarantine, spam = limits
     if match:
         reason = match.reason
         probability = max(probability, spam) if match.spam else min(probability, quarantine / SURELY_HAM)
     if reason is Reason.GTUBE:
         return Verdict(Category.SPAM, 1.0, reason, GTUBE_POINTS, match)
+    if reason is Reason.SIGNALS and not is_ready:  # words that do not count yet must not make it spam
+        points = _points(min(probability, spam), quarantine, Category.QUARANTINE)
+        return Verdict(Category.QUARANTINE, probability, reason, points)
     if reason is Reason.NOT_READY or probability < quarantine:
         category = Category.HAM
     else:

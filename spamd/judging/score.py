@@ -31,10 +31,10 @@ class Scorer:
             self._reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
         self._vector, self._classifier, self._choice = vector, model.classifier, choice
         self._evidence = evidence
-        self._is_ready = not any(model.missing(choice))
-        self.has_honest_cover = self._is_ready and cover.log_odds <= UNSURE_FROM
+        self.is_ready = not any(model.missing(choice))
+        self.has_honest_cover = self.is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
-        may_look = self._is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
+        may_look = self.is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
         self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
     def weight(self, found: Iterable[Signal]) -> float:
@@ -45,10 +45,10 @@ class Scorer:
         """The probability of spam, for a mailbox with signals of this weight and with this threshold."""
         words, reason = self._by_words(profile, weight)
         probability = to_probability(signals.joined(words, weight))
-        if not self._is_ready:
+        if not self.is_ready:
             alone = to_probability(signals.alone(weight))
             is_caught = weight > 0 and alone >= quarantine
-            return (alone, Reason.SIGNALS) if is_caught else (probability, Reason.NOT_READY)
+            return (max(alone, probability), Reason.SIGNALS) if is_caught else (probability, Reason.NOT_READY)
         is_turned = (probability >= quarantine) != (to_probability(words) >= quarantine)
         return probability, Reason.SIGNALS if is_turned else reason
 

@@ -14,7 +14,7 @@ from spamd.model.logistic import Reading
 from spamd.records import Label, Source
 
 CONFIDENT = 2.5  # log-odds
-USUAL_POST = -6.0  # log-odds: the site takes it for what its list always carries
+USUAL_POST = -9.0  # log-odds: the site takes it for what its list always carries
 MOSTLY_OWN = 0.7
 
 

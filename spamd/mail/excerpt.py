@@ -88,7 +88,10 @@ def read_excerpt(
         attached=content.unshown[:MAX_TEXTS],
         link_texts=[(to[:FIELD_CHARS], text[:FIELD_CHARS]) for to, text in content.link_texts[:MAX_LISTED]],
         uncut=content.uncut(),
-        is_open_list="mailing-list" in fields or not fields.get("list-post", "no").lower().startswith("no"),
+        is_open_list=not fields.get("list-post", "no").lower().startswith("no")
+        or not fields.keys().isdisjoint(
+            ("mailing-list", "sender", "errors-to")
+        ),  # as older list servers show it
     )
     return excerpt, content.has_gtube, content.files, content.clickable[:MAX_CHECKED]
 
