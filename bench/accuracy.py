@@ -1,4 +1,4 @@
-"""The figures of docs/accuracy.md: python -m bench.accuracy [ranking|feedback|mark-once|users ...]"""
+"""The figures of docs/accuracy.md: python -m bench.accuracy [ranking|feedback|mark-once|reports|users ...]"""
 
 import statistics
 import sys
@@ -6,8 +6,11 @@ import sys
 from spamd.config import Settings
 from spamd.evaluation import FEEDBACK
 from spamd.evaluation.replay import replay
+from spamd.records import SITE, Source
+from tests.evaluation import reports
 from tests.evaluation.experiments import (
     BEST_PEER,
+    ENRON,
     error_rates,
     load,
     mark_once,
@@ -75,6 +78,20 @@ def show_mark_once() -> None:
         )
 
 
+def show_reports() -> None:
+    for wrapping in reports.WRAPPINGS:
+        row(f"{wrapping}: ham flagged, spam missed, %", *reports.with_wrapping(wrapping))
+    for name in ("subscribed", "spamassassin"):
+        row(f"{name}: bulk senders; stopped for the user, for others, %", *reports.two_reports(name))
+    for mailbox, source in ((SITE, Source.TRAIN), ("bob", Source.TELL)):
+        row(
+            f"A flood, by {source}: ham flagged, %",
+            *(reports.after_a_flood(one, mailbox, source) for one in ENRON),
+        )
+    for source in (Source.TELL, Source.TRAIN):
+        row(f"Two vandals, by {source}: ham flagged before and after, %", *reports.two_vandals(source))
+
+
 def show_users() -> None:
     row("(1-ROCA)%, one shared model", users_ranking_error(personal=False))
     row("(1-ROCA)%, personal learning", users_ranking_error(personal=True))
@@ -86,6 +103,7 @@ if __name__ == "__main__":
         "ranking": show_ranking,
         "feedback": show_feedback,
         "mark-once": show_mark_once,
+        "reports": show_reports,
         "users": show_users,
     }
     for table in sys.argv[1:] or tables:

@@ -1,4 +1,4 @@
-"""What outgoing mail teaches, and evidence that holds the results of authentication."""
+"""What outgoing mail teaches. The reason `genuine` is gone."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.add_column(
         "progress", sa.Column("correspondents", sa.BigInteger(), nullable=False, server_default="0")
     )
+    op.execute("UPDATE decisions SET reason = 'trusted-sender' WHERE reason = 'genuine'")
     op.create_table(
         "correspondents",
         sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from spamd import SpamdError, StoreError
-from spamd.checks import Incoming, gather, route
+from spamd.checks import Incoming, correspondents, gather, route
 from spamd.evidence import REPUTATION, Arrival, Evidence, read_arrival
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message, read_message
@@ -63,9 +63,10 @@ def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool)
         site.ask_again_at = time.monotonic() + DATABASE_REST_SECONDS  # judging goes on without it
         return {}
     local, arrivals = tuple(f"{check.NAME}." for check in filterfalse(gather.is_remote, gather.CHECKS)), {}
-    for identity, arrival, stamped in rows:
+    for identity, arrival, stamped, is_own in rows:
         envelope, signals = read_arrival(json.loads(arrival))
         afresh = (REPUTATION,) if stamped else (REPUTATION, *local)
+        afresh += () if is_own else (f"{correspondents.NAME}.",)  # those are another's secret
         arrivals[identity] = envelope, [one for one in signals if not one.name.startswith(afresh)]
     return arrivals
 

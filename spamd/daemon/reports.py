@@ -8,7 +8,7 @@ from spamd import SpamdError
 from spamd.learning import spool
 from spamd.site import Site
 
-POLL_SECONDS = 0.01
+POLL_SECONDS = 0.03
 BURST_SECONDS = 0.1  # after a report more are likely, and one commit serves them all
 RETRY_SECONDS = 0.5
 

@@ -15,7 +15,7 @@ from spamd.model.bayes import CAUGHT, to_probability
 from spamd.model.classifier import UNSURE_FROM, Neighbour, is_unsure
 from spamd.model.tokens import Vector
 
-MOST_CREDIT = 6.0  # log-odds
+COVER_CREDIT = 6.0  # log-odds
 _LOG_ODDS = attrgetter("log_odds")
 
 
@@ -27,7 +27,7 @@ class Scorer:
             # others up to a point, since a colleague's document is often merely unfamiliar.
             cover, *attached = (model.classifier.read(part.vector()) for part in parts)
             worst = max(self._reading, *attached, key=_LOG_ODDS)
-            credit = min(max(-cover.log_odds, 0), MOST_CREDIT)
+            credit = min(max(-cover.log_odds, 0), COVER_CREDIT)
             self._reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
         self._vector, self._classifier, self._choice = vector, model.classifier, choice
         self._evidence = evidence

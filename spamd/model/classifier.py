@@ -20,10 +20,7 @@ NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
 SHORTLIST = 12
 LOPSIDED = 5  # labels of one class in a row
 FLOOD = 50  # spam labels in a row, after which each moves the weights less than the one before
-MARGINS = (
-    3.0,
-    0.0,
-)  # by which rehearsed ham, and spam, must be right: the weights know it better than new mail
+HAM_MARGIN = 3.0  # by which rehearsed ham must be right, since the weights know it better than new mail
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
 _ROW = np.dtype(f"V{4 * len(COLUMNS)}")
@@ -151,7 +148,7 @@ class Classifier:
         rows = self._table.take(vector.ids, axis=0)
         rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
         reading = logistic.read(vector, rows, self.totals, self._trust)
-        margin = -MARGINS[1] if spam else MARGINS[0]
+        margin = 0.0 if spam else HAM_MARGIN
         if self._step(reading._replace(log_odds=reading.log_odds + margin), spam, weight):
             rows[:, int(spam)] += weight
             self._store(reading)

@@ -25,11 +25,16 @@ def query(settings: Settings, sql: str, values: Mapping[str, object]) -> Rows | 
 
 
 def arrivals(identities: list[str], decision_ids: list[str], mailbox: str) -> tuple[str, dict[str, str]]:
-    """A query for each message's newest arrival at this mailbox, and then the one that it is stamped with."""
+    """A query for each message's newest arrival at this mailbox, and then the one that it is stamped with.
+
+    Of those, another recipient's comes before the mailbox's own. The last counts.
+    """
     ours = {f"i{place}": identity for place, identity in enumerate(identities)}
     stamps = {f"s{place}": stamp for place, stamp in enumerate(["", *decision_ids])}
     is_stamped = f"scan_id IN (:{', :'.join(stamps)})"
+    is_own = ":mailbox IN (mailbox, '')"
     newest = f"""SELECT max(id) FROM decisions WHERE identity IN (:{", :".join(ours)})
-        AND ({is_stamped} OR :mailbox IN (mailbox, '')) GROUP BY identity, {is_stamped}"""
-    sql = f"SELECT identity, arrival, {is_stamped} FROM decisions WHERE id IN ({newest}) ORDER BY 3"
+        AND ({is_stamped} OR {is_own}) GROUP BY identity, {is_stamped}, mailbox"""
+    columns = f"identity, arrival, {is_stamped}, {is_own}"
+    sql = f"SELECT {columns} FROM decisions WHERE id IN ({newest}) ORDER BY 3, 4"
     return sql, ours | stamps | {"mailbox": mailbox}

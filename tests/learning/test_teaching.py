@@ -2,7 +2,7 @@ import shutil
 import time
 
 from spamd.cache import profiles
-from spamd.learning import learner, teaching
+from spamd.learning import influence, learner
 from spamd.learning.labels import forget
 from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
@@ -99,7 +99,7 @@ def test_the_copies_of_one_campaign_teach_the_site_once(spamd):
 
 
 def test_one_users_weight_on_the_site_is_capped_each_day(spamd, monkeypatch):
-    monkeypatch.setattr(teaching, "DAILY_INFLUENCE", 0.2)
+    monkeypatch.setattr(influence, "DAILY_INFLUENCE", 0.2)
     spamd.train()
     for seed in range(20):
         spamd.mark("spam", mail(letter(seed)), "bob")
