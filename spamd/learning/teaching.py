@@ -23,7 +23,7 @@ from spamd.model.tokens import Vector
 from spamd.records import SITE, Label, Source
 
 SETTLED_WEIGHT = 0.25
-PERSONAL_WEIGHT = 0.5  # most labels move the site's weights too
+SHARED_WEIGHT = 0.5  # of a user's own step, where the site takes one too
 CERTAIN = 4.5  # log-odds
 _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
@@ -52,7 +52,7 @@ def _teach_settled(model: Model, label: Label, vector: Vector) -> None:
     reading = model.classifier.read(vector)
     model.profiles.said.add(label, (), forged=False)
     if not any(model.missing(_DEFAULTS)):
-        _correct(model.profiles.draft(label.mailbox), reading, spam=False)
+        _correct(model, label, reading, SHARED_WEIGHT)
     model.classifier.learn(reading, spam=False, label=label.id, weight=SETTLED_WEIGHT)
 
 
@@ -63,6 +63,7 @@ class _Lesson(NamedTuple):
     evidence: Evidence
     whole: Reading
     own: Reading  # of the part that is fit to learn from
+    weight: float  # of its signals
     score: float | None  # in log-odds, with the signals; None while the model is not ready
 
     @property
@@ -85,15 +86,18 @@ def _teach_label(model: Model, label: Label, vector: Vector, evidence: Evidence)
     score = signals.joined(whole.log_odds, weight) if is_ready else signals.alone(weight)
     is_notice = label.source != Source.TRAIN and senders.is_notice(evidence, weight)
     own = remember(model, label, evidence, whole, is_ready=is_ready, is_notice=is_notice)
-    lesson = _Lesson(label, evidence, whole, own, score if is_ready else None)
-    reputation.learn(label.mailbox, spam=label.spam)
+    lesson = _Lesson(label, evidence, whole, own, weight, score if is_ready else None)
 
-    teaches_words = not _is_about_the_sender(lesson, weight, is_notice)
-    if teaches_words and is_ready and label.mailbox != SITE:
-        _correct(model.profiles.draft(label.mailbox), own, spam=label.spam)
-    if not _is_learned_already(model, lesson) and (label.mailbox == SITE or _may_teach_site(model, lesson)):
+    is_learned = _is_learned_already(model, lesson)
+    teaches_site = not is_learned and (label.mailbox == SITE or _may_teach_site(model, lesson))
+    if teaches_site or not (label.spam and _others_may_want(lesson)):
+        reputation.learn(label.mailbox, spam=label.spam)
+    if teaches_site:
         classifier.signals.learn(names, score, spam=label.spam)
-        if teaches_words:
+    if not _is_about_the_sender(lesson, is_notice):
+        if is_ready and label.mailbox != SITE:
+            _correct(model, label, own, SHARED_WEIGHT if teaches_site else 1.0)
+        if teaches_site:
             classifier.learn(own, spam=label.spam, label=label.id)
 
 
@@ -106,20 +110,21 @@ def _take_back_earlier(model: Model, label: Label, reputation: Reputation) -> No
             reputation.unlearn(old.mailbox, spam=bool(old.spam))
 
 
-def _is_about_the_sender(lesson: _Lesson, weight: float, is_notice: bool) -> bool:
+def _is_about_the_sender(lesson: _Lesson, is_notice: bool) -> bool:
     """A real sender's words are its imitators' and its receipts' too, so a report must not move them."""
     if not lesson.is_report or lesson.score is None or lesson.against <= -CONFIDENT:
         return False
     is_proven = AUTHENTICATED in lesson.evidence.signal_names
-    return is_notice or (is_proven and (not lesson.label.spam or weight <= senders.VOUCHED))
+    return is_notice or (is_proven and (not lesson.label.spam or lesson.weight <= senders.VOUCHED))
 
 
-def _correct(user: Draft, reading: Reading, *, spam: bool) -> None:
+def _correct(model: Model, label: Label, reading: Reading, weight: float) -> None:
     """Against a site that is certain, a report is about that one message, and its near-copies see to it."""
+    user, spam = model.profiles.draft(label.mailbox), label.spam
     if logistic.against(reading.log_odds, spam) < CERTAIN:
         error = logistic.error(user.corrections.applied_to(reading), spam)
         if error:
-            user.corrections = user.corrections.after(reading, error * PERSONAL_WEIGHT)
+            user.corrections = user.corrections.after(reading, error * weight * model.classifier.pace(spam))
 
 
 def _is_learned_already(model: Model, lesson: _Lesson) -> bool:
@@ -139,8 +144,12 @@ def _may_teach_site(model: Model, lesson: _Lesson) -> bool:
     is_disputed, is_surprising = lesson.against >= CONFIDENT, lesson.against > -CONFIDENT
     if label.spam and is_surprising and not influence.stays_credible(user, is_disputed=is_disputed):
         return False
-    # Whether a mailing is wanted is a matter of taste.
-    is_taste = label.spam and (lesson.is_report or is_surprising) and senders.mailings_of(lesson.evidence)
-    if is_disputed or is_taste:
+    if is_disputed or (label.spam and (lesson.is_report or is_surprising) and _others_may_want(lesson)):
         return influence.is_seconded(model.classifier.examples, label, lesson.own.vector)
     return True
+
+
+def _others_may_want(lesson: _Lesson) -> bool:
+    """A mailing is a matter of taste, and so is other mail from a proven server with nothing against it."""
+    is_proven = not {"spf.pass", "dkim.pass"}.isdisjoint(lesson.evidence.signal_names)
+    return (is_proven and lesson.weight < senders.SUSPECT) or bool(senders.mailings_of(lesson.evidence))

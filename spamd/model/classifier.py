@@ -19,7 +19,8 @@ UNSURE_FROM, UNSURE_TO = -2.5, 7.0  # in log-odds: where the neighbours are aske
 NEIGHBOURS_SAY = 2.0  # the log-odds that a unanimous vote adds
 SHORTLIST = 12
 LOPSIDED = 5  # labels of one class in a row
-FLOOD = 50  # spam labels in a row, after which each moves the weights less than the one before
+FLOOD = 10  # spam labels in a row, unless more ham came in a row before them
+LEAST_COUNT = 0.25  # of a label in a flood
 HAM_MARGIN = 3.0  # by which rehearsed ham must be right, since the weights know it better than new mail
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
@@ -30,6 +31,7 @@ LAYOUT = np.dtype(
         ("totals", np.float64, len(Totals._fields)),
         ("trust", np.float32, (logistic.OPINIONS, len(FAMILIES))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
+        ("ham_streak", np.int64),  # the length of the last run of ham
         ("examples", examples.LAYOUT),
         ("signals", signals.LAYOUT),
     ],
@@ -103,18 +105,26 @@ class Classifier:
 
     def learn(self, reading: Reading, *, spam: bool, label: int = 0, weight: float = 1.0) -> None:
         """`reading` must be the model's newest: learning makes every earlier one stale."""
-        streak = int(self._memory["streak"])
-        self._step(reading, spam, weight * FLOOD / streak if spam and streak > FLOOD else weight)
+        self._step(reading, spam, weight * (pace := self.pace(spam)))
+        weight *= max(pace, LEAST_COUNT)
         reading.rows[:, int(spam)] += weight
         self._store(reading)
         self._totals[int(spam)] += weight
         self._totals[2 + spam] += weight * len(reading.rows)
         self.examples.add(Ring(spam), reading.vector, spam=spam, label=label, owner=0, weight=weight)
 
-        direction = 1 if spam else -1
+        direction, streak = (1 if spam else -1), int(self._memory["streak"])
         self._memory["streak"] = streak = streak + direction if streak * direction > 0 else direction
+        if not spam:
+            self._memory["ham_streak"] = -streak
         if abs(streak) >= LOPSIDED:
             self._rehearse(not spam)
+
+    def pace(self, spam: bool) -> float:
+        """How far the next label may move weights, from 1 down. With no ham to check it, spam spreads."""
+        streak, allowed = int(self._memory["streak"]), max(int(self._memory["ham_streak"]), FLOOD)
+        is_flood = spam and streak > allowed and self._totals.item(HAM) > FLOOD
+        return allowed / streak if is_flood else 1.0
 
     def unlearn(self, label: int) -> None:
         """Takes back a recent label's counts and its example. Its step stays in the weights."""

@@ -23,6 +23,10 @@ SUSPECT = 1.75  # log-odds: the further a label lies beyond this on the wrong si
 SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry a long text's weight
 PRIOR_FEATURES = 1000  # credited to each class, so that a young model takes their messages as equally long
 LEAST_TELLING = LEAST_RARITY = 0.5  # so that a neutral or a common feature can still earn a weight
+EVERYWHERE, EVERYWHERE_SLACK = (
+    0.9,
+    20,
+)  # a feature in this share of all mail, as of a footer, dilutes no other
 MEAN_PRIOR, SCALE_PRIOR = 25, 10  # features added to a family's size, so that a small one says little
 
 # A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
@@ -75,19 +79,21 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
     rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY
     strengths = (telling + LEAST_TELLING) * (rarest - np.log(seen + 1))
 
-    terms = np.empty((OPINIONS + 2, len(seen) + 1), np.float32)
+    terms = np.empty((OPINIONS + 3, len(seen) + 1), np.float32)
     terms[:, -1] = 0  # a spare column, for an empty last family
     terms[0, :-1] = log_odds
     np.multiply(log_odds, telling, terms[1, :-1])
     terms[2, :-1] = seen == 0
     np.multiply(strengths, weights, terms[3, :-1])
     np.square(strengths, terms[4, :-1])
+    terms[5, :-1] = seen > EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
     sums = np.add.reduceat(terms, vector.family_starts[:-1], 1)
 
     sizes = vector.family_starts[1:] - vector.family_starts[:-1]
-    scales = _SCALE_BY_SIZE.take(sizes) * _IMPORTANCE
+    telling_sizes = np.maximum(sizes - sums[5].astype(np.intp), 0)
+    scales = _SCALE_BY_SIZE.take(telling_sizes) * _IMPORTANCE
     scales /= math.sqrt(float(sums[4].dot(scales * scales)) + SHORT_MAIL * rarest**2)
-    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(sizes)
+    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(telling_sizes)
     score = float(sums[3].dot(scales)) + float((trust + FIRST_TRUST).ravel().dot(opinions.ravel()))
     return Reading(vector, rows, sizes, strengths, scales, opinions, score)
 
