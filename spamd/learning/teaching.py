@@ -23,7 +23,7 @@ from spamd.model.tokens import Vector
 from spamd.records import SITE, Label, Source
 
 SETTLED_WEIGHT = 0.25
-SHARED_WEIGHT = 0.5  # of a user's own step, where the site takes one too
+SHARED_WEIGHT = 0.7  # of a user's own step, where the site takes one too
 CERTAIN = 4.5  # log-odds
 _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on the rows alone
 
