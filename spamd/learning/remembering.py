@@ -7,8 +7,9 @@ from spamd.cache.profiles import CachedLabel, link_hashes, name_hash
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.judging import senders
 from spamd.judging.padding import lure_of
-from spamd.mail.domains import party
+from spamd.mail.domains import organisation, party
 from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.mailings import list_of
 from spamd.mail.own_text import own_text, without_quotes
 from spamd.model.logistic import Reading
 from spamd.records import Label, Source
@@ -63,9 +64,10 @@ def remember(
 
 
 def _senders(label: Label, evidence: Evidence, is_usual: bool) -> list[senders.Sender]:
-    """Spam that was posted to a list says nothing against the list."""
+    """Spam that was posted to a list says nothing against it. The site's own list may be its sales@."""
     mailings = senders.mailings_of(evidence)
     is_usual = is_usual or "in-reply-to" in evidence.excerpt.headers or not evidence.excerpt.is_open_list
+    is_usual = is_usual and organisation(list_of(evidence.excerpt).rpartition("@")[2]) != party(label.mailbox)
     return senders.address_of(evidence) + (mailings if is_usual or not label.spam else mailings[:1])
 
 

@@ -18,23 +18,30 @@ _WAY_OUT = re.compile(
 )
 # What a customer has set off themselves. Shops send it from the same address, and often with the same footer.
 _TRANSACTION = re.compile(
-    r"\b(?:receipt|invoice|password|passcode|(?:your|order|payment|booking) (?:\S+ ){0,2}(?:order|purchase"
-    r"|booking"
-    r"|reservation|refund|payment|parcel|package|statement|tickets?|code)\b|order (?:#|no\b|number|\d)"
-    r"|shipped"
-    r"|(?:order|payment|booking|reservation) (?:is )?(?:confirm|received)|out for delivery"
-    r"|security (?:alert|code)"
-    r"|(?:sign|log)[ -]?in\b|verif(?:y your|ication)|confirm your (?:e-?mail|account)|one-time"
-    r"|rechnung|quittung|passwort|bestellbestätigung|ihre bestellung|deine bestellung|facture|mot de passe"
-    r"|votre commande|factura|recibo|contraseña|[st]u pedido|fatura|senha|seu pedido|fattura|ricevuta|factuur"
-    r"|wachtwoord|парол)|パスワード|ご注文|密码|验证码"
+    # Orders and money
+    r"\b(?:receipt|invoice|(?:your|order|payment|booking) (?:\S+ ){0,2}(?:order|purchase|booking|reservation"
+    r"|refund|return|payment|parcel|package|shipment|delivery|statement|tickets?|code|ride)\b"
+    r"|(?:order|ticket|case) (?:#|no\b|number|\d)|shipped|dispatched|delivered\b|(?:out|scheduled) for deliv"
+    r"|(?:order|payment|booking|reservation|refund|card|appointment) (?:is |was )?(?:confirm|received|issued"
+    r"|failed|declined|remind)|subscription (?:will )?renew"
+    # Accounts and shared files
+    r"|password|passcode|security (?:alert|code)|(?:sign(?:ed)?|log)[ -]?in\b|verif(?:y your|ication)"
+    r"|one-time|magic link|(?:confirm|activate) your (?:e-?mail|account)|(?:was|been) (?:locked|changed)"
+    r"|shared .{0,80}with you"
+    # The same in other languages
+    r"|rechnung|quittung|passwort|(?:bestell|versand)bestätigung|(?:ihre|deine) bestellung|facture"
+    r"|mot de passe|(?:votre|de) commande|factura|recibo|contraseña|[st]u pedido|fatura|senha|seu pedido"
+    r"|fattura|ricevuta|tuo ordine|factuur|(?:je|uw) bestelling|wachtwoord|парол)"
+    r"|パスワード|ご注文|密码|验证码"
 )
+_OFFER = re.compile(r"\d ?% off|\bdeals\b")  # "20% off your next order"
 _LIST_ID = re.compile(r"<([^<>\s]+)>")
 
 
 def is_transaction(excerpt: Excerpt) -> bool:
     """A receipt, a sign-in code or the like, or an imitation of one."""
-    return bool(_TRANSACTION.search(excerpt.subject.lower()))
+    subject = excerpt.subject.lower()
+    return bool(_TRANSACTION.search(subject)) and not _OFFER.search(subject)
 
 
 def list_of(excerpt: Excerpt) -> str:
@@ -58,7 +65,8 @@ def mailer_of(excerpt: Excerpt, sender: str) -> str:
         return ""
     # A mailing service may send for all its customers from one domain, and the answers go to each.
     domain, answers_to = domain_of(sender), party(read_mailbox(headers.get("reply-to", "")).address)
-    mailer = sender if is_free_mail(domain) else domain
+    # People and receipts mention a way out too, so the words alone speak only of their own address.
+    mailer = domain if is_marked and not is_free_mail(domain) else sender
     return mailer if answers_to in ("", party(sender)) else f"{mailer} for {answers_to}"
 
 

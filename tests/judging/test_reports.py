@@ -127,6 +127,47 @@ def test_two_reports_stop_a_newsletter_for_that_user_and_not_its_receipts(spamd)
     assert spamd.verdict(issue(24), "bob").category == "ham"
 
 
+@pytest.mark.parametrize(
+    ("subject", "is_marked", "expected"),
+    [
+        ("About your kettle", False, "ham"),
+        ("Your parcel was delivered", True, "ham"),
+        ("Payment failed", True, "ham"),
+        ("Your email address was changed", True, "ham"),
+        ("Je bestelling is onderweg", True, "ham"),
+        ("15% off your next order", True, "spam"),
+    ],
+)
+def test_a_stopped_shop_still_reaches_its_customer(spamd, subject, is_marked, expected):
+    for number in range(2):
+        spamd.mark("spam", issue(number), "bob")
+    headers = {"List_Unsubscribe": "<mailto:leave@shop.example>"} if is_marked else {}
+    raw = proven(mail(f"{letter(1)}\n\nUnsubscribe from offers", subject, "news@shop.example", **headers))
+    assert spamd.verdict(raw, "bob").category == expected
+
+
+def test_a_way_out_in_the_text_stops_one_address_and_not_its_colleagues(spamd):
+    def pitch(number, name):
+        return proven(mail(f"{letter(number)} You can opt out.", sender=f"{name}@firm.example"))
+
+    for number in range(2):
+        spamd.mark("spam", pitch(number, "sales"), "bob")
+    assert [spamd.verdict(pitch(5, name), "bob").category for name in ("sales", "ann")] == ["spam", "ham"]
+
+
+def test_a_salesmans_follow_ups_do_not_stop_the_sites_own_group_address(spamd):
+    def relayed(name, number):
+        lists = {"List_Id": "<info.example.com>", "List_Post": "<mailto:info@example.com>"}
+        return mail(
+            letter(number), "Re: Hi", f"{name} via Info <info@example.com>", In_Reply_To="<1@x>", **lists
+        )
+
+    for number in range(2):
+        spamd.mark("spam", relayed("Rex", number), "bob@example.com")
+    verdicts = [spamd.verdict(relayed(name, 5), "bob@example.com").category for name in ("Rex", "Ann")]
+    assert verdicts == ["spam", "ham"]
+
+
 def test_forged_mailings_stop_only_their_like(spamd):
     for number in range(2):
         spamd.mark("spam", issue(number).replace(b"spf=pass", b"spf=fail"), "bob")
