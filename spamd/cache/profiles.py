@@ -44,7 +44,7 @@ CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
     id INTEGER PRIMARY KEY, spam INTEGER, bulk INTEGER, sender INTEGER, party INTEGER, proven INTEGER,
     is_notice INTEGER, was_caught INTEGER, quotes INTEGER, links BLOB, wording BLOB, own_wording BLOB,
-    whole_wording BLOB, lure_words BLOB
+    whole_wording BLOB, lure_words BLOB, lines BLOB
 );
 """
 SCHEMA += fingerprints.SCHEMA + correspondents.SCHEMA + reputations.SCHEMA + said.SCHEMA
@@ -72,6 +72,7 @@ class CachedLabel(NamedTuple):
     own_wording: bytes | None  # without quotations and stock wording; None if that is the same
     whole_wording: bytes  # with its attachments' text; empty if it has no files
     lure_words: bytes  # of padded spam
+    lines: bytes  # of spam in a service's template: the word pairs of each, and then a zero
 
     @property
     def link_hashes(self) -> list[int]:

@@ -4,6 +4,7 @@ A near-copy is alike as a whole, and has most of what is particular to the label
 """
 
 from functools import cached_property
+from string import punctuation
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,15 @@ import numpy as np
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import CachedLabel, Candidate, name_hash
 from spamd.evidence import Evidence
-from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.mail.own_text import without_quotes
 from spamd.model import neighbours
 from spamd.model.tokens import Vector, ids_in_order, vectorise
 from spamd.model.words import MAX_CHARS, Ids
 
 OWN_SHARE = 0.6  # of the labelled message's own text, by weight
-SAME_SENDER_SHARE = 0.72  # one service's notices differ in little else than what somebody filled in
+SAME_SENDER_SHARE = 0.72  # one sender's mail shares a signature or a template
+LINE_SHARE = 0.4  # of the word pairs in each line of a service's notice
 LEAST_OWN = 2.0  # words or pairs that no honest mail has, or their weight in commoner ones
 LURE_SHARE = 0.7  # of a padded spam's own words
 
@@ -65,7 +67,8 @@ class Copies:
         if self._depends_on_files(label):
             similarity = min(similarity, self._similarity_with_files(label))
         cut_off = neighbours.BULK_COPY_COSINE if label.bulk else neighbours.NEAR_COPY_COSINE
-        is_copy = similarity >= cut_off and self._has_own_text(label) and self._has_the_lure(label)
+        tests = self._has_own_text, self._has_every_line, self._has_the_lure
+        is_copy = similarity >= cut_off and all(test(label) for test in tests)
         return Copy(label, similarity) if is_copy else None
 
     def _has_own_text(self, label: CachedLabel) -> bool:
@@ -75,13 +78,20 @@ class Copies:
         weights = self._classifier.particularity(own)
         if (total := weights.sum()) < LEAST_OWN:
             return False
-        is_same = (
-            label.spam
-            and (label.proven or label.is_notice)
-            and label.sender == name_hash(self._evidence.sender)
-        )
         shared = weights[np.isin(own, ours.wording, assume_unique=True)].sum()
+        is_same = label.spam and (label.proven or label.is_notice) and self._has_its_sender(label)
         return bool(shared >= total * (SAME_SENDER_SHARE if is_same else OWN_SHARE))
+
+    def _has_its_sender(self, label: CachedLabel) -> bool:
+        return label.sender == name_hash(self._evidence.sender)
+
+    def _has_every_line(self, label: CachedLabel) -> bool:
+        """One service's notices differ only in what somebody filled in, and any line may be that."""
+        if not (label.lines and self._has_its_sender(label)):
+            return True
+        theirs, ours = _ids(label.lines), _pairs(self._evidence.excerpt.whole_text())
+        lines = np.split(np.isin(theirs, ours), (theirs == 0).nonzero()[0] + 1)[:-1]
+        return all(line[:-1].mean() >= LINE_SHARE for line in lines)
 
     def _depends_on_files(self, label: CachedLabel) -> bool:
         """Ham's text admits no other file. Spam's text condemns any, unless it only says "see attached"."""
@@ -93,7 +103,7 @@ class Copies:
     def _similarity_with_files(self, label: CachedLabel) -> float:
         """Files that have no text to compare count as alike only from the same address."""
         if not self._evidence.excerpt.attached:
-            return float(label.sender == name_hash(self._evidence.sender))
+            return float(self._has_its_sender(label))
         return neighbours.overlap(self._whole.wording, _ids(label.whole_wording or label.wording))
 
     def _has_the_lure(self, label: CachedLabel) -> bool:
@@ -110,6 +120,19 @@ class Copies:
         text = f"{self._evidence.excerpt.subject} {self._evidence.excerpt.whole_text()}"
         pieces = (text[start : start + MAX_CHARS - 2] for start in range(0, len(text), MAX_CHARS - 2))
         return np.concatenate([ids_in_order(piece)[1] for piece in pieces])
+
+
+def lines_of(notice: Excerpt) -> bytes:
+    """Not the first, which greets the recipient. Two words alone are a name, unless the subject has them."""
+    subject, lines = _pairs(notice.subject), map(_pairs, list(dict.fromkeys(notice.text.split("\n")))[1:])
+    kept = (pairs for pairs in lines if len(pairs) > 1 or np.isin(pairs, subject).any())
+    return b"".join(pairs.tobytes() + bytes(pairs.itemsize) for pairs in kept)
+
+
+def _pairs(text: str) -> Ids:
+    """Without numbers, addresses and punctuation, which differ from copy to copy."""
+    words = (word.strip(punctuation) for word in text[: 2 * MAX_CHARS].split())
+    return ids_in_order(" ".join(filter(str.isalpha, words))[: MAX_CHARS - 2])[2]
 
 
 def _ids(packed: bytes) -> Ids:

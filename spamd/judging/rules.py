@@ -137,7 +137,7 @@ def _covers(label: CachedLabel, facts: Facts) -> bool:
     if label.proven:
         return same_address and facts.is_proven
     if label.is_notice:
-        return same_address and set(link_hashes(facts.evidence.excerpt)[:1]) <= set(label.link_hashes)
+        return same_address and set(link_hashes(facts.evidence.excerpt)) <= set(label.link_hashes)
     # A trained notice must not admit its clones, nor rescued mail a lure that it pads.
     return same_address or not (
         label.bulk or facts.weight >= senders.SUSPECT or (facts.has_lure and not label.was_caught)

@@ -1,5 +1,6 @@
 """What a mailbox's reports say of a sender: two of its mailings stop it, and "not spam" trusts it."""
 
+import re
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from spamd.mail.mailings import is_transaction, list_of, mailer_of
 REPORTS_TO_STOP = 2
 VOUCHED, SUSPECT = -2.0, 2.0  # the weight of a message's signals
 
+_VIA = re.compile(r"[ (]via ")
+
 
 class Sender(NamedTuple):
     name: str
@@ -22,9 +25,16 @@ class Sender(NamedTuple):
         return name_hash(self.name) * 2 + self.is_mailing
 
 
+def is_filled_in(evidence: Evidence) -> bool:
+    """It looks like a service's template: a transaction, or sent for somebody, as by "Ann via Service"."""
+    excerpt = evidence.excerpt
+    is_for_somebody = "reply-to" in excerpt.headers and _VIA.search(excerpt.headers.get("from", ""))
+    return is_transaction(excerpt) or bool(is_for_somebody and not list_of(excerpt))
+
+
 def is_notice(evidence: Evidence, weight: float) -> bool:
     """A service's own receipt, code or invoice. Its words are its imitators' too, so they teach nothing."""
-    if weight >= SUSPECT or not is_transaction(evidence.excerpt):
+    if weight >= SUSPECT or not is_filled_in(evidence):
         return False
     leads_home = link_hashes(evidence.excerpt)[:1] == [name_hash(party(evidence.sender))]
     return AUTHENTICATED in evidence.signal_names or (

@@ -6,7 +6,9 @@ from spamd.cache.model_files import Model
 from spamd.cache.profiles import CachedLabel, link_hashes, name_hash
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.judging import senders
+from spamd.judging.copies import lines_of
 from spamd.judging.padding import lure_of
+from spamd.mail import stock
 from spamd.mail.domains import organisation, party
 from spamd.mail.excerpt import STOCK_WORDS
 from spamd.mail.mailings import list_of
@@ -27,8 +29,10 @@ def remember(
     cover, *attached = [classifier.read(part.vector()) for part in evidence.apart()] or [whole]
     worst = max(attached, key=lambda one: one.log_odds, default=None)
     has_files = bool(attached or excerpt.files or excerpt.pictures)
-    alone = excerpt.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
-    model.profiles.fingerprints.add(label, excerpt, alone=alone)
+    is_wordless = label.spam and has_files and not stock.without(stock.ADDED, excerpt.text, excerpt).strip()
+    as_sent = excerpt._replace(text="") if is_wordless else excerpt  # before a gateway added its banner
+    alone = as_sent.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
+    model.profiles.fingerprints.add(label, as_sent, alone=alone)
     to_learn = ((worst or whole) if alone else cover) if label.spam and has_files else whole
     lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
 
@@ -50,6 +54,7 @@ def remember(
         own_wording=own_vector.wording.tobytes() if own_vector else None,
         whole_wording=whole.vector.wording.tobytes() if excerpt.attached or excerpt.files else b"",
         lure_words=lure.vector.words.tobytes() if lure else b"",
+        lines=lines_of(own or excerpt) if label.spam and _is_in_template(evidence, is_notice) else b"",
     )
     signatures = [cover.vector.signature] + ([own_vector.signature] if own_vector and quotes else [])
     model.profiles.draft(label.mailbox).new_labels.append((cached, signatures))
@@ -61,6 +66,11 @@ def remember(
     if own_vector and not is_bulk and len(own_vector.wording) < MOSTLY_OWN * len(cover.vector.wording):
         return classifier.read(own_vector)
     return lure or to_learn
+
+
+def _is_in_template(evidence: Evidence, is_notice: bool) -> bool:
+    """Even where what was filled in is too suspect for it to count as a notice."""
+    return is_notice or (AUTHENTICATED in evidence.signal_names and senders.is_filled_in(evidence))
 
 
 def _senders(label: Label, evidence: Evidence, is_usual: bool) -> list[senders.Sender]:

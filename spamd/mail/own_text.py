@@ -2,7 +2,7 @@
 
 import re
 
-from spamd.mail.excerpt import TEXT_CHARS, Excerpt
+from spamd.mail.excerpt import STOCK_WORDS, TEXT_CHARS, Excerpt
 from spamd.mail.text import visible
 
 LEAST_WORDS = 3  # with fewer of its own, what a message quotes is all that it says
@@ -12,22 +12,27 @@ _LAID_OUT_CHARS = 4 * TEXT_CHARS
 _ENCRYPTED = ("application/pgp-encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _QUOTED_LINE = re.compile(r"^[ \t]{0,8}>.*\n?", re.MULTILINE)
 _WROTE = r"(?:wrote|writes|schrieb [^\n]{0,100}|a écrit|escribió|escreveu|ha scritto|schreef[^\n]{0,100}) ?:"
-# How mail programs introduce the message that is answered.
+_FIELD = r"[ \t*]{0,8}[^\W\d][\w ]{0,15}[:\uff1a]"
+_TIME = r"\d[:.]\d\d\b"
+# How mail programs introduce the message that is answered. In other languages, the shape tells: a time and
+# an address before a colon, or a block of headers whose second has the time.
 _ATTRIBUTION = re.compile(
     rf"^(?:(?:On|Am|Le|El|Em|Il|Op) [^\n]{{0,200}}\n)?[^\n]{{0,250}}{_WROTE}[ \t]*+$"
+    rf"|^(?=.{{0,80}}{_TIME})[^<\n]{{0,200}}<\s?[^\s@]{{1,64}}@[^>]{{1,80}}>[^:]{{0,30}}[:\uff1a][ \t]*+$"
     r"|(?:- ?){3,8}+ ?(?i:original message|forwarded (?:message|by)|ursprüngliche nachricht"
     r"|message d'origine)"
     r"|^[ \t*]{0,8}(?:From|Von|De|Da|Van) ?:.{1,250}\n[ \t*]{0,8}(?:Sent|Date|Gesendet|Envoyé|Enviado"
-    r"|Inviato) ?:",
+    r"|Inviato) ?:"
+    rf"|^{_FIELD}.{{1,250}}\n{_FIELD}(?=.{{0,80}}{_TIME}).{{1,100}}\n{_FIELD}.{{1,250}}\n{_FIELD}",
     re.MULTILINE,
 )
-_HINT = re.compile(
-    r"\n ?>|:[ \t]*+\n|-----|- - -|\n[ \t*]{0,8}(?:Sent|Date|Gesendet|Envoyé|Enviado|Inviato) ?:"
-)
-_ANSWER = re.compile(r"\s*+(?:\[[^]]{0,40}\]\s*+)?(?:re|aw|fwd?|wg|sv|tr|rv) ?:", re.IGNORECASE)
-_FOOTER = re.compile(r"\n(?:-- ?|[_-]{20,}+[ \t]*+)\n")
-_PARAGRAPH = re.compile(r"\n[ \t]*+\n")
-_SENTENCE = re.compile(r"(?<=[.!?]) ")
+_TAGS = re.compile(r"^\s*+(?:\[[^]]{0,40}\]\s*+){0,3}")  # a gateway's or a list's, in the subject
+_GREETING = re.compile(r"^.{0,40},[ \t]*+$", re.MULTILINE)
+_ANSWER = re.compile(rf"{_TAGS.pattern}(?:re|aw|fwd?|wg|sv|tr|rv) ?:", re.IGNORECASE)
+# A meeting service's part of an invitation, which most of them rule off.
+_DIAL_IN = re.compile(r"(_{20}|-::~:~::~).*\1|is inviting you to a scheduled .*")
+_SIGN_OFF = r"(?i:(?:\w{1,12} ){0,2}(?:regards|sincerely|grü(?:ß|ss)en?|cordialement|saludos|saluti|groet)),?"
+_FOOTER = re.compile(rf"\n(?:--|[_-]{{20,}}+|{_SIGN_OFF})[ \t]*+\n")
 _NOTICE_FIELD = re.compile(
     r"(?:^|\s)(?:Final-Recipient|Action|Status|Diagnostic-Code|Remote-MTA|Last-Attempt-Date|Will-Retry-Until"
     r"|Received|Return-Path|Message-I[Dd]|Content-[\w-]{4,20}|MIME-Version|From|To|Date):.*(?:\n[ \t].*)*"
@@ -35,10 +40,10 @@ _NOTICE_FIELD = re.compile(
 
 
 def without_quotes(excerpt: Excerpt) -> Excerpt | None:
-    """None if it quotes nothing. An answer's subject is a quotation too."""
-    text = _laid_out(excerpt)
-    if not _HINT.search(text):
+    """None if it quotes nothing. Only an answer or a forward can, and its subject is a quotation too."""
+    if not _is_answer(excerpt):
         return None
+    text = _laid_out(excerpt)
     kept = _QUOTED_LINE.sub("", text)
     if len(kept) < len(text):  # the answers may stand between the quotations
         kept = _ATTRIBUTION.sub("", kept)
@@ -46,40 +51,51 @@ def without_quotes(excerpt: Excerpt) -> Excerpt | None:
         kept = text[: attribution.start()]
     else:
         return None
-    return _with(excerpt, "" if _ANSWER.match(excerpt.subject) else excerpt.subject, kept)
+    return _with(excerpt, "", kept)
 
 
 def own_text(excerpt: Excerpt) -> Excerpt | None:
-    """None if all of it is its own, or next to nothing is. Its links and markup may be the rest's."""
-    from spamd.mail.stock import is_stock  # slow to load, and judging does not need it
+    """None if all of it is its own, or it quotes and says nothing. Its links and markup may be the rest's."""
+    from spamd.mail import stock  # slow to load, and judging does not need it
 
     if excerpt.attached and any(part.startswith("text/calendar") for part in excerpt.parts):
-        sentences = _SENTENCE.split(" ".join(excerpt.attached))
-        return _with(excerpt, "", " ".join(one for one in sentences if not is_stock(one)))
-    if any(part.startswith(_ENCRYPTED) for part in excerpt.parts):
+        sentences = stock.SENTENCE.split(" ".join(_DIAL_IN.sub(".", one) for one in excerpt.attached))
+        return _with(excerpt, "", " ".join(one for one in sentences if not stock.is_stock(one)))
+    if any(part.startswith(_ENCRYPTED) for part in excerpt.parts) and excerpt.is_brief(STOCK_WORDS):
         return _with(excerpt, "", "")
     if any(part.startswith("message/delivery-status") for part in excerpt.parts) or _is_daemon(excerpt):
         *notice, returned = _NOTICE_FIELD.split(_laid_out(excerpt))
-        return _with(excerpt, "", returned if notice else "")
+        if notice:
+            return _with(excerpt, "", returned)
     own = without_quotes(excerpt) or excerpt
+    if own is not excerpt and not _has_a_point(own.text, excerpt):
+        return None
     text = before = _laid_out(own)
     if (footer := _FOOTER.search(text, max(len(text) - 8 * FOOTER_WORDS, 0))) and footer.start():
         text = text[: footer.start()]
-    paragraphs = text.split("\n") if excerpt.markup else _PARAGRAPH.split(text)
-    text = "\n".join(one for one in paragraphs if not is_stock(one))
-    if not _says_something(text):
-        text = before  # a notice and nothing else
-    if not _says_something(text) or (own is excerpt and len(text.split()) == len(before.split())):
+    text = stock.without(stock.ANY, text, excerpt)
+    if not _has_a_point(_GREETING.sub("", text), excerpt):  # a notice and nothing else
+        text = stock.without(stock.ADDED, before, excerpt)
+    if own is excerpt and len(text.split()) == len(before.split()):
         return None
-    return _with(excerpt, own.subject, text)
+    return _with(excerpt, "" if _is_answer(excerpt) else _TAGS.sub("", excerpt.subject), text)
+
+
+def _is_answer(excerpt: Excerpt) -> bool:
+    return (
+        "in-reply-to" in excerpt.headers
+        or "references" in excerpt.headers
+        or bool(_ANSWER.match(excerpt.subject))
+    )
 
 
 def _is_daemon(excerpt: Excerpt) -> bool:
     return "mailer-daemon@" in excerpt.headers.get("from", "").lower()
 
 
-def _says_something(text: str) -> bool:
-    return len(text.split(None, LEAST_WORDS)) >= LEAST_WORDS
+def _has_a_point(text: str, excerpt: Excerpt) -> bool:
+    """Some words, a link or a file."""
+    return len(text.split(None, LEAST_WORDS)) >= LEAST_WORDS or "http" in text or bool(excerpt.files)
 
 
 def _laid_out(excerpt: Excerpt) -> str:

@@ -2,13 +2,20 @@
 
 import re
 
-WORDS_PER_PHRASE = 30  # a paragraph is stock if it has a phrase in every so many words
+from spamd.mail.excerpt import Excerpt
 
-_PHRASES = (
+WORDS_PER_PHRASE = 30  # a paragraph is stock if it has a phrase in every so many words
+REACH = 3  # and a third of its words are in the sentences that have them
+
+_ADDED = (
     # A gateway's warning
     r"(?:from|originated) outside|external (?:e-?mail|sender|source|message)|recogni[sz]e the sender",
     r"(?:do not|don't|never|before) (?:click|open)|content is safe|you don't often get|scanned (?:for|by)",
     r"außerhalb (?:der|ihrer|unserer)|externe (?:e-?mail|absender)|expéditeur externe|remitente externo",
+    r"externen (?:absender|quelle|links)|anhänge|den absender|extérieur de|cliquez pas|pièces jointes"
+    r"|fuera de la organi|no haga clic|archivos adjuntos|buiten (?:de|onze) organi|klik niet|geen bijlagen"
+    r"|all'esterno|non (?:cliccare|fare clic|aprire)|fora da organi|não clique|utanför organi|klicka inte"
+    r"|uden ?for organi|utenfor organi|klikk? ikke|spoza organi|nie klikaj|внешнего отправ|не открывайте",
     # A company's disclaimer
     r"(?:is|are|be|contains?|strictly) (?:confidential|privileged)|intended (?:recipient|solely|only|for)",
     r"(?:received|not the) (?:this|intended)|notify (?:the sender|us)|strictly prohibited|any attachments",
@@ -16,7 +23,11 @@ _PHRASES = (
     r"(?:views|opinions) (?:or \w+ )?(?:expressed|presented)|before printing|unauthori[sz]ed (?:use|review)",
     r"vertrauliche|irrtümlich|richtige adressat|geschäftsführ|handelsregister|amtsgericht",
     r"par erreur|sont confidentiel|por error|por engano|per errore|información confidencial",
-    # A list's or a service's small print
+    r"(?:sono|informazioni) riservat|dal destinatario|su destinatario|destinataires|geadresseerde"
+    r"|aansprakelijk|(?:voor u|uitsluitend) (?:is )?bestemd",
+)
+_SMALL_PRINT = (
+    # A list's or a service's
     r"(?:get|got|receiv\w+|sent) this (?:\w+ )?(?:e-?mail|message|notification|invitation)s? because",
     r"(?:message|e-?mail|notification) was sent (?:to|by|from|automatically)|automat(?:ed"
     r"|ically) (?:message|gen)",
@@ -31,9 +42,19 @@ _PHRASES = (
     r"join (?:with|the|on|by|now|zoom|meeting)|meeting (?:id|link|options)|passcode"
     r"|forward(?:ing)? this invit",
 )
-_PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})|©")
+ADDED = re.compile(rf"\b(?:{'|'.join(_ADDED)})|外部から|開いたりしない|外部邮件|请勿点击")  # on the way
+ANY = re.compile(rf"{ADDED.pattern}|\b(?:{'|'.join(_SMALL_PRINT)})|©")
+SENTENCE = re.compile(r"(?<=[.!?]) ")
+_PARAGRAPH = re.compile(r"\n[ \t]*+\n")
 
 
-def is_stock(paragraph: str) -> bool:
+def without(wording: re.Pattern[str], text: str, source: Excerpt) -> str:
+    paragraphs = text.split("\n") if source.markup else _PARAGRAPH.split(text)
+    return "\n".join(one for one in paragraphs if not is_stock(one, wording))
+
+
+def is_stock(paragraph: str, wording: re.Pattern[str] = ANY) -> bool:
     words = paragraph.lower().replace("\u2019", "'").split()
-    return len(_PHRASE.findall(" ".join(words))) * WORDS_PER_PHRASE >= len(words) > 0
+    sentences = [(one.count(" ") + 1, len(wording.findall(one))) for one in SENTENCE.split(" ".join(words))]
+    reach = sum(min(phrases * WORDS_PER_PHRASE, length * REACH) for length, phrases in sentences)
+    return reach >= len(words) > 0

@@ -113,6 +113,39 @@ def code(domain, number):
     return mail(text, f"Your sign-in code is {number}", f"Locker <hello@{domain}>")
 
 
+def shared_file(owner, title, note=""):
+    text = (
+        f"{owner} has put a file in your tray\n\n{note}\n\n{title}\nhttps://trays.example/f/1\n\n"
+        "Whoever holds this message can look at the file without an account, so pass it on with care. Files "
+        "stay in a tray for ninety days, after which their owner has to put them there again."
+    )
+    return proven(
+        mail(text, f"New file: {title}", f"{owner} via Trays <f@trays.example>", Reply_To="o@x.example")
+    )
+
+
+def three(wrap, lure="Got a minute? I need a favour", honest="The lorry comes at nine."):
+    """Two copies of a lure and an honest note, each wrapped in the same way."""
+    return lambda: (
+        wrap("a@free.example", lure),
+        wrap("b@free.example", f"{lure} now"),
+        wrap("t@x.example", honest),
+    )
+
+
+def answer(introduction):
+    quoted = THREAD.partition("\n")[2].replace("> ", "")
+    return lambda sender, text: mail(
+        f"{text}\n\n{introduction}\n\n{quoted}", "Odp: Survey", sender, References="<1@x>"
+    )
+
+
+DIAL_IN = f"""{"_" * 40} Per Telefon einwählen: 069 555 0166 Frankfurt am Main. Lokale Rufnummer suchen.
+Jetzt an der Besprechung teilnehmen. Für Organisatoren: Optionen ändern, Einwahl neu setzen. {"_" * 40}"""
+DUTCH_BANNER = (
+    "Pas op: dit bericht komt van buiten onze organisatie. Klik niet zomaar op een link, en open geen "
+    "bijlagen als je de afzender niet kent of de inhoud niet vertrouwt."
+)
 LURE = (
     "Your protection plan renewed itself for 412 euros. Ring 555 0142 before tonight to get the money back."
 )
@@ -146,6 +179,18 @@ SHARED = {  # the spam, another of its campaign, and honest mail
         mail(f"Kindly review the shared folder today https://x.example/1\n\n{THREAD}", "Re: Survey"),
         mail("Kindly review the shared folder today http://y.example\n\n> Lunch on Friday?", "Re: Lunch"),
         mail(f"I can let him in.\n\n{THREAD}", "Re: Survey", "piet@client.example"),
+    ),
+    "Dutch banner": three(lambda sender, text: mail(f"{DUTCH_BANNER}\n\n{text}", "[EXTERN] Hi", sender)),
+    "signature": three(lambda _, text: proven(mail(f"{text}\n\nKind regards,\n{FOOTER}"))),
+    "Polish thread": three(answer("pon., 4 sty 2027 o 09:12 Ines <ines@client.example> napisał(a):")),
+    "Swedish thread": three(answer("Från: Ines\nSkickat: den 4 januari 2027 09:12\nTill: Bob\nÄmne: Survey")),
+    "dial-in": three(
+        lambda sender, text: invitation(sender, "Termin", f"{text} {' '.join(DIAL_IN.split())}")
+    ),
+    "shared file": lambda: (
+        shared_file("Pay Office", "Salary review 2027", "Open this before Friday."),
+        shared_file("Pay Office", "Salary review 2028", "Open this before Friday."),
+        shared_file("Ann Lee", "Choir rota"),
     ),
     "cover": lambda: (
         covered("a1@free.example", 88213, LURE),

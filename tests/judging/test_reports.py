@@ -2,6 +2,8 @@
 
 import json
 import re
+from email import message_from_bytes
+from email.policy import SMTP
 
 import pytest
 
@@ -9,8 +11,9 @@ from spamd.cache import profiles
 from spamd.learning import labels
 from spamd.records import Label, Source
 from spamd.store import labels as stored
-from tests.judging.notices import FOOTER, LURE, SHARED, code, invitation, post, proven
+from tests.judging.notices import BANNER, FOOTER, LURE, SHARED, THREAD, code, invitation, post, proven
 from tests.judging.test_judge import text_of
+from tests.mail.attachments import files
 from tests.support import evidence_of, letter, made_up, mail, near_copy
 
 
@@ -51,6 +54,49 @@ def test_a_lure_that_poses_as_a_quotation_is_still_caught(spamd):
     quoted = "\n".join(f"> {line}" for line in re.findall(".{1,60}", letter(1)))
     spamd.mark("spam", mail(f"Hi\n\n{quoted}"), "bob")
     assert spamd.says(mail(f"Hello\n\n{quoted}", sender="x@other.example"), "bob") == ("spam", "near-copy")
+
+
+@pytest.mark.parametrize(
+    ("form", "sender"),
+    [
+        ("{greeting}\n\n> {lure}", "x@other.example"),
+        ("{greeting}\n\n{lure}. Learn more. Contact us. All rights reserved.", "x@other.example"),
+        ("{greeting}\n\n{lure}", "mailer-daemon@other.example"),
+    ],
+)
+def test_a_disguise_does_not_hide_the_lure(spamd, form, sender):
+    spamd.mark(
+        "spam", mail(form.format(greeting="Please read this today.", lure=letter(1)), sender=sender), "bob"
+    )
+    copy = mail(form.format(greeting="Sending it once more.", lure=letter(1)), sender=sender)
+    assert spamd.says(copy, "bob") == ("spam", "near-copy")
+
+
+@pytest.mark.parametrize(
+    "form", [f"{{}}\n\n{THREAD}", f"{BANNER}\n\n{{}}", f"{{}}\n-- \n{FOOTER}"], ids=range(3)
+)
+def test_a_bare_link_does_not_make_the_rest_its_own(spamd, form):
+    spamd.mark("spam", mail(form.format("https://x.example/1"), "Re: Survey"), "bob")
+    assert spamd.verdict(mail(form.format("I can let him in."), "Re: Survey"), "bob").category == "ham"
+
+
+def test_a_picture_under_a_banner_is_known_again(spamd):
+    def pictured(subject):
+        message = message_from_bytes(
+            mail(f"{BANNER} This message came from outside the firm.", subject), policy=SMTP
+        )
+        message.add_related(files.encoded(files.poster(1)), "image", "png", cid="<1>")
+        return message.as_bytes()
+
+    spamd.mark("spam", pictured("Hey"), "bob")
+    assert spamd.says(pictured("Look"), "bob") == ("spam", "near-copy")
+
+
+def test_a_rescued_notice_admits_no_clone_that_adds_a_link(spamd):
+    real = code("locker.example", 902211)
+    spamd.mark("spam", code("l0cker.example", 1), "bob")
+    spamd.mark("ham", real, "bob")
+    assert spamd.verdict(real + b"Or here: https://l0cker.example/\r\n", "bob").category == "spam"
 
 
 def test_asking_a_colleague_about_a_spam_is_no_copy_of_it(spamd):
