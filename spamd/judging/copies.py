@@ -13,7 +13,7 @@ from spamd.cache.model_files import Model
 from spamd.cache.profiles import CachedLabel, Candidate, name_hash
 from spamd.evidence import Evidence
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt
-from spamd.mail.own_text import without_quotes
+from spamd.mail.own_text import is_only_greeting, without_quotes
 from spamd.model import neighbours
 from spamd.model.tokens import Vector, ids_in_order, vectorise
 from spamd.model.words import MAX_CHARS, Ids
@@ -112,8 +112,9 @@ class Copies:
 
     @cached_property
     def _unquoted(self) -> Vector:
+        """Mail that says nothing beside its quotation is judged by that."""
         own = without_quotes(self._evidence.excerpt)
-        return vectorise(own.subject, own.text) if own else self._vector
+        return vectorise(own.subject, own.text) if own and not is_only_greeting(own) else self._vector
 
     @cached_property
     def _all_words(self) -> Ids:

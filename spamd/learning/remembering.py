@@ -14,6 +14,8 @@ from spamd.mail.excerpt import STOCK_WORDS
 from spamd.mail.mailings import list_of
 from spamd.mail.own_text import own_text, without_quotes
 from spamd.model.logistic import Reading
+from spamd.model.tokens import Vector
+from spamd.model.words import Ids
 from spamd.records import Label, Source
 
 CONFIDENT = 2.5  # log-odds
@@ -51,7 +53,7 @@ def remember(
         quotes=quotes or is_bulk,
         links=np.array(link_hashes(excerpt) if label.spam or is_notice else [], np.int64).tobytes(),
         wording=cover.vector.wording.tobytes(),
-        own_wording=own_vector.wording.tobytes() if own_vector else None,
+        own_wording=_comparable(own_vector, whole.vector).tobytes() if own_vector else None,
         whole_wording=whole.vector.wording.tobytes() if excerpt.attached or excerpt.files else b"",
         lure_words=lure.vector.words.tobytes() if lure else b"",
         lines=lines_of(own or excerpt) if label.spam and _is_in_template(evidence, is_notice) else b"",
@@ -66,6 +68,11 @@ def remember(
     if own_vector and not is_bulk and len(own_vector.wording) < MOSTLY_OWN * len(cover.vector.wording):
         return classifier.read(own_vector)
     return lure or to_learn
+
+
+def _comparable(own: Vector, whole: Vector) -> Ids:
+    """Of a long text, a copy's vector has only the start. Nor has it the pairs that leaving text out made."""
+    return np.intersect1d(own.wording, whole.wording, assume_unique=True)
 
 
 def _is_in_template(evidence: Evidence, is_notice: bool) -> bool:

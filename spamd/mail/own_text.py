@@ -11,6 +11,7 @@ _LAID_OUT_CHARS = 4 * TEXT_CHARS
 
 _ENCRYPTED = ("application/pgp-encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _QUOTED_LINE = re.compile(r"^[ \t]{0,8}>.*\n?", re.MULTILINE)
+_MARK_FOLLOWS = re.compile(r".{0,250}+\n(?:.{1,250}+\n){0,5}?\s{0,20}+>\n")  # after the rest of its headers
 _WROTE = r"(?:wrote|writes|schrieb [^\n]{0,100}|a écrit|escribió|escreveu|ha scritto|schreef[^\n]{0,100}) ?:"
 _FIELD = r"[ \t*]{0,8}[^\W\d][\w ]{0,15}[:\uff1a]"
 _TIME = r"\d[:.]\d\d\b"
@@ -44,14 +45,14 @@ def without_quotes(excerpt: Excerpt) -> Excerpt | None:
     if not _is_answer(excerpt):
         return None
     text = _laid_out(excerpt)
-    kept = _QUOTED_LINE.sub("", text)
-    if len(kept) < len(text):  # the answers may stand between the quotations
-        kept = _ATTRIBUTION.sub("", kept)
-    elif attribution := _ATTRIBUTION.search(text):
-        kept = text[: attribution.start()]
-    else:
-        return None
-    return _with(excerpt, "", kept)
+    kept = _QUOTED_LINE.sub(">\n", text)
+    # Answers may stand between marked quotations. One without marks runs to the end.
+    for attribution in _ATTRIBUTION.finditer(kept):
+        if not _MARK_FOLLOWS.match(kept, attribution.end()):
+            kept = kept[: attribution.start()]
+            break
+    kept = _ATTRIBUTION.sub("", _QUOTED_LINE.sub("", kept))
+    return _with(excerpt, "", kept) if len(kept) < len(text) else None
 
 
 def own_text(excerpt: Excerpt) -> Excerpt | None:
@@ -79,6 +80,11 @@ def own_text(excerpt: Excerpt) -> Excerpt | None:
     if own is excerpt and len(text.split()) == len(before.split()):
         return None
     return _with(excerpt, "" if _is_answer(excerpt) else _TAGS.sub("", excerpt.subject), text)
+
+
+def is_only_greeting(own: Excerpt) -> bool:
+    """Or links, of which the text keeps the scheme."""
+    return {*_GREETING.sub("", own.text).split()} <= {"http", "https"}
 
 
 def _is_answer(excerpt: Excerpt) -> bool:

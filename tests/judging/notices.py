@@ -133,8 +133,8 @@ def three(wrap, lure="Got a minute? I need a favour", honest="The lorry comes at
     )
 
 
-def answer(introduction):
-    quoted = THREAD.partition("\n")[2].replace("> ", "")
+def answer(introduction, older=""):
+    quoted = THREAD.partition("\n")[2].replace("> ", "") + older
     return lambda sender, text: mail(
         f"{text}\n\n{introduction}\n\n{quoted}", "Odp: Survey", sender, References="<1@x>"
     )
@@ -184,6 +184,7 @@ SHARED = {  # the spam, another of its campaign, and honest mail
     "signature": three(lambda _, text: proven(mail(f"{text}\n\nKind regards,\n{FOOTER}"))),
     "Polish thread": three(answer("pon., 4 sty 2027 o 09:12 Ines <ines@client.example> napisał(a):")),
     "Swedish thread": three(answer("Från: Ines\nSkickat: den 4 januari 2027 09:12\nTill: Bob\nÄmne: Survey")),
+    "mixed thread": three(answer("-----Original Message-----\nFrom: Ines", "\n\n> When can he come?")),
     "dial-in": three(
         lambda sender, text: invitation(sender, "Termin", f"{text} {' '.join(DIAL_IN.split())}")
     ),

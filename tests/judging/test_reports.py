@@ -99,6 +99,23 @@ def test_a_rescued_notice_admits_no_clone_that_adds_a_link(spamd):
     assert spamd.verdict(real + b"Or here: https://l0cker.example/\r\n", "bob").category == "spam"
 
 
+def test_an_answer_that_only_quotes_a_spam_is_its_copy(spamd):
+    spamd.mark("spam", mail(letter(1)), "bob")
+    copy = mail(f"Dear Bob,\n\n> {letter(1)}\n\nhttps://x.example/1", "Re: Hello")
+    assert spamd.says(copy, "bob") == ("spam", "near-copy")
+
+
+def test_a_long_spam_with_small_print_has_copies(spamd):
+    def offer(subject):
+        text = f"{BANNER}\n\n{letter(1, 1200)}"
+        message = message_from_bytes(mail(text, subject), policy=SMTP)
+        message.add_alternative(text.replace("\n\n", "<p>"), subtype="html")
+        return message.as_bytes()
+
+    spamd.mark("spam", offer("Offer"), "bob")
+    assert spamd.says(offer("Last offer"), "bob") == ("spam", "near-copy")
+
+
 def test_asking_a_colleague_about_a_spam_is_no_copy_of_it(spamd):
     spamd.mark("spam", mail(LURE), "bob")
     assert spamd.verdict(mail(f"Is this real?\n\n> {LURE}", "Fwd: Hello"), "bob").category == "ham"
