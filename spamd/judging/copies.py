@@ -3,6 +3,7 @@
 A near-copy is alike as a whole, and has most of what is particular to the labelled message.
 """
 
+import re
 from functools import cached_property
 from string import punctuation
 from typing import NamedTuple
@@ -20,9 +21,11 @@ from spamd.model.words import MAX_CHARS, Ids
 
 OWN_SHARE = 0.6  # of the labelled message's own text, by weight
 SAME_SENDER_SHARE = 0.72  # one sender's mail shares a signature or a template
-LINE_SHARE = 0.4  # of the word pairs in each line of a service's notice
+LINE_SHARE = 0.3  # of the word pairs in each line of a service's notice
 LEAST_OWN = 2.0  # words or pairs that no honest mail has, or their weight in commoner ones
 LURE_SHARE = 0.7  # of a padded spam's own words
+
+_WRAPPED = re.compile(r"\n(?<=.{50}[^.!?:\n]\n)")
 
 
 class Copy(NamedTuple):
@@ -125,7 +128,8 @@ class Copies:
 
 def lines_of(notice: Excerpt) -> bytes:
     """Not the first, which greets the recipient. Two words alone are a name, unless the subject has them."""
-    subject, lines = _pairs(notice.subject), map(_pairs, list(dict.fromkeys(notice.text.split("\n")))[1:])
+    unwrapped = dict.fromkeys(_WRAPPED.sub(" ", notice.text).split("\n"))
+    subject, lines = _pairs(notice.subject), map(_pairs, list(unwrapped)[1:])
     kept = (pairs for pairs in lines if len(pairs) > 1 or np.isin(pairs, subject).any())
     return b"".join(pairs.tobytes() + bytes(pairs.itemsize) for pairs in kept)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from email import message_from_bytes
 from email.policy import SMTP
 
@@ -114,6 +115,14 @@ def test_a_long_spam_with_small_print_has_copies(spamd):
 
     spamd.mark("spam", offer("Offer"), "bob")
     assert spamd.says(offer("Last offer"), "bob") == ("spam", "near-copy")
+
+
+def test_a_reworded_invoice_from_the_same_address_is_a_copy_however_it_is_wrapped(spamd):
+    def billed(text):
+        return proven(mail(f"Dear Bob,\n\n{textwrap.fill(text)}", "Your invoice", "x@pest.example"))
+
+    spamd.mark("spam", billed(f"{letter(1)} pay us today"), "bob")
+    assert spamd.says(billed(f"{letter(1)} settle it now"), "bob") == ("spam", "near-copy")
 
 
 def test_asking_a_colleague_about_a_spam_is_no_copy_of_it(spamd):
