@@ -6,11 +6,16 @@ from spamd.cache.model_files import Model
 from spamd.cache.profiles import CachedLabel, link_hashes, name_hash
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.judging import senders
+from spamd.judging.copies import lines_of
 from spamd.judging.padding import lure_of
-from spamd.mail.domains import party
+from spamd.mail import stock
+from spamd.mail.domains import organisation, party
 from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.mailings import list_of
 from spamd.mail.own_text import own_text, without_quotes
 from spamd.model.logistic import Reading
+from spamd.model.tokens import Vector
+from spamd.model.words import Ids
 from spamd.records import Label, Source
 
 CONFIDENT = 2.5  # log-odds
@@ -26,8 +31,10 @@ def remember(
     cover, *attached = [classifier.read(part.vector()) for part in evidence.apart()] or [whole]
     worst = max(attached, key=lambda one: one.log_odds, default=None)
     has_files = bool(attached or excerpt.files or excerpt.pictures)
-    alone = excerpt.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
-    model.profiles.fingerprints.add(label, excerpt, alone=alone)
+    is_wordless = label.spam and has_files and not stock.without(stock.ADDED, excerpt.text, excerpt).strip()
+    as_sent = excerpt._replace(text="") if is_wordless else excerpt  # before a gateway added its banner
+    alone = as_sent.is_brief(STOCK_WORDS) or (is_ready and _lies_in_files(cover, worst))
+    model.profiles.fingerprints.add(label, as_sent, alone=alone)
     to_learn = ((worst or whole) if alone else cover) if label.spam and has_files else whole
     lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
 
@@ -46,9 +53,10 @@ def remember(
         quotes=quotes or is_bulk,
         links=np.array(link_hashes(excerpt) if label.spam or is_notice else [], np.int64).tobytes(),
         wording=cover.vector.wording.tobytes(),
-        own_wording=own_vector.wording.tobytes() if own_vector else None,
+        own_wording=_comparable(own_vector, whole.vector).tobytes() if own_vector else None,
         whole_wording=whole.vector.wording.tobytes() if excerpt.attached or excerpt.files else b"",
         lure_words=lure.vector.words.tobytes() if lure else b"",
+        lines=lines_of(own or excerpt) if label.spam and _is_in_template(evidence, is_notice) else b"",
     )
     signatures = [cover.vector.signature] + ([own_vector.signature] if own_vector and quotes else [])
     model.profiles.draft(label.mailbox).new_labels.append((cached, signatures))
@@ -62,10 +70,21 @@ def remember(
     return lure or to_learn
 
 
+def _comparable(own: Vector, whole: Vector) -> Ids:
+    """Of a long text, a copy's vector has only the start. Nor has it the pairs that leaving text out made."""
+    return np.intersect1d(own.wording, whole.wording, assume_unique=True)
+
+
+def _is_in_template(evidence: Evidence, is_notice: bool) -> bool:
+    """Even where what was filled in is too suspect for it to count as a notice."""
+    return is_notice or (AUTHENTICATED in evidence.signal_names and senders.is_filled_in(evidence))
+
+
 def _senders(label: Label, evidence: Evidence, is_usual: bool) -> list[senders.Sender]:
-    """Spam that was posted to a list says nothing against the list."""
+    """Spam that was posted to a list says nothing against it. The site's own list may be its sales@."""
     mailings = senders.mailings_of(evidence)
     is_usual = is_usual or "in-reply-to" in evidence.excerpt.headers or not evidence.excerpt.is_open_list
+    is_usual = is_usual and organisation(list_of(evidence.excerpt).rpartition("@")[2]) != party(label.mailbox)
     return senders.address_of(evidence) + (mailings if is_usual or not label.spam else mailings[:1])
 
 

@@ -2,6 +2,9 @@
 
 import json
 import re
+import textwrap
+from email import message_from_bytes
+from email.policy import SMTP
 
 import pytest
 
@@ -9,8 +12,9 @@ from spamd.cache import profiles
 from spamd.learning import labels
 from spamd.records import Label, Source
 from spamd.store import labels as stored
-from tests.judging.notices import FOOTER, LURE, SHARED, code, invitation, post, proven
+from tests.judging.notices import BANNER, FOOTER, LURE, SHARED, THREAD, code, invitation, post, proven
 from tests.judging.test_judge import text_of
+from tests.mail.attachments import files
 from tests.support import evidence_of, letter, made_up, mail, near_copy
 
 
@@ -51,6 +55,74 @@ def test_a_lure_that_poses_as_a_quotation_is_still_caught(spamd):
     quoted = "\n".join(f"> {line}" for line in re.findall(".{1,60}", letter(1)))
     spamd.mark("spam", mail(f"Hi\n\n{quoted}"), "bob")
     assert spamd.says(mail(f"Hello\n\n{quoted}", sender="x@other.example"), "bob") == ("spam", "near-copy")
+
+
+@pytest.mark.parametrize(
+    ("form", "sender"),
+    [
+        ("{greeting}\n\n> {lure}", "x@other.example"),
+        ("{greeting}\n\n{lure}. Learn more. Contact us. All rights reserved.", "x@other.example"),
+        ("{greeting}\n\n{lure}", "mailer-daemon@other.example"),
+    ],
+)
+def test_a_disguise_does_not_hide_the_lure(spamd, form, sender):
+    spamd.mark(
+        "spam", mail(form.format(greeting="Please read this today.", lure=letter(1)), sender=sender), "bob"
+    )
+    copy = mail(form.format(greeting="Sending it once more.", lure=letter(1)), sender=sender)
+    assert spamd.says(copy, "bob") == ("spam", "near-copy")
+
+
+@pytest.mark.parametrize(
+    "form", [f"{{}}\n\n{THREAD}", f"{BANNER}\n\n{{}}", f"{{}}\n-- \n{FOOTER}"], ids=range(3)
+)
+def test_a_bare_link_does_not_make_the_rest_its_own(spamd, form):
+    spamd.mark("spam", mail(form.format("https://x.example/1"), "Re: Survey"), "bob")
+    assert spamd.verdict(mail(form.format("I can let him in."), "Re: Survey"), "bob").category == "ham"
+
+
+def test_a_picture_under_a_banner_is_known_again(spamd):
+    def pictured(subject):
+        message = message_from_bytes(
+            mail(f"{BANNER} This message came from outside the firm.", subject), policy=SMTP
+        )
+        message.add_related(files.encoded(files.poster(1)), "image", "png", cid="<1>")
+        return message.as_bytes()
+
+    spamd.mark("spam", pictured("Hey"), "bob")
+    assert spamd.says(pictured("Look"), "bob") == ("spam", "near-copy")
+
+
+def test_a_rescued_notice_admits_no_clone_that_adds_a_link(spamd):
+    real = code("locker.example", 902211)
+    spamd.mark("spam", code("l0cker.example", 1), "bob")
+    spamd.mark("ham", real, "bob")
+    assert spamd.verdict(real + b"Or here: https://l0cker.example/\r\n", "bob").category == "spam"
+
+
+def test_an_answer_that_only_quotes_a_spam_is_its_copy(spamd):
+    spamd.mark("spam", mail(letter(1)), "bob")
+    copy = mail(f"Dear Bob,\n\n> {letter(1)}\n\nhttps://x.example/1", "Re: Hello")
+    assert spamd.says(copy, "bob") == ("spam", "near-copy")
+
+
+def test_a_long_spam_with_small_print_has_copies(spamd):
+    def offer(subject):
+        text = f"{BANNER}\n\n{letter(1, 1200)}"
+        message = message_from_bytes(mail(text, subject), policy=SMTP)
+        message.add_alternative(text.replace("\n\n", "<p>"), subtype="html")
+        return message.as_bytes()
+
+    spamd.mark("spam", offer("Offer"), "bob")
+    assert spamd.says(offer("Last offer"), "bob") == ("spam", "near-copy")
+
+
+def test_a_reworded_invoice_from_the_same_address_is_a_copy_however_it_is_wrapped(spamd):
+    def billed(text):
+        return proven(mail(f"Dear Bob,\n\n{textwrap.fill(text)}", "Your invoice", "x@pest.example"))
+
+    spamd.mark("spam", billed(f"{letter(1)} pay us today"), "bob")
+    assert spamd.says(billed(f"{letter(1)} settle it now"), "bob") == ("spam", "near-copy")
 
 
 def test_asking_a_colleague_about_a_spam_is_no_copy_of_it(spamd):
@@ -125,6 +197,47 @@ def test_two_reports_stop_a_newsletter_for_that_user_and_not_its_receipts(spamd)
         assert spamd.verdict(raw, user).category == "ham"
     spamd.mark("ham", issue(20), "bob")
     assert spamd.verdict(issue(24), "bob").category == "ham"
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_marked", "expected"),
+    [
+        ("About your kettle", False, "ham"),
+        ("Your parcel was delivered", True, "ham"),
+        ("Payment failed", True, "ham"),
+        ("Your email address was changed", True, "ham"),
+        ("Je bestelling is onderweg", True, "ham"),
+        ("15% off your next order", True, "spam"),
+    ],
+)
+def test_a_stopped_shop_still_reaches_its_customer(spamd, subject, is_marked, expected):
+    for number in range(2):
+        spamd.mark("spam", issue(number), "bob")
+    headers = {"List_Unsubscribe": "<mailto:leave@shop.example>"} if is_marked else {}
+    raw = proven(mail(f"{letter(1)}\n\nUnsubscribe from offers", subject, "news@shop.example", **headers))
+    assert spamd.verdict(raw, "bob").category == expected
+
+
+def test_a_way_out_in_the_text_stops_one_address_and_not_its_colleagues(spamd):
+    def pitch(number, name):
+        return proven(mail(f"{letter(number)} You can opt out.", sender=f"{name}@firm.example"))
+
+    for number in range(2):
+        spamd.mark("spam", pitch(number, "sales"), "bob")
+    assert [spamd.verdict(pitch(5, name), "bob").category for name in ("sales", "ann")] == ["spam", "ham"]
+
+
+def test_a_salesmans_follow_ups_do_not_stop_the_sites_own_group_address(spamd):
+    def relayed(name, number):
+        lists = {"List_Id": "<info.example.com>", "List_Post": "<mailto:info@example.com>"}
+        return mail(
+            letter(number), "Re: Hi", f"{name} via Info <info@example.com>", In_Reply_To="<1@x>", **lists
+        )
+
+    for number in range(2):
+        spamd.mark("spam", relayed("Rex", number), "bob@example.com")
+    verdicts = [spamd.verdict(relayed(name, 5), "bob@example.com").category for name in ("Rex", "Ann")]
+    assert verdicts == ["spam", "ham"]
 
 
 def test_forged_mailings_stop_only_their_like(spamd):
