@@ -1,14 +1,18 @@
 """The senders that reports have stopped or trust, and undoing that."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from spamd import SpamdError
+from spamd.evidence import Evidence
 from spamd.judging.senders import address_of, grounds, mailings_of
 from spamd.learning import labels
 from spamd.learning.learner import catch_up
 from spamd.mail.text import printable
 from spamd.records import SITE, Selection
 from spamd.site import Site
+
+_LOT = 500  # labels
 
 
 class Conclusion(NamedTuple):
@@ -21,17 +25,20 @@ class Conclusion(NamedTuple):
 
 def concluded(site: Site, mailbox: str | None) -> list[Conclusion]:
     """For one mailbox, or with None for all. The newest first."""
-    said, found = site.model.profiles.said, []
-    for owner, key in said.senders(mailbox):
-        ids = [word.label for word in grounds(key, said, owner, limit=-1)]
-        # The cache has no text, so the name comes from the newest of those labels.
-        for label in labels.newest(site, Selection(owner, ids=ids[:1]), 1) if ids else ():
-            senders = (
-                (*address_of(evidence), *mailings_of(evidence)) if (evidence := label.evidence()) else ()
-            )
-            named = (printable(one.name) for one in senders if one.key == key)
-            found += [Conclusion(owner, name, label.spam, label.created, ids) for name in named]
-    return sorted(found, key=lambda one: -one.last_report)
+    said = site.model.profiles.said
+    by_newest = defaultdict(list)
+    for owner, key, is_mailing in said.senders(mailbox):
+        if found := grounds(said.of_sender(key, owner, -1), is_mailing=is_mailing):
+            by_newest[found[0].label].append((key, [word.label for word in found]))
+    newest, shown = sorted(by_newest, reverse=True), []
+    # The cache has no text, so each name comes from its newest label.
+    for start in range(0, len(newest), _LOT):
+        for label in labels.newest(site, Selection(ids=newest[start : start + _LOT]), _LOT):
+            evidence = label.evidence() or Evidence()
+            names = {one.key: printable(one.name) for one in (*address_of(evidence), *mailings_of(evidence))}
+            named = ((names[key], ids) for key, ids in by_newest[label.id] if key in names)
+            shown += [Conclusion(label.mailbox, name, label.spam, label.created, ids) for name, ids in named]
+    return shown
 
 
 def undo(site: Site, mailbox: str, sender: str, follow: labels.Follow = catch_up) -> int:

@@ -95,6 +95,8 @@ class Profile(NamedTuple):
     corrections: Corrections = Corrections()
     preferences: Preferences = _NO_PREFERENCES
     has_reports: bool = False
+    has_answers: bool = False  # reports of mail that quotes, which have a second signature
+    may_have_stopped: bool = False
 
     @property
     def size(self) -> int:
@@ -165,6 +167,8 @@ class Profiles:
             stored.corrections,
             Preferences(*json.loads(stored.preferences)) if stored.preferences else _NO_PREFERENCES,
             not stored.entries["bulk"].all(),
+            bool((np.diff(stored.entries["id"]) == 0).any()),
+            self.said.may_have_stopped(mailbox),
         )
         self._cached_bytes += profile.size
         while self._cached_bytes > CACHE_BYTES:
@@ -200,7 +204,7 @@ class Profiles:
             self._drop(draft, np.isin(draft.entries["id"], [word.label for word in words]).nonzero()[0])
             draft.corrections = Corrections()
 
-    def drop(self, word: said.Word) -> None:
+    def drop(self, word: said.Opinion) -> None:
         self.said.remove([word.label])
         draft = self.draft(word.mailbox)
         self._add_new_labels(draft)

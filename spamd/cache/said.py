@@ -14,14 +14,16 @@ SCHEMA = """
 CREATE TABLE said (id INTEGER PRIMARY KEY, identity INTEGER, mailbox TEXT, spam INTEGER, settled INTEGER);
 CREATE INDEX said_by_identity ON said (identity, mailbox);
 CREATE TABLE sender (
-    label INTEGER, key INTEGER, mailbox TEXT, spam INTEGER, forged INTEGER, PRIMARY KEY (label, key)
+    label INTEGER, key INTEGER, is_mailing INTEGER, mailbox TEXT, spam INTEGER, forged INTEGER,
+    PRIMARY KEY (label, key)
 ) WITHOUT ROWID;
 CREATE INDEX sender_by_key ON sender (mailbox, key);
+CREATE INDEX sender_by_kind ON sender (mailbox, is_mailing, spam, key);
 CREATE TRIGGER said_dropped AFTER DELETE ON said BEGIN DELETE FROM sender WHERE label = old.id; END;
 """
 
 
-class Word(NamedTuple):
+class Opinion(NamedTuple):
     """A mailbox's label, on a message or on one of its senders."""
 
     label: int
@@ -34,42 +36,52 @@ class Said:
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
 
-    def of_message(self, identity: str, mailbox: str) -> Word | None:
+    def of_message(self, identity: str, mailbox: str) -> Opinion | None:
         query = "SELECT id, mailbox, spam FROM said WHERE identity = ? AND mailbox = ? AND NOT settled"
         row = self._sql.execute(query, (_number(identity), mailbox)).fetchone()
-        return Word(*row) if row else None
+        return Opinion(*row) if row else None
 
-    def of_sender(self, key: int, mailbox: str, limit: int) -> list[Word]:
+    def of_sender(self, key: int, mailbox: str, limit: int = 20) -> list[Opinion]:
         """Newest first. A limit of -1 is none."""
         query = "SELECT label, mailbox, spam, forged FROM sender WHERE mailbox = ? AND key = ?"
         return [
-            *map(Word._make, self._sql.execute(f"{query} ORDER BY label DESC LIMIT ?", (mailbox, key, limit)))
+            *map(
+                Opinion._make,
+                self._sql.execute(f"{query} ORDER BY label DESC LIMIT ?", (mailbox, key, limit)),
+            )
         ]
 
-    def senders(self, mailbox: str | None) -> Sequence[tuple[str, int]]:
+    def senders(self, mailbox: str | None) -> Sequence[tuple[str, int, bool]]:
         """The keys that this mailbox has spoken of, or that any has."""
-        query = "SELECT DISTINCT mailbox, key FROM sender"
+        query = "SELECT DISTINCT mailbox, key, is_mailing FROM sender"
         if mailbox is None:
             return self._sql.execute(query).fetchall()
         return self._sql.execute(f"{query} WHERE mailbox = ?", (mailbox,)).fetchall()
 
-    def replaced_by(self, label: Label) -> list[tuple[Word, bool]]:
+    def may_have_stopped(self, mailbox: str) -> bool:
+        """Whether it has reported any mailing twice. Most have not, which saves reading mail for that."""
+        reported = "SELECT 1 FROM sender WHERE mailbox = ? AND is_mailing = 1 AND spam = 1"
+        return bool(
+            self._sql.execute(f"{reported} GROUP BY key HAVING count() > 1 LIMIT 1", (mailbox,)).fetchall()
+        )
+
+    def replaced_by(self, label: Label) -> list[tuple[Opinion, bool]]:
         """The mailbox's earlier label on the message, and any settled one, which comes with True."""
         query = "SELECT id, mailbox, spam, settled FROM said WHERE identity = ? AND (mailbox = ? OR settled)"
         return [
-            (Word(*row[:3]), row[3])
+            (Opinion(*row[:3]), row[3])
             for row in self._sql.execute(query, (_number(label.identity), label.mailbox))
         ]
 
-    def add(self, label: Label, senders: Iterable[int], *, forged: bool) -> None:
+    def add(self, label: Label, senders: Iterable[tuple[int, bool]], *, forged: bool) -> None:
         row = label.id, _number(label.identity), label.mailbox, label.spam, label.source == Source.SETTLED
         self._sql.execute("REPLACE INTO said VALUES (?, ?, ?, ?, ?)", row)
-        rows = [(label.id, key, label.mailbox, label.spam, forged) for key in senders]
-        self._sql.executemany("REPLACE INTO sender VALUES (?, ?, ?, ?, ?)", rows)
+        rows = [(label.id, *sender, label.mailbox, label.spam, forged) for sender in senders]
+        self._sql.executemany("REPLACE INTO sender VALUES (?, ?, ?, ?, ?, ?)", rows)
 
-    def others_than(self, label_ids: set[int]) -> list[Word]:
+    def others_than(self, label_ids: set[int]) -> list[Opinion]:
         return [
-            Word(*row)
+            Opinion(*row)
             for row in self._sql.execute("SELECT id, mailbox, spam FROM said")
             if row[0] not in label_ids
         ]

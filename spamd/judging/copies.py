@@ -13,6 +13,7 @@ import numpy as np
 from spamd.cache.model_files import Model
 from spamd.cache.profiles import CachedLabel, Candidate, name_hash
 from spamd.evidence import Evidence
+from spamd.judging.senders import Sender, mailings_of
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.mail.own_text import is_only_greeting, without_quotes
 from spamd.model import neighbours
@@ -46,7 +47,7 @@ class Copies:
         if owner not in self._candidates:
             profile = self._profiles.get(owner)
             found = profile.likely_copies(self._vector) if len(profile.labels) else []
-            if profile.has_reports and self._unquoted is not self._vector:
+            if profile.has_answers and self._unquoted is not self._vector:
                 found += profile.likely_copies(self._unquoted)
             self._candidates[owner] = found
         return self._candidates[owner]
@@ -57,6 +58,11 @@ class Copies:
             candidates = sorted(set(self.candidates(owner)), reverse=True)
             self._copies[owner] = [*filter(None, map(self._compare, candidates))]
         return self._copies[owner]
+
+    @cached_property
+    def mailings(self) -> list[Sender]:
+        """The message's, under which reports of its like are filed."""
+        return mailings_of(self._evidence)
 
     def _compare(self, candidate: Candidate) -> Copy | None:
         if (label := self._profiles.label(candidate.id)) is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from spamd.cache.model_files import Model
 from spamd.config import Settings
 from spamd.evidence import Evidence
+from spamd.judging import senders
 from spamd.judging.copies import Copies
 from spamd.judging.reputation import Reputation
 from spamd.judging.rules import RULES, Facts, Rule
@@ -15,6 +16,7 @@ from spamd.model.bayes import to_log_odds
 from spamd.records import SITE, Preferences
 
 GTUBE_POINTS = 1000.0
+TRUSTED_CORRESPONDENT = ("correspondent.known", "correspondent.reply")  # until the user reports them
 SURELY_HAM = 10  # times less likely than quarantine
 
 
@@ -34,6 +36,8 @@ def judge(
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
         signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
+        if profile.has_reports and senders.was_last_reported(evidence, profiles.said, mailbox):
+            signals = [signal for signal in signals if signal.name not in TRUSTED_CORRESPONDENT]
         signals += reputation.signals(mailbox)
         weight = scorer.weight(signals)
         probability, reason = scorer.score(profile, weight, quarantine)

@@ -82,8 +82,9 @@ def _sites_label(facts: Facts, owner: str) -> Match | None:
 
 
 def _stopped_sender(facts: Facts, owner: str) -> Match | None:
-    for sender in senders.mailings_of(facts.evidence) if facts.owners[owner].has_reports else ():
-        if found := senders.grounds(sender.key, facts.profiles.said, owner, is_proven=facts.is_proven):
+    for sender in facts.copies.mailings if facts.owners[owner].may_have_stopped else ():
+        said = facts.profiles.said.of_sender(sender.key, owner)
+        if found := senders.grounds(said, is_mailing=True, is_proven=facts.is_proven):
             return Match(True, Reason.STOPPED_SENDER, owner, sender.name, found[0].label)
     return None
 
@@ -101,9 +102,7 @@ def _reported_file(facts: Facts, owner: str) -> Match | None:
 
 def _near_copy(facts: Facts, owner: str) -> Match | None:
     """The newest label wins, but not across the line between a real notice and its clone."""
-    # Bulk training that could only confirm a sure score is not worth comparing.
-    candidates = (one for whose in facts.owners for one in facts.copies.candidates(whose))
-    if all(one.bulk and (facts.is_surely_spam if one.spam else facts.is_surely_ham) for one in candidates):
+    if not _could_differ_from_score(facts):
         return None
     for label, similarity in facts.copies.of(owner):
         if _covers(label, facts):
@@ -113,7 +112,7 @@ def _near_copy(facts: Facts, owner: str) -> Match | None:
 
 def _trusted_sender(facts: Facts, owner: str) -> Match | None:
     for sender in senders.address_of(facts.evidence) if facts.owners[owner].has_reports else ():
-        if found := senders.grounds(sender.key, facts.profiles.said, owner):
+        if found := senders.grounds(facts.profiles.said.of_sender(sender.key, owner), is_mailing=False):
             return Match(False, Reason.TRUSTED_SENDER, owner, sender.name, found[0].label)
     return None
 
@@ -128,6 +127,15 @@ def _patterns(address: str) -> list[str]:
         names = spelling.rpartition("@")[2].split(".")
         patterns += [spelling, *(".".join(names[start:]) for start in range(len(names)))]
     return patterns
+
+
+def _could_differ_from_score(facts: Facts) -> bool:
+    """Bulk training that could only confirm a sure score is not worth comparing."""
+    return any(
+        not (one.bulk and (facts.is_surely_spam if one.spam else facts.is_surely_ham))
+        for owner in facts.owners
+        for one in facts.copies.candidates(owner)
+    )
 
 
 def _covers(label: CachedLabel, facts: Facts) -> bool:
@@ -153,4 +161,6 @@ def _is_the_original(spam: CachedLabel, facts: Facts) -> bool:
         return True
     links = set(link_hashes(facts.evidence.excerpt))
     lacks_its_link = bool(set(spam.link_hashes) - links - {sender})
-    return lacks_its_link and (facts.weight <= senders.VOUCHED or (spam.party == sender and sender in links))
+    return lacks_its_link and (
+        facts.weight <= senders.WELL_KNOWN or (spam.party == sender and sender in links)
+    )

@@ -5,13 +5,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from spamd.cache.profiles import link_hashes, name_hash
-from spamd.cache.said import Said, Word
+from spamd.cache.said import Opinion, Said
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.mail.domains import party
 from spamd.mail.mailings import is_transaction, list_of, mailer_of
 
 REPORTS_TO_STOP = 2
-VOUCHED, SUSPECT = -2.0, 2.0  # the weight of a message's signals
+WELL_KNOWN, SUSPECT = -2.0, 2.0  # the weight of a message's signals
 
 _VIA = re.compile(r"[ (]via ")
 
@@ -22,7 +22,7 @@ class Sender(NamedTuple):
 
     @property
     def key(self) -> int:
-        return name_hash(self.name) * 2 + self.is_mailing
+        return name_hash(f"{self.is_mailing} {self.name}")
 
 
 def is_filled_in(evidence: Evidence) -> bool:
@@ -53,11 +53,15 @@ def mailings_of(evidence: Evidence) -> list[Sender]:
     return [Sender(name, True) for name in (mailer, mailer and list_of(evidence.excerpt)) if name]
 
 
-def grounds(key: int, said: Said, mailbox: str, *, is_proven: bool = False, limit: int = 20) -> list[Word]:
-    """The reports that stop this mailing or trust this address, newest first; none if they do not."""
-    words = said.of_sender(key, mailbox, limit)
-    if not key % 2:
+def grounds(words: list[Opinion], *, is_mailing: bool, is_proven: bool = False) -> list[Opinion]:
+    """Of the reports on one sender, newest first, those that stop the mailing or trust the address."""
+    if not is_mailing:
         return [*takewhile(lambda word: not word.spam, words)]
     # Or anybody could have a sender stopped, by forging two of its mailings.
     reports = [word for word in takewhile(lambda word: word.spam, words) if not (is_proven and word.forged)]
     return reports if len(reports) >= REPORTS_TO_STOP else []
+
+
+def was_last_reported(evidence: Evidence, said: Said, mailbox: str) -> bool:
+    """Whether the mailbox's last word on this proven address was "spam"."""
+    return any(word.spam for one in address_of(evidence) for word in said.of_sender(one.key, mailbox, 1))

@@ -2,6 +2,7 @@
 
 from spamd import DAY
 from spamd.cache.profiles import Draft, name_hash
+from spamd.mail.domains import party
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Examples, Ring
 from spamd.model.neighbours import NEAR_COPY_COSINE
@@ -12,6 +13,7 @@ AGREEING_USERS = 3  # are believed against the site
 DAILY_INFLUENCE = 10.0  # in corrected mistakes
 LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
 MOST_DISPUTED, RECENT_LABELS = 0.4, 8  # the share of a user's recent spam labels that the site may dispute
+_HALF = 2**28  # a waiting label's owner holds a hash of its user, and one of its sender
 
 
 def spend(user: Draft, label: Label, log_odds: float | None) -> bool:
@@ -31,11 +33,13 @@ def stays_credible(user: Draft, *, is_disputed: bool) -> bool:
     return user.doubt <= MOST_DISPUTED
 
 
-def is_seconded(examples: Examples, label: Label, vector: Vector) -> bool:
-    """Whether enough users have said the same of near-copies. If not, this one waits for them."""
-    owner = name_hash(label.mailbox)
+def is_seconded(examples: Examples, label: Label, vector: Vector, *, senders: int = 1) -> bool:
+    """Whether enough users have said the same of near-copies, from so many senders. If not, it waits."""
+    owner = name_hash(label.mailbox) % _HALF * _HALF + name_hash(party(label.sender)) % _HALF
     alike = examples.resembling(Ring.DISPUTED, vector, NEAR_COPY_COSINE)
-    if len({owner, *alike["owner"][alike["spam"] == label.spam].tolist()}) >= AGREEING_USERS:
+    agreeing = [divmod(one, _HALF) for one in (owner, *alike["owner"][alike["spam"] == label.spam].tolist())]
+    users, parties = map(set, zip(*agreeing, strict=True))
+    if len(users) >= AGREEING_USERS and len(parties) >= senders:
         return True
     examples.add(Ring.DISPUTED, vector, spam=label.spam, label=label.id, owner=owner, weight=0)
     return False

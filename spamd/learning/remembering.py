@@ -62,7 +62,7 @@ def remember(
     model.profiles.draft(label.mailbox).new_labels.append((cached, signatures))
     named = [] if is_bulk else _senders(label, evidence, is_ready and whole.log_odds < USUAL_POST)
     model.profiles.said.add(
-        label, [one.key for one in named], forged=UNAUTHENTICATED in evidence.signal_names
+        label, [(one.key, one.is_mailing) for one in named], forged=UNAUTHENTICATED in evidence.signal_names
     )
 
     if own_vector and not is_bulk and len(own_vector.wording) < MOSTLY_OWN * len(cover.vector.wording):

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spamd.cache.model_files import WRITING, Model
-from spamd.cache.profiles import Draft
 from spamd.config import ModelChoice
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging import senders
@@ -88,17 +87,24 @@ def _teach_label(model: Model, label: Label, vector: Vector, evidence: Evidence)
     own = remember(model, label, evidence, whole, is_ready=is_ready, is_notice=is_notice)
     lesson = _Lesson(label, evidence, whole, own, weight, score if is_ready else None)
 
-    is_learned = _is_learned_already(model, lesson)
-    teaches_site = not is_learned and (label.mailbox == SITE or _may_teach_site(model, lesson))
+    is_for_sender = _is_about_the_sender(lesson, is_notice)
+    if _is_learned_already(model, lesson):
+        teaches_site = False
+    elif label.mailbox == SITE:
+        teaches_site = True
+    else:
+        teaches_site = _may_teach_site(model, lesson, is_for_sender)
+        is_for_sender &= not (teaches_site and label.spam)  # many senders have it, so it is a campaign
     if teaches_site or not (label.spam and _others_may_want(lesson)):
         reputation.learn(label.mailbox, spam=label.spam)
     if teaches_site:
         classifier.signals.learn(names, score, spam=label.spam)
-    if not _is_about_the_sender(lesson, is_notice):
-        if is_ready and label.mailbox != SITE:
-            _correct(model, label, own, SHARED_WEIGHT if teaches_site else 1.0)
-        if teaches_site:
-            classifier.learn(own, spam=label.spam, label=label.id)
+    if is_for_sender:
+        return
+    if is_ready and label.mailbox != SITE:
+        _correct(model, label, own, SHARED_WEIGHT if teaches_site else 1.0)
+    if teaches_site:
+        classifier.learn(own, spam=label.spam, label=label.id)
 
 
 def _take_back_earlier(model: Model, label: Label, reputation: Reputation) -> None:
@@ -115,7 +121,7 @@ def _is_about_the_sender(lesson: _Lesson, is_notice: bool) -> bool:
     if not lesson.is_report or lesson.score is None or lesson.against <= -CONFIDENT:
         return False
     is_proven = AUTHENTICATED in lesson.evidence.signal_names
-    return is_notice or (is_proven and (not lesson.label.spam or lesson.weight <= senders.VOUCHED))
+    return is_notice or (is_proven and (not lesson.label.spam or lesson.weight <= senders.WELL_KNOWN))
 
 
 def _correct(model: Model, label: Label, reading: Reading, weight: float) -> None:
@@ -135,7 +141,7 @@ def _is_learned_already(model: Model, lesson: _Lesson) -> bool:
     return len(model.classifier.examples.resembling(Ring(spam), own.vector, NEAR_COPY_COSINE)) > 0
 
 
-def _may_teach_site(model: Model, lesson: _Lesson) -> bool:
+def _may_teach_site(model: Model, lesson: _Lesson, is_for_sender: bool) -> bool:
     label, user = lesson.label, model.profiles.draft(lesson.label.mailbox)
     if lesson.is_report and not influence.spend(user, label, lesson.score):  # training takes a shell
         return False
@@ -144,12 +150,20 @@ def _may_teach_site(model: Model, lesson: _Lesson) -> bool:
     is_disputed, is_surprising = lesson.against >= CONFIDENT, lesson.against > -CONFIDENT
     if label.spam and is_surprising and not influence.stays_credible(user, is_disputed=is_disputed):
         return False
+    if label.spam and is_for_sender:
+        return influence.is_seconded(model.classifier.examples, label, lesson.own.vector, senders=3)
     if is_disputed or (label.spam and (lesson.is_report or is_surprising) and _others_may_want(lesson)):
         return influence.is_seconded(model.classifier.examples, label, lesson.own.vector)
     return True
 
 
 def _others_may_want(lesson: _Lesson) -> bool:
-    """A mailing is a matter of taste, and so is other mail from a proven server with nothing against it."""
+    """A mailing, mail from a proven server with nothing against it, or mail with no words to tell it by."""
+    excerpt = lesson.evidence.excerpt
     is_proven = not {"spf.pass", "dkim.pass"}.isdisjoint(lesson.evidence.signal_names)
-    return (is_proven and lesson.weight < senders.SUSPECT) or bool(senders.mailings_of(lesson.evidence))
+    is_wordless = bool(excerpt.pictures or excerpt.files) and not excerpt.attached and excerpt.is_brief(5)
+    return (
+        (is_proven and lesson.weight < senders.SUSPECT)
+        or is_wordless
+        or bool(senders.mailings_of(lesson.evidence))
+    )

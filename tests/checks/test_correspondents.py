@@ -183,3 +183,12 @@ async def test_outgoing_spam_passes_untouched_and_a_burst_of_it_is_named(either_
         assert (scan.outcomes[0].action, scan.stamp(scan.mildest).apply(raw)) == ("deliver", raw)
     assert finding()["grade"] == "failed" and BOB in finding()["text"]
     assert sql(site, "SELECT * FROM decisions") == []
+
+
+async def test_a_report_ends_the_trust_in_a_correspondent(server):
+    await server.send(mail(letter(1), **QUESTION))
+    raw = mail(letter(2), sender=ANNA)
+    assert await server.facts(raw) == {"known"}
+    server.pipeline.decision_log.write()
+    await server.pipeline.tell(raw, BOB, True)
+    assert await server.facts(mail(letter(3), sender=ANNA)) == set()

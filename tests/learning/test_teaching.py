@@ -1,6 +1,8 @@
 import shutil
 import time
 
+import pytest
+
 from spamd.cache import profiles
 from spamd.learning import influence, learner
 from spamd.learning.labels import forget
@@ -8,6 +10,7 @@ from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
 from spamd.records import Selection
 from spamd.store import labels
+from tests.judging.notices import proven
 from tests.support import letter, made_up, mail, near_copy
 
 PROBES = [made_up(spam, seed) for spam in (False, True) for seed in (997, 998)] + [mail(letter(5))]
@@ -113,3 +116,16 @@ def test_a_users_reports_are_bounded_and_bulk_training_never_pushes_a_mark_out(s
     spamd.train()
     assert len(spamd.node.model.profiles.get("").labels) == 11
     assert spamd.says(mail(near_copy(letter(1)))) == ("spam", "near-copy")
+
+
+@pytest.mark.parametrize(("domains", "is_caught"), [(["pay"] * 4, False), ("abcd", True)])
+def test_a_notice_teaches_the_site_only_as_a_campaign_of_several_senders(spamd, domains, is_caught):
+    *reported, later = (
+        proven(mail(near_copy(letter(1), seed), "Your invoice", f"x@{name}.example"))
+        for seed, name in enumerate(domains)
+    )
+    spamd.train()
+    for user, raw in zip(("ann", "bob", "cy"), reported, strict=True):
+        assert spamd.verdict(later, "dave").category == "ham"
+        spamd.mark("spam", raw, user)
+    assert (spamd.verdict(later, "dave").category != "ham") == is_caught
