@@ -9,7 +9,7 @@ from spamd.judging.senders import address_of, grounds, mailings_of
 from spamd.learning import labels
 from spamd.learning.learner import catch_up
 from spamd.mail.text import printable
-from spamd.records import SITE, Selection
+from spamd.records import Selection
 from spamd.site import Site
 
 _LOT = 500  # labels
@@ -41,11 +41,9 @@ def concluded(site: Site, mailbox: str | None) -> list[Conclusion]:
     return shown
 
 
-def undo(site: Site, mailbox: str, sender: str, follow: labels.Follow = catch_up) -> int:
-    """Takes back the reports that it rests on, and says how many."""
-    wanted = sender.strip().lower()
-    ids = [label for one in concluded(site, mailbox) if one.sender == wanted for label in one.reports]
+def undo(site: Site, found: list[Conclusion], sender: str, follow: labels.Follow = catch_up) -> int:
+    """Takes back the reports that one of these conclusions rests on, and says how many."""
+    ids = [label for one in found if one.sender == sender.strip().lower() for label in one.reports]
     if not ids:
-        whom = "the whole site" if mailbox == SITE else mailbox
-        raise SpamdError(f"{printable(sender)} is neither stopped nor trusted for {whom}")
-    return labels.forget(site, Selection(mailbox, ids=ids), follow)
+        raise SpamdError(f"{printable(sender)} is neither stopped nor trusted")
+    return labels.forget(site, Selection(ids=ids), follow)

@@ -40,17 +40,19 @@ class Fact(NamedTuple):
 
 
 class Correspondents:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql, self._secret = sql, ""
+    def __init__(self, writer: sqlite3.Connection, reader: sqlite3.Connection) -> None:
+        self._sql, self._reader, self._secret = writer, reader, ""
 
     def known(self, facts: Collection[Fact]) -> dict[Fact, float]:
         """Those that hold, and since when."""
         if not self._secret:
-            [self._secret] = self._sql.execute("SELECT secret FROM correspondent_secret").fetchone() or [""]
+            [self._secret] = self._reader.execute("SELECT secret FROM correspondent_secret").fetchone() or [
+                ""
+            ]
         keys = {fact.key(self._secret): fact for fact in facts}
         places = ",".join("?" * len(keys))
         query = f"SELECT key, since FROM correspondent WHERE key IN ({places}) AND expires > ?"
-        return {keys[key]: since for key, since in self._sql.execute(query, [*keys, time.time()])}
+        return {keys[key]: since for key, since in self._reader.execute(query, [*keys, time.time()])}
 
     def add(self, secret: str, rows: Sequence[tuple[int, float, float, int]], last_serial: int) -> None:
         self._sql.execute("REPLACE INTO correspondent_secret VALUES (1, ?)", (secret,))

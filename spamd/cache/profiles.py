@@ -133,12 +133,16 @@ _BLANK = Profile()
 
 class Profiles:
     def __init__(self, path: Path, versions: NDArray[np.uint32], *, create: bool = False) -> None:
-        self._sql = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
+        address = f"{path.absolute().as_uri()}?mode=rw"
+        # Other threads run the checks. On one connection, their query would pin the judge to an older state.
+        self._sql, self._for_checks = (
+            sqlite3.connect(address, uri=True, check_same_thread=False) for _ in range(2)
+        )
         self._sql.executescript(
             "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;" + (SCHEMA if create else "")
         )
         self.fingerprints = fingerprints.Fingerprints(self._sql)
-        self.correspondents = correspondents.Correspondents(self._sql)
+        self.correspondents = correspondents.Correspondents(self._sql, self._for_checks)
         self.reputations = reputations.Reputations(self._sql)
         self.said = said.Said(self._sql)
         self._versions = versions
@@ -148,6 +152,7 @@ class Profiles:
 
     def close(self) -> None:
         self._sql.close()
+        self._for_checks.close()
 
     def get(self, mailbox: str) -> Profile:
         version = self._versions.item(_slot(mailbox))

@@ -23,7 +23,7 @@ def senders(user: str | None, for_site: bool, sender: str | None, as_json: bool)
     if sender is not None:
         if mailbox is None:
             raise click.UsageError("say whose reports to take back: --user MAILBOX, or --site")
-        number = undo(site, mailbox, sender, rebuild)
+        number = undo(site, concluded(site, mailbox), sender, rebuild)
         click.echo(f"Took back {number:,} report{'' if number == 1 else 's'}.")
         return
     rows = [

@@ -23,10 +23,7 @@ SUSPECT = 1.75  # log-odds: the further a label lies beyond this on the wrong si
 SHORT_MAIL = 6.0  # added to the squared norm, so that a few words cannot carry a long text's weight
 PRIOR_FEATURES = 1000  # credited to each class, so that a young model takes their messages as equally long
 LEAST_TELLING = LEAST_RARITY = 0.5  # so that a neutral or a common feature can still earn a weight
-EVERYWHERE, EVERYWHERE_SLACK = (
-    0.9,
-    20,
-)  # a feature in this share of all mail, as of a footer, dilutes no other
+EVERYWHERE, EVERYWHERE_SLACK = 0.9, 20  # a feature in this share of all mail, as of a footer, is left out
 MEAN_PRIOR, SCALE_PRIOR = 25, 10  # features added to a family's size, so that a small one says little
 
 # A family's opinion is its features' mean log-odds, mean signed square of those, and share of new ones.
@@ -74,10 +71,12 @@ def feature_log_odds(ham_with: Floats, spam_with: Floats, totals: Totals) -> NDA
 def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
     ham_with, spam_with, weights = rows.T.copy()
     log_odds = feature_log_odds(ham_with, spam_with, totals)
-    telling = np.abs(log_odds)
     seen = ham_with + spam_with
+    is_counted = seen <= EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
+    log_odds *= is_counted
+    telling = np.abs(log_odds)
     rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY
-    strengths = (telling + LEAST_TELLING) * (rarest - np.log(seen + 1))
+    strengths = (telling + LEAST_TELLING) * (rarest - np.log(seen + 1)) * is_counted
 
     terms = np.empty((OPINIONS + 3, len(seen) + 1), np.float32)
     terms[:, -1] = 0  # a spare column, for an empty last family
@@ -86,11 +85,11 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
     terms[2, :-1] = seen == 0
     np.multiply(strengths, weights, terms[3, :-1])
     np.square(strengths, terms[4, :-1])
-    terms[5, :-1] = seen > EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
+    terms[5, :-1] = is_counted
     sums = np.add.reduceat(terms, vector.family_starts[:-1], 1)
 
     sizes = vector.family_starts[1:] - vector.family_starts[:-1]
-    telling_sizes = np.maximum(sizes - sums[5].astype(np.intp), 0)
+    telling_sizes = np.minimum(sums[5].astype(np.intp), sizes)  # an empty family's sum is not its own
     scales = _SCALE_BY_SIZE.take(telling_sizes) * _IMPORTANCE
     scales /= math.sqrt(float(sums[4].dot(scales * scales)) + SHORT_MAIL * rarest**2)
     opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(telling_sizes)

@@ -10,7 +10,7 @@ from spamd.admin.links import Visitor
 from spamd.judging.judge import thresholds_of
 from spamd.records import SITE
 from spamd.site import Site
-from spamd.web.dependencies import TheSite, TheVisitor
+from spamd.web.dependencies import TheSite, TheVisitor, concluded
 from spamd.web.pages import PREFIX, Page, see
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
@@ -25,9 +25,9 @@ def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
     levels = _levels(site, visitor)
     chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
     in_force = own or levels["standard"]
-    concluded = senders.concluded(site, visitor.owner)
+    found = concluded(site, visitor.owner)
     return show(
-        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force, concluded=concluded
+        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force, concluded=found
     )
 
 
@@ -63,7 +63,7 @@ def set_listed(
 
 @router.post("/senders")
 def undo_conclusion(site: TheSite, visitor: TheVisitor, sender: Annotated[str, Form()]) -> Response:
-    senders.undo(site, visitor.owner, sender)
+    senders.undo(site, concluded(site, visitor.owner), sender)
     return see("settings", "sender-undone")
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from spamd import SpamdError
+from spamd.admin import senders
 from spamd.admin.links import Visitor
 from spamd.checks.recall import recall_one
 from spamd.judging import explanation
@@ -48,6 +49,11 @@ def explain(site: Site, raw: bytes, mailbox: str) -> explanation.Explanation:
     evidence = recall_one(site, raw, mailbox)
     with _judging:
         return explanation.explain(site, evidence, mailbox)
+
+
+def concluded(site: Site, mailbox: str) -> list[senders.Conclusion]:
+    with _judging:
+        return senders.concluded(site, mailbox)
 
 
 def release_held(site: Site, held_id: int, mailbox: str | None) -> None:
