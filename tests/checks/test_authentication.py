@@ -2,7 +2,7 @@
 
 import pytest
 
-from spamd.mail.envelope import Envelope
+from spamd.mail.envelope import Envelope, Recipient, Via
 from tests.checks.signals import signals_of
 from tests.dns import SERVFAIL, TIMEOUT
 from tests.signing import key_name, key_text, signed
@@ -21,9 +21,14 @@ def mail(author="ann@bank.example", head=""):
 @pytest.fixture
 def arrive(dns):
     def arrive(
-        raw, client=STRANGER, sender="ann@bank.example", helo="out.far.example", only=("dmarc", "auth")
+        raw,
+        client=STRANGER,
+        sender="ann@bank.example",
+        helo="out.far.example",
+        only=("dmarc", "auth"),
+        via=None,
     ):
-        envelope = Envelope(sender, client=client, helo=helo)
+        envelope = Envelope(sender, (Recipient("bob@example.com"),), client=client, helo=helo, via=via)
         return " ".join(signals_of(raw, envelope, only, dns={"servers": [dns.address]}))
 
     for domain, client in [("bank", OWN), ("*.bank", OWN), ("relay", RELAY), ("evil", STRANGER)]:
@@ -148,6 +153,34 @@ def test_the_walk_is_short(arrive, dns):
 )
 def test_lists_and_forwarders(arrive, head, client, sender, expected):
     assert arrive(head.encode() + sign(mail()) + b"-- \nA footer\n", client, sender) == expected
+
+
+@pytest.mark.parametrize(
+    ("head", "client", "sender", "expected"),
+    [
+        (f"{HOP}To: bob@relay.example\n", RELAY, "ann@bank.example", INDIRECT),
+        (f"{HOP}To: bob@relay.example\n", RELAY, "bob@relay.example", INDIRECT),
+        (f"Delivered-To: bob@relay.example\n{HOP}", RELAY, "ann@bank.example", INDIRECT),
+        (f"{HOP}To: bob@example.com\nList-Id: <a.relay.example>\n", RELAY, "a@relay.example", INDIRECT),
+        (f"{HOP}To: bob@relay.example\n", STRANGER, "eve@evil.example", REJECT),
+        (f"{HOP}To: bob@example.com, eve@evil.example\n", STRANGER, "eve@evil.example", REJECT),
+        ("To: eve@evil.example\n", STRANGER, "eve@evil.example", REJECT),
+        ("To: bob@example.com\nList-Id: <a.evil.example>\n", STRANGER, "eve@evil.example", REJECT),
+        ("To: bob@example.com\nDelivered-To: a@b.example\n", STRANGER, "eve@evil.example", REJECT),
+        ("To: Bob <bob@example.com>\n", STRANGER, "SRS0=a@evil.example", REJECT),
+    ],
+)
+def test_whom_it_was_written_to_shows_whether_it_was_passed_on(arrive, head, client, sender, expected):
+    assert arrive(mail(head=head), client, sender, via=Via.MILTER) == expected
+
+
+@pytest.mark.parametrize(("client", "expected"), [(RELAY, INDIRECT), (STRANGER, REJECT)])
+def test_a_list_with_no_spf_is_known_by_its_mail_server(arrive, dns, client, expected):
+    dns.add("club.example", "MX", "mx.club.example")
+    dns.add("mx.club.example", "A", RELAY)
+    assert (
+        arrive(mail(head="List-Id: <talk.club.example>\n"), client, "talk-bounces@club.example") == expected
+    )
 
 
 def test_a_list_may_prove_itself_by_dkim_and_a_forwarder_by_helo(arrive):

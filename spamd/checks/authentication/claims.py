@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from spamd.checks.authentication.findings import Result, are_aligned
-from spamd.mail.addresses import MAX_HEADER_CHARS, read_mailbox
+from spamd.mail.addresses import MAX_HEADER_CHARS, read_mailbox, read_mailboxes
 from spamd.mail.decoding import ENCODED_WORD
 from spamd.mail.domains import domain_of
 from spamd.mail.message import Message
 from spamd.mail.mime import FieldReader
+from spamd.mail.networks import is_private
+from spamd.mail.received import read_address, read_hops
 from spamd.mail.structured import QUOTED, without_comments
 
 MAX_AUTHORS = 4  # besides the first; half from each end, since readers show the first or the last
 MAX_MARKS = 20
+MAX_HOPS = 30
 
-_FROM = FieldReader("from")
+_FROM, _ADDRESSEES = FieldReader("from"), FieldReader("to", "cc")
 _MAILBOX = re.compile(rf'(?:{QUOTED}|{ENCODED_WORD.pattern}|[^,;>"])++>?')
 # List-Unsubscribe is no mark of a list: all bulk mail has it.
 _OF_LISTS = {"list-id", "list-post", "mailing-list", "x-mailing-list", "x-beenthere"}
@@ -58,6 +62,17 @@ def intermediaries(head: str, sender: str, helo: str) -> list[str]:
         domains += [domain_of(sender).lower(), helo.lower()]
         domains += _domains(value for name, value in marks if name in _OF_FORWARDERS)
     return [*filter(None, dict.fromkeys(domains))]
+
+
+def addressees(head: str) -> list[str]:
+    return [one.address for value in _ADDRESSEES.first(head).values() for one in read_mailboxes(value)]
+
+
+def has_earlier_hop(head: str, client: str) -> bool:
+    """Whether it crossed the internet before the client had it."""
+    addresses, last = [hop.address for hop in islice(read_hops(head), MAX_HOPS)], read_address(client)
+    earlier = addresses[addresses.index(last) :] if last in addresses else addresses
+    return any(address and address != last and not is_private(address) for address in earlier)
 
 
 def proven_among(claimed: list[str], results: Iterable[Result]) -> str | None:

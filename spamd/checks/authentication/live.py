@@ -7,20 +7,22 @@ from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
-from spamd.checks import Incoming
+from spamd.checks import Incoming, Origin
 from spamd.checks.authentication import claims, dmarc
 from spamd.checks.authentication.dkim import Verifier
 from spamd.checks.authentication.findings import Author, Findings, Result, are_aligned
 from spamd.checks.authentication.spf import check_host
 from spamd.checks.resolver import DnsError, Resolver
 from spamd.mail.addresses import spellings
-from spamd.mail.domains import domain_of
+from spamd.mail.domains import domain_of, organisation
+from spamd.mail.envelope import Via
 from spamd.mail.message import read_head
 from spamd.mail.mime import MAX_HEADER_BYTES
 
 SPARE_SECONDS = 0.2  # to conclude from what has come, before the checks' deadline
 LAST_STEP_SECONDS = 0.3  # kept for what hangs on the first results
 MAX_INTERMEDIARIES = 4  # whose SPF is asked
+OWN_HOSTS = "v=spf1 a mx"  # stands in for the record of one that has none
 
 _FIRST_HOP = re.compile(r"^received:", re.IGNORECASE | re.MULTILINE)
 _DELIVERED_TO = re.compile(r"^delivered-to:", re.IGNORECASE | re.MULTILINE)
@@ -56,24 +58,37 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
     findings = Findings(spf, dkim or [Result("none")], authors, has_several)
     if all(author.is_proven for author in authors):
         return findings
-    known = [*dkim, spf] if spf else dkim
-    return findings._replace(intermediary=await _intermediary(incoming, resolver, known, deadline))
+    is_signed = any(are_aligned(one.domain, domains[0]) for one in dkim)
+    claimed, known = _claimed(incoming, is_signed), [*dkim, spf] if spf else dkim
+    return findings._replace(intermediary=await _proven(claimed, known, origin, resolver, deadline))
 
 
-async def _intermediary(
-    incoming: Incoming, resolver: Resolver, known: list[Result], deadline: float
+def _claimed(incoming: Incoming, is_signed: bool) -> list[str]:
+    """The domains that may have passed it on. `is_signed` says that the author's signature is there."""
+    head, origin = incoming.message.head, incoming.origin
+    ours = {*incoming.mailboxes, *(one.address.lower() for one in incoming.envelope.recipients)}
+    named, has_travelled = claims.addressees(head), claims.has_earlier_hop(head, origin.client)
+    if named and ours.issuperset(named) and not (has_travelled or is_signed):
+        return []  # it came straight here, whatever marks it bears
+    if incoming.envelope.via is not Via.MILTER and (hop := _FIRST_HOP.search(head)):
+        head = _DELIVERED_TO.sub("", head[: hop.start()]) + head[hop.start() :]  # the site's own
+    claimed = claims.intermediaries(head, origin.sender or "", origin.helo)
+    if has_travelled and ours.isdisjoint(named):  # an alias leaves no mark but the address in To
+        here = {organisation(domain_of(address)) for address in (*ours, incoming.message.sender)}
+        claimed += [domain for domain in map(domain_of, named) if organisation(domain) not in here]
+    return claimed
+
+
+async def _proven(
+    claimed: list[str], known: list[Result], origin: Origin, resolver: Resolver, deadline: float
 ) -> str | None:
     """A forwarder may keep the envelope as it was. Then its own domain's SPF is asked about the client."""
-    head, origin = incoming.message.head, incoming.origin
-    hop = _FIRST_HOP.search(head)
-    start = hop.start() if hop else 0  # a Delivered-To above that is the site's own
-    arrived = _DELIVERED_TO.sub("", head[:start]) + head[start:]
-    claimed = claims.intermediaries(arrived, origin.sender or "", origin.helo)
     if (proven := claims.proven_among(claimed, known)) or not (claimed and origin.client):
         return proven
     helo = [origin.helo.lower()] * any(are_aligned(origin.helo.lower(), one) for one in claimed)
     names = [*dict.fromkeys(helo + claimed)][:MAX_INTERMEDIARIES]
-    (more,) = await _side_by_side(deadline, [check_host(resolver, origin.client, "", name) for name in names])
+    checks = [check_host(resolver, origin.client, "", name, OWN_HOSTS) for name in names]
+    (more,) = await _side_by_side(deadline, checks)
     asked = [result or Result("temperror", name) for result, name in zip(more, names, strict=True)]
     return claims.proven_among(claimed, known + asked)
 

@@ -18,14 +18,15 @@ MAX_NAME_CHARS = 253
 _ESCAPES = {"%": "%", "_": " ", "-": "%20"}
 
 
-async def check_host(resolver: Resolver, client: str, sender: str, helo: str) -> Result:
-    """With no sender, the HELO name is checked (2.4)."""
+async def check_host(resolver: Resolver, client: str, sender: str, helo: str, guess: str = "") -> Result:
+    """With no sender, the HELO name is checked (2.4). `guess` is the record for a domain that has none."""
     local, _, domain = sender.rpartition("@") if sender else ("", "", helo)
     domain = domain.lower().removesuffix(".")
     if not is_domain(domain):
         return Result("none")
     try:
-        return Result(await _Check(resolver, client, local or "postmaster", domain, helo).run(domain), domain)
+        check = _Check(resolver, client, local or "postmaster", domain, helo)
+        return Result(await check.run(domain, guess), domain)
     except PermanentError:
         return Result("permerror", domain)
     except DnsError:
@@ -41,14 +42,14 @@ class _Check:
         self._macros = {"s": f"{local}@{domain}", "l": local, "o": domain, "h": helo}
         self._terms = self._void_lookups = 0
 
-    async def run(self, domain: str) -> str:
+    async def run(self, domain: str, guess: str = "") -> str:
         answer = await self._resolver.ask(domain, "TXT")
         texts = [text for text in answer.records if text[:7].lower() in ("v=spf1", "v=spf1 ")]
-        if not texts:
+        if not (texts or guess):
             return "none"
         if len(texts) > 1:
             raise PermanentError
-        directives, redirect = parse(texts[0])
+        directives, redirect = parse(texts[0] if texts else guess)
         for one in directives:
             if self._is_in(one.network, one) if one.network else await self._matches(one, domain):
                 return one.result
