@@ -73,6 +73,14 @@ def test_a_bounce_goes_by_the_helo_name(arrive):
     assert arrive(mail(), OWN, "", "out.bank.example") == PASS
 
 
+@pytest.mark.parametrize("author", ["ann@bank.example", "MAILER-DAEMON@mx.firm.example"])
+@pytest.mark.parametrize(("client", "expected"), [(OWN, "dmarc.fail"), (STRANGER, REJECT)])
+def test_a_notice_from_the_domains_own_server_is_no_forgery(arrive, dns, author, client, expected):
+    dns.add("firm.example", "TXT", f"v=spf1 ip4:{OWN} -all")
+    dns.add("_dmarc.firm.example", "TXT", "v=DMARC1; p=reject")
+    assert arrive(mail(author), client, "", "mx.firm.example") == expected
+
+
 def test_no_header_is_believed(arrive):
     forged = "Authentication-Results: mx.example.com; dmarc=pass header.from=bank.example\n"
     assert arrive(mail(head=forged + HOP)) == REJECT

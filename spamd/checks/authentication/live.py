@@ -53,7 +53,10 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
         if policy:
             with suppress(DnsError, TimeoutError):
                 async with asyncio.timeout(deadline - time.monotonic()):
-                    author = await dmarc.evaluate(resolver, domain, policy, spf, dkim)
+                    found = await dmarc.evaluate(resolver, domain, policy, spf, dkim)
+                    is_notice = found.is_proven is False and not sender and not has_several
+                    is_excused = is_notice and await _may_send_for(domain, origin, resolver)
+                    author = found._replace(is_proven=None) if is_excused else found
         authors.append(author)
     findings = Findings(spf, dkim or [Result("none")], authors, has_several)
     if all(author.is_proven for author in authors):
@@ -61,6 +64,14 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
     is_signed = any(are_aligned(one.domain, domains[0]) for one in dkim)
     claimed, known = _claimed(incoming, is_signed), [*dkim, spf] if spf else dkim
     return findings._replace(intermediary=await _proven(claimed, known, origin, resolver, deadline))
+
+
+async def _may_send_for(domain: str, origin: Origin, resolver: Resolver) -> bool:
+    """Bounces and absence notices have no envelope sender, and are seldom signed. So they fail DMARC."""
+    for name in dict.fromkeys((domain, organisation(domain))):
+        if (await check_host(resolver, origin.client, "", name)).word in ("pass", "temperror"):
+            return True
+    return False
 
 
 def _claimed(incoming: Incoming, is_signed: bool) -> list[str]:
