@@ -24,6 +24,7 @@ NAME = "route"
 MOST_HOPS = 30
 NAMELESS = "unknown"  # a login for which neither the header nor the envelope has a name
 
+_LOCAL_ADDRESS = re.compile(r"[\w.-]+(?:@(?:[\w-]+|[\w.-]+\.(?:localdomain|local|lan|internal)))?")  # cron's
 # Not `is_private`, which includes the ranges for documentation.
 _INSIDE_GMAIL = re.compile(r"2002:a[0-9a-f:]++|10\.[\d.]++")
 _INSIDE_MICROSOFT = (".prod.outlook.com", ".outlook.office365.com", ".prod.exchangelabs.com")
@@ -46,8 +47,13 @@ def trace(message: Message, envelope: Envelope, settings: Settings) -> Origin:
     last, login, is_inside = _walk(top, hops, settings, is_sure=is_sure)
     if login is not None:
         return Origin(*_client(last, settings), sender, login or _name(sender), is_outgoing=True)
-    if is_inside and _is_own_name(_domain(sender or message.sender), settings):
+    # A stranger behind NAT has a private address too, and must not get past the checks by the envelope alone.
+    writer, is_private_client = sender or message.sender, last.address is not None
+    names = (writer, message.sender) if is_private_client else (writer,)
+    if is_inside and all(_is_own_name(_domain(name), settings) for name in names):
         return Origin(sender=sender, is_inside=True, is_outgoing=_leaves_the_site(envelope, settings))
+    if is_inside and not is_private_client and _LOCAL_ADDRESS.fullmatch(writer):
+        return Origin(sender=sender, is_inside=True)
     return Origin(*_client(last, settings), sender)
 
 
@@ -95,11 +101,13 @@ def _walk(
 ) -> tuple[Hop, str | None, bool]:
     """The hop by which it reached the site, the login there, and whether it was written inside.
 
+    For mail that was, the hop is that of a private address outside `own_networks`, if there is one.
     `is_sure` says that the site's mail server stands behind `top`. Otherwise that may be a provider's.
     """
     is_ours = may_log_in = is_sure or _is_own_name(top.by, settings)
-    is_believed, relayed_login = True, None
+    unbelieved, relayed_login = _UNKNOWN, None
     for count, hop in enumerate(chain([top], hops), 1):
+        is_believed = unbelieved is _UNKNOWN
         is_own = hop.kind is Kind.LOCAL or _is_own(hop.address, settings)
         if hop.kind is Kind.OTHER or hop.was_delivered or count >= MOST_HOPS:
             return _UNKNOWN, None, False  # fetched, or sent on by a forward
@@ -112,10 +120,10 @@ def _walk(
         if not is_own:
             if not (hop.address and is_private(hop.address)):
                 return hop if is_believed else _UNKNOWN, None, False
-            is_believed = False  # behind NAT every sender has such an address
+            unbelieved = hop  # behind NAT every sender has such an address
         # What loopback hands in may have no header of its own, and then the next is a stranger's.
         may_log_in = is_own and hop.address is not None and not hop.address.is_loopback
-    return _UNKNOWN, relayed_login, is_ours
+    return unbelieved, relayed_login, is_ours
 
 
 def _client(hop: Hop, settings: Settings) -> tuple[str, str]:

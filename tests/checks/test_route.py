@@ -107,12 +107,23 @@ def test_routes(via, told, head, client, kind):
         ("", ["bob@lab.test"], SITE, ["route.inside"]),
         ("root@box", [ANN], {"hostname": "box"}, ["route.inside"]),
         ("ann@notlab.test", [ANN], SITE, []),
+        ("root", [CAROL], SITE, ["route.inside"]),
+        ("root@db.localdomain", [ANN], SITE, ["route.inside"]),
         (CAROL, [ANN], {}, []),
     ],
 )
 def test_the_sites_machines(sender, recipients, settings, signals):
     envelope = Envelope(sender, tuple(map(Recipient, recipients)), client="127.0.0.1", via=MILTER)
     assert signals_of(f"From: {CAROL}\n\nHello\n", envelope, "route.", **settings) == signals
+
+
+@pytest.mark.parametrize(
+    ("sender", "author", "signals"),
+    [(CAROL, CAROL, ["route.inside"]), (CAROL, ANN, []), ("root", "root", [])],
+)
+def test_behind_nat_the_envelope_alone_turns_no_check_off(sender, author, signals):
+    envelope = Envelope(sender, (Recipient(CAROL),), client="172.17.0.1", via=MILTER)
+    assert signals_of(f"From: {author}\n\nHello\n", envelope, "route.", **SITE) == signals
 
 
 @pytest.mark.parametrize(
