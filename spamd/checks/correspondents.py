@@ -35,10 +35,10 @@ def check(incoming: Incoming, site: Site) -> list[Signal]:
     if not model.progress.correspondents or incoming.origin.is_outgoing or incoming.origin.is_inside:
         return []
     known, address = model.profiles.correspondents, incoming.message.sender
-    if not incoming.origin.sender and (bounce := read_bounce(incoming.message)):
-        found = _of_bounce(bounce, incoming, known)
-    else:
-        found = _of_sender(incoming, known, site) if address else iter(())
+    bounce = None if incoming.origin.sender else read_bounce(incoming.message)
+    found = [*_of_bounce(bounce, incoming, known)] if bounce else []
+    if address and not found:  # anybody can write as postmaster
+        found += _of_sender(incoming, known, site)
     return [
         Signal(f"{NAME}.{fact}", _DETAILS[fact].format(address=address, party=party(address)), "", mailbox)
         for fact, mailbox in found
@@ -73,7 +73,7 @@ def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterato
         elif not (is_reply or (is_proven and Kind.DOMAIN in own)):
             if colleague in sites:
                 yield "colleague", mailbox
-            elif Kind.NAME in own:
+            elif Kind.NAME in own and Kind.DOMAIN not in own:  # a forger would take the very address
                 yield "name", mailbox
 
 

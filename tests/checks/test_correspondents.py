@@ -87,6 +87,7 @@ def bounce(returned, failed="zq@far.example", date=None):
         ("anna@c1ientfirm.example", "", True, {"look-alike"}),
         ('"Berg, Anna" <a1@elsewhere.example>', "", True, {"name"}),
         ("Anna Berg <a.berg@client-firm.example>", "", True, set()),
+        ("Anna Berg <a.berg@client-firm.example>", "", False, set()),
         ("Róbert Stein <a1@elsewhere.example>", "", True, {"colleague"}),
     ],
 )
@@ -139,6 +140,12 @@ async def test_a_bounce_of_mail_that_was_never_sent_is_backscatter(server):
         (bounce("<by-another-provider@example.com>"), CAROL),
     ):
         assert await server.facts(could_be_real, mailbox, sender="") == set()
+
+
+async def test_passing_for_a_bounce_hides_no_borrowed_name(server):
+    await server.send(mail(letter(1), **QUESTION))
+    raw = mail(letter(2), sender="Robert Stein <postmaster@elsewhere.example>")
+    assert await server.facts(raw, sender="") == {"colleague"}
 
 
 async def test_nothing_readable_is_kept_and_all_of_it_expires(either_database, server, site, monkeypatch):
