@@ -55,7 +55,11 @@ def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterato
     thread = [Fact(Kind.MESSAGE, one) for one in answered(incoming.message)] if is_proven else []
     written_to, colleague = Fact(Kind.PARTY, party(address)), Fact(Kind.COLLEAGUE, name)
     sites = known.known([*thread, written_to, colleague])
-    if is_reply := any(fact in sites for fact in thread):
+    is_reply, mailboxes = (
+        any(fact in sites for fact in thread),
+        [*filter(None, dict.fromkeys(incoming.mailboxes))],
+    )
+    if is_reply and (written_to in sites or not mailboxes):
         yield "reply" if written_to in sites else "thread", ""
     asked = (
         (Kind.ADDRESS, address),
@@ -63,12 +67,14 @@ def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterato
         (Kind.SKELETON, skeleton(domain)),
         (Kind.NAME, name),
     )
-    for mailbox in filter(None, dict.fromkeys(incoming.mailboxes)):
+    for mailbox in mailboxes:
         own = {fact.kind for fact in known.known([Fact(*fact, mailbox) for fact in asked])}
+        if is_reply and written_to not in sites:  # a machine may have written in this mailbox's name
+            yield "reply" if own & {Kind.ADDRESS, Kind.DOMAIN} else "thread", mailbox
         if Kind.ADDRESS in own:
             if is_proven:
                 yield "known", mailbox
-        elif Kind.SKELETON in own and written_to not in sites:
+        elif Kind.SKELETON in own and Kind.DOMAIN not in own and written_to not in sites:
             yield "look-alike", mailbox
         elif not (is_reply or (is_proven and Kind.DOMAIN in own)):
             if colleague in sites:

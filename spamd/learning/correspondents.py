@@ -22,8 +22,13 @@ Shown = list[tuple[str, Fact]]  # each with the mailbox that showed it
 _FIELDS = FieldReader("from", "to", "cc", "bcc", "message-id", "auto-submitted", "precedence", "resent-to")
 
 
-def shown_by(head: str, mailbox: str, site: Site, recipients: Sequence[str] = ()) -> Shown:
-    """`recipients` are the envelope's, so only live mail has them. With no mailbox it is the author's."""
+def shown_by(
+    head: str, mailbox: str, site: Site, recipients: Sequence[str] = (), *, by_machine: bool = False
+) -> Shown:
+    """`recipients` are the envelope's, so only live mail has them. With no mailbox it is the author's.
+
+    A machine writes to whoever fills in its form, so its mail vouches for nobody at other mailboxes.
+    """
     fields = _FIELDS.first(head)
     author = read_mailbox(fields.get("from", ""))
     if not (mailbox := mailbox or site.mailboxes.name(author.address)):
@@ -34,6 +39,7 @@ def shown_by(head: str, mailbox: str, site: Site, recipients: Sequence[str] = ()
     addresses = {read_mailbox(one).address for one in recipients} or {one.address for one in named}
     if _is_personal(fields) and len(addresses) <= MOST_RECIPIENTS:
         facts += [fact for address in addresses if address for fact in _about(address, mailbox)]
+        facts += [Fact(Kind.PARTY, party(address)) for address in addresses if address and not by_machine]
         names = {name_key(one.name) for one in named if one.address in addresses}
         facts += [Fact(Kind.NAME, name, mailbox) for name in names if name]
         facts += [Fact(Kind.COLLEAGUE, name)] if (name := name_key(author.name)) else []
@@ -63,7 +69,6 @@ def _is_personal(fields: dict[str, str]) -> bool:
 
 def _about(address: str, mailbox: str) -> Iterator[Fact]:
     yield Fact(Kind.ADDRESS, address, mailbox)
-    yield Fact(Kind.PARTY, party(address))
     if not is_free_mail(domain := domain_of(address)):
         yield Fact(Kind.DOMAIN, organisation(domain), mailbox)
         yield Fact(Kind.SKELETON, skeleton(organisation(domain)), mailbox)

@@ -39,7 +39,8 @@ class Outgoing:
         for head, envelope, is_spam in sent:
             account, recipients = _account(envelope, site), [one.address for one in envelope.recipients]
             if envelope.sender or envelope.login:  # or it is a bounce
-                shown += correspondents.shown_by(read_head(head)[1], account, site, recipients)
+                text, by_machine = read_head(head)[1], not envelope.login
+                shown += correspondents.shown_by(text, account, site, recipients, by_machine=by_machine)
             spam += [(account, len(recipients))] if is_spam and account else []
         correspondents.remember(site, shown)
         if spam:

@@ -36,7 +36,10 @@ class Server:
 
     async def send(self, raw, *recipients, login="bob", sender=BOB):
         envelope = Envelope(
-            sender, tuple(map(Recipient, recipients or [ANNA])), client="192.0.2.1", login=login
+            sender,
+            tuple(map(Recipient, recipients or [ANNA])),
+            client="192.0.2.1" if login else "127.0.0.1",
+            login=login,
         )
         scan = await self.pipeline.run(raw, envelope, can_hold=True, can_reject=True)
         self.pipeline.decision_log.write()
@@ -126,6 +129,12 @@ async def test_a_user_cannot_choose_anothers_correspondents(server):
 async def test_an_absence_notice_makes_no_correspondent(server, header):
     await server.send(mail(letter(1), **QUESTION, **header))
     assert await server.facts(mail(letter(2), sender=ANNA, In_Reply_To="<q1@example.com>")) == {"thread"}
+
+
+async def test_what_a_machine_sends_vouches_at_its_own_mailbox_only(server):
+    await server.send(mail(letter(1), **QUESTION), login="")
+    reply = mail(letter(2), sender="boss@client-firm.example", In_Reply_To="<q1@example.com>")
+    assert [*map(facts_of, await server.receive(reply, BOB, CAROL))] == [{"reply"}, {"thread"}]
 
 
 async def test_a_bounce_of_mail_that_was_never_sent_is_backscatter(server):
