@@ -229,7 +229,7 @@ def test_several_senders(arrive, author, expected):
             "relay.example",
             mail(head="List-Id: <a.relay.example>\n"),
             "a@relay.example",
-            f"spf.temperror dkim.none {FAIL}",
+            f"spf.temperror dkim.none {INDIRECT}",
         ),
     ],
     ids=lambda value: "mail" if isinstance(value, bytes) else None,

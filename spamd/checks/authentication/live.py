@@ -63,7 +63,10 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
         return findings
     is_signed = any(are_aligned(one.domain, domains[0]) for one in dkim)
     claimed, known = _claimed(incoming, is_signed), [*dkim, spf] if spf else dkim
-    return findings._replace(intermediary=await _proven(claimed, known, origin, resolver, deadline))
+    proven = await _proven(claimed, known, origin, resolver, deadline)
+    return findings._replace(
+        intermediary="a domain that could not be looked up" if proven is None else proven
+    )
 
 
 async def _may_send_for(domain: str, origin: Origin, resolver: Resolver) -> bool:
