@@ -14,6 +14,8 @@ from spamd.site import Site
 
 NAME = "impersonation"
 
+# Nobody can register these (RFC 2606), and test mail goes between them.
+_RESERVED = {f"example.{ending}" for ending in ("com", "net", "org", "example", "invalid", "test")}
 _LIKENESSES = {
     "look-alike": "is made to look like",
     "near-miss": "is one letter away from",
@@ -50,6 +52,8 @@ def likeness_to(domain: str, domains: frozenset[str]) -> tuple[str, str] | None:
     for own, own_label, own_key, own_label_key in _spellings(domains):
         if theirs == own:
             return None
+        if theirs in _RESERVED and f".{own}." not in f".{domain}":
+            continue
         is_long = len(own_label) >= LEAST_LETTERS
         if key == own_key or f".{own}." in f".{domain}":
             # Many firms have their name both with and without a hyphen.

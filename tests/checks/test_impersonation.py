@@ -57,3 +57,11 @@ def test_the_recipients_address_is_local_even_where_no_domain_is_set():
 def test_a_free_mail_domain_is_not_the_sites_alone():
     message = letter('"ann@gmail.com" <ann@work.example>')
     assert facts("impersonation", message, PASSED, users={"domains": ["gmail.com"]}) == []
+
+
+@pytest.mark.parametrize(
+    ("domain", "expected"),
+    [("example.org", []), ("mail.example.net", []), ("example.test", []), ("examp1e.com", ["look-alike"])],
+)
+def test_a_reserved_name_imitates_nobody(domain, expected):
+    assert facts("impersonation", letter(f"ann@{domain}"), users={"domains": ["example.com"]}) == expected
