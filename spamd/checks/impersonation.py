@@ -1,21 +1,24 @@
 """Mail from outside that poses as the site's own."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from spamd.checks import Incoming
+from spamd.checks import Incoming, tables
 from spamd.checks.author import ADDRESS, Author, author_of
 from spamd.checks.known import LEAST_LETTERS, owner_of
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
 from spamd.mail.addresses import read_mailbox
 from spamd.mail.domains import DOMAIN, domain_of, is_free_mail, label_of, organisation, within
 from spamd.mail.likeness import is_one_slip_apart, plain, skeleton
+from spamd.mail.message import Message
 from spamd.site import Site
 
 NAME = "impersonation"
 
 # Nobody can register these (RFC 2606), and test mail goes between them.
 _RESERVED = {f"example.{ending}" for ending in ("com", "net", "org", "example", "invalid", "test")}
+_HOST = re.compile(r"https?://([\w.-]{1,253}+)(?:[/?#]|\Z)")
 _LIKENESSES = {
     "look-alike": "is made to look like",
     "near-miss": "is one letter away from",
@@ -94,6 +97,8 @@ def _posing_name(author: Author, incoming: Incoming, site: Site) -> Iterator[Sig
     ]
     if not shown or author.organisation in map(organisation, domains):
         return
+    if AUTHENTICATED in incoming.found and _is_form(author, shown, incoming.message, domains):
+        return
     is_proven = AUTHENTICATED in incoming.found or INDIRECT in incoming.found
     if is_proven and (author.is_service or author.says_via):
         yield Signal(f"{NAME}.via", f"{author.domain} says that it writes for {shown[0]}.")
@@ -101,3 +106,15 @@ def _posing_name(author: Author, incoming: Incoming, site: Site) -> Iterator[Sig
         yield Signal(
             f"{NAME}.own-name", f"The sender's name shows {shown[0]}, but the address is an outsider's."
         )
+
+
+def _is_form(author: Author, shown: list[str], message: Message, domains: frozenset[str]) -> bool:
+    """A contact form's service writes under the web site's name, poses as no office, and lures nowhere."""
+    if "@" in author.name or author.is_free_mail or "reply-to" not in message.fields or message.files:
+        return False
+    hosts = (_HOST.match(target.lower()) for target, _ in message.links if not target.startswith("mailto:"))
+    return (
+        all(within(name, domains) for name in shown)
+        and tables.words("roles").isdisjoint(author.words)
+        and all(host and within(host[1], domains) for host in hosts)
+    )

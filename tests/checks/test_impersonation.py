@@ -65,3 +65,18 @@ def test_a_free_mail_domain_is_not_the_sites_alone():
 )
 def test_a_reserved_name_imitates_nobody(domain, expected):
     assert facts("impersonation", letter(f"ann@{domain}"), users={"domains": ["example.com"]}) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "found", "expected"),
+    [
+        ("harbour.example", "https://www.harbour.example/contact", PASSED, []),
+        ("harbour.example", "https://www.harbour.example/contact", FAILED, ["own-name"]),
+        ("harbour.example", "https://harbour.example@lure.example/", PASSED, ["own-name"]),
+        ("harbour.example Support", "https://harbour.example/", PASSED, ["own-name"]),
+        ("ceo@harbour.example", "https://harbour.example/", PASSED, ["own-name"]),
+    ],
+)
+def test_a_contact_form_may_bear_the_web_sites_name(name, link, found, expected):
+    message = letter(f'"{name}" <forms@host.example>', links=[link], reply_to="sue@gmail.com")
+    assert facts("impersonation", message, found) == expected
