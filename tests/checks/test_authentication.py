@@ -172,6 +172,7 @@ def test_lists_and_forwarders(arrive, head, client, sender, expected):
         (f"{HOP}To: bob@example.com\nList-Id: <a.relay.example>\n", RELAY, "a@relay.example", INDIRECT),
         (f"{HOP}To: bob@relay.example\n", STRANGER, "eve@evil.example", REJECT),
         (f"{HOP}To: bob@example.com, eve@evil.example\n", STRANGER, "eve@evil.example", REJECT),
+        (f"{HOP}To: a@club.example\nList-Id: <a.club.example>\n", RELAY, "b-123@relay.example", INDIRECT),
         ("To: eve@evil.example\n", STRANGER, "eve@evil.example", REJECT),
         ("To: bob@example.com\nList-Id: <a.evil.example>\n", STRANGER, "eve@evil.example", REJECT),
         ("To: bob@example.com\nDelivered-To: a@b.example\n", STRANGER, "eve@evil.example", REJECT),

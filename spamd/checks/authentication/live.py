@@ -88,6 +88,7 @@ def _claimed(incoming: Incoming, is_signed: bool) -> list[str]:
         head = _DELIVERED_TO.sub("", head[: hop.start()]) + head[hop.start() :]  # the site's own
     claimed = claims.intermediaries(head, origin.sender or "", origin.helo)
     if has_travelled and ours.isdisjoint(named):  # an alias leaves no mark but the address in To
+        claimed += [domain_of(origin.sender or "").lower()] * bool(claimed)  # a list's host
         here = {organisation(domain_of(address)) for address in (*ours, incoming.message.sender)}
         claimed += [domain for domain in map(domain_of, named) if organisation(domain) not in here]
     return claimed
