@@ -14,6 +14,7 @@ from tests.checks.offline import FAILED, LISTED, PASSED, TEXT, USER, evidence_wi
 
 ROOM = 1.0  # log-odds
 NO_POLICY = ("spf.pass", "dkim.pass", "dmarc.none", "auth.pass")
+BARE = (*FAILED, "client.no-name")
 TRACKED = ["https://a.us4.list-manage.com/track/click?u=1", "https://www.facebook.com/a"]
 NOBODY = "undisclosed-recipients:;"
 
@@ -32,8 +33,11 @@ ORDINARY = {
     "Japanese": letter("山田 太郎 <yamada@northwind.co.jp>", "会議の件", "来週の会議についてご連絡します。"),
 }
 UNUSUAL = {
-    "a small domain with nothing set up": (letter(), (*FAILED, "client.no-name")),
+    "a small domain with nothing set up": (letter(), BARE),
     "the same, with a bad greeting": (letter(), (*FAILED, "client.no-name", "client.bad-helo")),
+    "the same, with a terse note": (letter(text="Look", links=["https://reed.example/a"]), BARE),
+    "the same, writing to all parents": (letter(to=NOBODY), BARE),
+    "the same, with a new subject": (letter(subject="Re: your call"), BARE),
     "forwarded": (letter(), ("spf.fail", "dkim.pass", "dmarc.pass", "auth.pass")),
     "forwarded, and not signed": (letter(), ("spf.fail", "dkim.none", "dmarc.fail", "auth.fail")),
     "a list": (
