@@ -10,7 +10,7 @@ _TWINS = "аеорсухіјѕԁӏԛԝһАВЕКМНОРСТХІЈЅοινρΑΒ
 _TWIN = re.compile(f"[{_TWINS}](?:(?<=[A-Za-z].)|(?=[A-Za-z]))")
 _FOREIGN_WORD = re.compile("[бгджзилпфцчшщыьэюяδζηθλξπςσφψω]{2}")
 
-_ONE_SOUND = re.compile(r"t?sch|ght|[cgpstwz]h|[csrt]z|ck|n[dgkt]|st|mc|([^aeiou])\1")
+_ONE_SOUND = re.compile(r"t?sch|ght|[cgpstwz]h|[csrt]z|ck|n[dgkt]|s[pt]|mc|([^aeiou])\1")
 _UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{5}|q[b-df-hj-kmnpv-z]|[b-df-hj-np-tv-xz]{3}[jqxz]")
 _SHUFFLED = re.compile(r"[a-z][0-9]++[a-z]++[0-9]++[a-z]|[0-9][a-z]{1,3}+[0-9]++[a-z]++[0-9]")
 _ODD_CASE = re.compile(r"[a-z][A-Z]{1,4}+[a-z]{1,2}+[A-Z]{1,4}+[a-z]?+[A-Z]|[a-z][A-Z]{2,4}+[a-z]{1,2}+[A-Z]")

@@ -141,5 +141,5 @@ def _of_replies(author: Author, fields: dict[str, str]) -> Iterator[str]:
     label = label_of(author.domain)
     if is_free_mail(domain) and (author.is_free_mail or label not in address):  # a small club has both
         yield "reply-free-mail"
-    elif label_of(domain) != label and address not in f"{fields.get('to')} {fields.get('cc')}".lower():
+    elif label not in domain.split(".") and address not in f"{fields.get('to')} {fields.get('cc')}".lower():
         yield "reply-elsewhere"

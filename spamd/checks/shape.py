@@ -56,7 +56,7 @@ def _of_recipients(incoming: Incoming, author: Author) -> Iterator[str]:
 
 def _of_subject(message: Message) -> Iterator[str]:
     fields, subject = message.fields, message.excerpt.subject
-    is_threaded = "in-reply-to" in fields or "references" in fields
+    is_threaded = "in-reply-to" in fields or "references" in fields or "auto-submitted" in fields
     if not is_threaded and _REPLY.match(subject) and not _QUOTATION.search(message.excerpt.text):
         yield "fake-reply"
     written = fields.get("subject", "")[:RAW_FIELD_CHARS]

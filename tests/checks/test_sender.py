@@ -37,6 +37,7 @@ from tests.checks.offline import LISTED, TEXT, facts, letter
         ('"ann@reed.example" <ann@mail.reed.example>', ""),
         ('"ann@reed.example via Sailing" <sailing@lists.example>', ""),
         ("Billing Department <ann@gmail.com>", "office"),
+        ("ann@formspree.example", ""),
         ("Ann Reed <sunshine@gmail.com>", "pseudonym"),
     ],
 )
@@ -54,6 +55,7 @@ def test_a_firm_names_itself(text, expected):
     ("headers", "expected"),
     [
         ({"reply_to": "help@mail.reed.example"}, []),
+        ({"reply_to": "help@reed.desk.example"}, []),
         ({"reply_to": "other@gmail.com"}, ["reply-free-mail"]),
         ({"reply_to": "other@gmail.com", "list_id": "<a.example>"}, ["reply-free-mail"]),
         ({"reply_to": "reedfamily@gmail.com"}, ["reply-elsewhere"]),

@@ -11,6 +11,7 @@ CASES = {
     "another's address": (letter(subject="Write to carol@other.example"), ""),
     "no reply": (letter(subject="RE: your order"), "fake-reply"),
     "a reply": (letter(subject="Re: Plans", in_reply_to="<1@harbour.example>"), ""),
+    "an absence notice": (letter(subject="Re: Plans", auto_submitted="auto-replied"), ""),
     "a reply that quotes": (letter(subject="Re: Plans", text="Yes.\n\n> Sunday?"), ""),
     "mixed alphabets": (letter(subject="Your w\u0430llet"), "disguised"),
     "invisible letters": (letter(subject="Your wal\u200blet"), "disguised"),
