@@ -8,7 +8,7 @@ BIAS = -3.0
 
 # These stay as they are. The public mail does not have them, or has them by who collected it.
 SET = {
-    # A small domain with no SPF, DKIM or reverse DNS sums to 1.9, and list mail that fails everything to 2.5.
+    # A small domain with no SPF, DKIM or reverse DNS sums to 1.7, and list mail that fails everything to 2.5.
     "auth.pass": -0.5,  # a throw-away domain passes too
     "auth.fail": 0.7,
     "auth.quarantine": 3.0,
@@ -20,9 +20,9 @@ SET = {
     "dmarc.fail": 1.3,
     "dmarc.none": 0.6,
     "dmarc.permerror": 0.6,
-    "client.no-name": 0.6,
-    "client.dynamic-name": 0.6,
-    "client.bad-helo": 0.4,
+    "client.no-name": 0.4,
+    "client.dynamic-name": 0.4,
+    "client.bad-helo": 0.2,
     # One listing alone flags nothing that is otherwise in order.
     "dnsbl.client": 4.5,
     "dnsbl.home-network": 2.5,

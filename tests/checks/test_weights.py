@@ -141,3 +141,7 @@ def test_no_text_breaks_a_check_and_each_signal_has_a_weight(name, domain, other
     for signal in evidence_with(message).signals:
         assert signal.name in PRIORS
         assert signal.detail.endswith(".")
+
+
+def test_having_nothing_set_up_does_not_flag_words_that_say_nothing():
+    assert signals.joined(0, weight(letter(), (*BARE, "client.bad-helo"))) < CAUGHT
