@@ -36,7 +36,10 @@ class Server:
 
     async def send(self, raw, *recipients, login="bob", sender=BOB):
         envelope = Envelope(
-            sender, tuple(map(Recipient, recipients or [ANNA])), client="192.0.2.1", login=login
+            sender,
+            tuple(map(Recipient, recipients or [ANNA])),
+            client="192.0.2.1" if login else "127.0.0.1",
+            login=login,
         )
         scan = await self.pipeline.run(raw, envelope, can_hold=True, can_reject=True)
         self.pipeline.decision_log.write()
@@ -87,6 +90,7 @@ def bounce(returned, failed="zq@far.example", date=None):
         ("anna@c1ientfirm.example", "", True, {"look-alike"}),
         ('"Berg, Anna" <a1@elsewhere.example>', "", True, {"name"}),
         ("Anna Berg <a.berg@client-firm.example>", "", True, set()),
+        ("Anna Berg <a.berg@client-firm.example>", "", False, set()),
         ("Róbert Stein <a1@elsewhere.example>", "", True, {"colleague"}),
     ],
 )
@@ -127,6 +131,12 @@ async def test_an_absence_notice_makes_no_correspondent(server, header):
     assert await server.facts(mail(letter(2), sender=ANNA, In_Reply_To="<q1@example.com>")) == {"thread"}
 
 
+async def test_what_a_machine_sends_vouches_at_its_own_mailbox_only(server):
+    await server.send(mail(letter(1), **QUESTION), login="")
+    reply = mail(letter(2), sender="boss@client-firm.example", In_Reply_To="<q1@example.com>")
+    assert [*map(facts_of, await server.receive(reply, BOB, CAROL))] == [{"reply"}, {"thread"}]
+
+
 async def test_a_bounce_of_mail_that_was_never_sent_is_backscatter(server):
     assert await server.facts(bounce("<never@example.com>"), sender="") == set()
     await server.send(mail(letter(1), **QUESTION))
@@ -139,6 +149,12 @@ async def test_a_bounce_of_mail_that_was_never_sent_is_backscatter(server):
         (bounce("<by-another-provider@example.com>"), CAROL),
     ):
         assert await server.facts(could_be_real, mailbox, sender="") == set()
+
+
+async def test_passing_for_a_bounce_hides_no_borrowed_name(server):
+    await server.send(mail(letter(1), **QUESTION))
+    raw = mail(letter(2), sender="Robert Stein <postmaster@elsewhere.example>")
+    assert await server.facts(raw, sender="") == {"colleague"}
 
 
 async def test_nothing_readable_is_kept_and_all_of_it_expires(either_database, server, site, monkeypatch):

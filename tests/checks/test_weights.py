@@ -14,6 +14,7 @@ from tests.checks.offline import FAILED, LISTED, PASSED, TEXT, USER, evidence_wi
 
 ROOM = 1.0  # log-odds
 NO_POLICY = ("spf.pass", "dkim.pass", "dmarc.none", "auth.pass")
+BARE = (*FAILED, "client.no-name")
 TRACKED = ["https://a.us4.list-manage.com/track/click?u=1", "https://www.facebook.com/a"]
 NOBODY = "undisclosed-recipients:;"
 
@@ -32,8 +33,11 @@ ORDINARY = {
     "Japanese": letter("山田 太郎 <yamada@northwind.co.jp>", "会議の件", "来週の会議についてご連絡します。"),
 }
 UNUSUAL = {
-    "a small domain with nothing set up": (letter(), (*FAILED, "client.no-name")),
+    "a small domain with nothing set up": (letter(), BARE),
     "the same, with a bad greeting": (letter(), (*FAILED, "client.no-name", "client.bad-helo")),
+    "the same, with a terse note": (letter(text="Look", links=["https://reed.example/a"]), BARE),
+    "the same, writing to all parents": (letter(to=NOBODY), BARE),
+    "the same, with a new subject": (letter(subject="Re: your call"), BARE),
     "forwarded": (letter(), ("spf.fail", "dkim.pass", "dmarc.pass", "auth.pass")),
     "forwarded, and not signed": (letter(), ("spf.fail", "dkim.none", "dmarc.fail", "auth.fail")),
     "a list": (
@@ -137,3 +141,7 @@ def test_no_text_breaks_a_check_and_each_signal_has_a_weight(name, domain, other
     for signal in evidence_with(message).signals:
         assert signal.name in PRIORS
         assert signal.detail.endswith(".")
+
+
+def test_having_nothing_set_up_does_not_flag_words_that_say_nothing():
+    assert signals.joined(0, weight(letter(), (*BARE, "client.bad-helo"))) < CAUGHT
