@@ -7,7 +7,6 @@ version number in shared memory. It holds hashes of mail and no text.
 
 import hashlib
 import json
-import re
 import sqlite3
 import zlib
 from collections import OrderedDict
@@ -23,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.cache import correspondents, fingerprints, reputations, said
-from spamd.mail.domains import organisation
+from spamd.mail.domains import host_of, organisation
 from spamd.mail.excerpt import Excerpt
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
@@ -53,7 +52,6 @@ _ENTRY = np.dtype(
 )
 _LEAST_EQUAL = np.array([neighbours.NEAR_COPY_BYTES, neighbours.BULK_COPY_BYTES], np.uint8)
 _CANDIDATES = 6
-_HOST_END = re.compile(r"[/?#:]")
 _NO_PREFERENCES = Preferences({}, None)
 
 
@@ -260,7 +258,7 @@ def name_hash(name: str) -> int:
 
 def link_hashes(excerpt: Excerpt) -> list[int]:
     """Of the organisations that it links to."""
-    return [name_hash(organisation(_HOST_END.split(link, 1)[0].lower())) for link in excerpt.links]
+    return [name_hash(organisation(host_of(link))) for link in excerpt.links]
 
 
 def _slot(mailbox: str) -> int:

@@ -17,7 +17,7 @@ _WORD = re.compile("[^\\W_\u2e80-\ud7ff]+")  # East Asian scripts have no spaces
 _VIA = re.compile(r"[\s(](?:via|through|über|tramite)\s+\w", re.IGNORECASE)
 # The list of free mail domains has these too, and some hosts of well-known firms, where nobody has a mailbox.
 _SERVICES = ("facebookmail.com", "googlegroups.com")
-ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@([\w-]++(?:\.[\w-]++)++)")
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@([\w-]++(?>(?:\.[\w-]++)+))")
 
 
 class Author(NamedTuple):

@@ -9,7 +9,7 @@ from spamd.checks import Incoming
 from spamd.evidence import AUTHENTICATED, INDIRECT, Signal
 from spamd.mail.domains import domain_of, organisation, party
 from spamd.mail.likeness import name_key, skeleton
-from spamd.mail.threads import Bounce, answered, read_bounce
+from spamd.mail.threads import Bounce, answered, message_ids, read_bounce
 from spamd.site import Site
 
 NAME = "correspondent"
@@ -22,6 +22,7 @@ _DETAILS = {
     "colleague": "It bears the name of somebody here, but comes from {address}.",
     "name": "It bears the name of somebody you write to, but comes from {address}.",
     "look-alike": "{party} looks like a domain that you write to, and is another.",
+    "unsent": "It names {address} as its author, whose mail goes out from here, and this did not.",
     "bounce": "It returns mail that was sent from here.",
     "backscatter": "It returns mail that you never sent.",
 }
@@ -39,6 +40,8 @@ def check(incoming: Incoming, site: Site) -> list[Signal]:
     found = [*_of_bounce(bounce, incoming, known)] if bounce else []
     if address and not found:  # anybody can write as postmaster
         found += _of_sender(incoming, known, site)
+    if incoming.is_live and INDIRECT in incoming.found and _was_not_sent(incoming, known, site):
+        found.append(("unsent", ""))
     return [
         Signal(f"{NAME}.{fact}", _DETAILS[fact].format(address=address, party=party(address)), "", mailbox)
         for fact, mailbox in found
@@ -55,10 +58,8 @@ def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterato
     thread = [Fact(Kind.MESSAGE, one) for one in answered(incoming.message)] if is_proven else []
     written_to, colleague = Fact(Kind.PARTY, party(address)), Fact(Kind.COLLEAGUE, name)
     sites = known.known([*thread, written_to, colleague])
-    is_reply, mailboxes = (
-        any(fact in sites for fact in thread),
-        [*filter(None, dict.fromkeys(incoming.mailboxes))],
-    )
+    is_reply = any(fact in sites for fact in thread)
+    mailboxes = [*filter(None, dict.fromkeys(incoming.mailboxes))]
     if is_reply and (written_to in sites or not mailboxes):
         yield "reply" if written_to in sites else "thread", ""
     asked = (
@@ -81,6 +82,15 @@ def _of_sender(incoming: Incoming, known: Correspondents, site: Site) -> Iterato
                 yield "colleague", mailbox
             elif Kind.NAME in own and Kind.DOMAIN not in own:  # a forger would take the very address
                 yield "name", mailbox
+
+
+def _was_not_sent(incoming: Incoming, known: Correspondents, site: Site) -> bool:
+    """Anybody can pose as a list that passes on a user's post. A real post has been seen on its way out."""
+    if not site.mailboxes.is_local(author := site.mailboxes.name(incoming.message.sender)):
+        return False
+    sends = Fact(Kind.SENDS, "", author)
+    ids = message_ids(incoming.message.fields.get("message-id", ""))[:1]
+    return [*known.known([sends, *(Fact(Kind.MESSAGE, one) for one in ids)])] == [sends]
 
 
 def _of_bounce(bounce: Bounce, incoming: Incoming, known: Correspondents) -> Iterator[tuple[str, str]]:

@@ -1,19 +1,17 @@
 """DNS block and allow lists (RFC 5782), for the client and for the domains that a message names."""
 
 import logging
-import re
 import time
 from contextlib import suppress
 from ipaddress import IPv4Address
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from spamd.checks import Incoming, lists
 from spamd.checks.lists import DnsList
 from spamd.checks.resolver import DnsError, Resolver, reverse
 from spamd.evidence import Signal
-from spamd.mail.domains import domain_of, organisation, suffixes
+from spamd.mail.domains import domain_of, host_of, organisation, suffixes
 from spamd.site import Site
 
 if TYPE_CHECKING:
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 
 NAME = "dnsbl"
 MAX_DOMAINS = 10  # of the links of one message
-MAX_HOST_CHARS = 253
 WAIT_SECONDS = 3.5  # after which the lists that have answered count, and the others do not
 PROBE_SECONDS, DOUBT_SECONDS = 300, 10  # between the probes of a good list, and of one that has failed
 REPROBE_WAIT_SECONDS = 0.25
@@ -34,8 +31,6 @@ _DETAILS = {
     lists.ALLOWED: "{list} lists the client {what} as a known mail server.",
     lists.TRUSTED: "{list} lists the client {what} as a mail server that hardly ever sends spam.",
 }
-_PATH = re.compile(r"[/\\?#]")
-_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 _PRIVATE_ENDINGS = (".local", ".localdomain", ".localhost", ".internal", ".lan", ".home", ".corp", ".arpa")
 
 log = logging.getLogger("spamd")
@@ -128,11 +123,11 @@ class _Subjects:
         self._own |= {organisation(domain_of(to.address.lower())) for to in incoming.envelope.recipients}
         self._client = {origin.client: reverse(origin.client)} if origin.client else {}
         targets = [target.partition("://")[2] for target, _ in excerpt.link_texts]
-        hosts = [*map(_host, [*targets, *excerpt.links])]
+        hosts = [*map(host_of, [*targets, *excerpt.links])]
         self._links = self._domains(hosts)
         self._addresses = {host: reverse(host) for host in filter(_is_public, hosts[:MAX_DOMAINS])}
         senders = domain_of(origin.sender or ""), domain_of(incoming.message.sender), origin.helo
-        self._senders = self._domains([*map(_host, senders)])
+        self._senders = self._domains([*map(host_of, senders)])
 
     def of(self, kind: lists.Kind) -> dict[str, str]:
         if not kind.has_domains:
@@ -145,15 +140,6 @@ class _Subjects:
         public = (suffixes().privatesuffix(name) for name in names if not name.endswith(_PRIVATE_ENDINGS))
         domains = [domain for domain in dict.fromkeys(public) if domain and domain not in self._own]
         return {domain: domain for domain in domains[:MAX_DOMAINS]}
-
-
-def _host(link: str) -> str:
-    """Of a link without its scheme: in ASCII, as a browser would ask for it."""
-    authority = _PATH.split(link.lstrip("/\\"), 1)[0]
-    host = _HOST.match(unquote(authority.rpartition("@")[2]).replace("\u3002", ".").lower()[:MAX_HOST_CHARS])
-    with suppress(UnicodeError):
-        return host[0].encode("idna").decode() if host else ""
-    return ""
 
 
 def _is_public(host: str) -> bool:

@@ -35,7 +35,7 @@ _OWN, _TRACKER, _KNOWN = "own", "tracker", "known"
 _TARGET = re.compile(
     r"(?:https?:[/\\]*+|//)(?:([^/\\?#]*)@)?(\[[^]]*+\]|[^/\\?#:\s),;|*\]]++)", re.IGNORECASE
 )
-_SHOWN = re.compile(r"\s*+(https?://|www\.)?+([\w.-]++)(?:[/:?#]\S*+)?\s*+", re.IGNORECASE)
+_SHOWN = re.compile(r"\s*+(?>(https?://|www\.)?)([\w.-]++)(?:[/:?#]\S*+)?\s*+", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:(?:0x[0-9a-f]++|[0-9]++)\.?){1,4}|\[.*\]")
 _REDIRECT = re.compile(r"/(?:ck/a|amp/s/|url\?)")
 

@@ -10,16 +10,16 @@ from spamd.evidence import Signal
 from spamd.judging.verdict import HAM_ENDS_AT, Verdict
 from spamd.mail.decoding import decode_words
 from spamd.mail.headers import RESULTS, edit_headers
+from spamd.mail.structured import COMMENT
 
 LINE_CHARS = 78  # RFC 5322, 2.1.1
 FIELD_CHARS = 8000  # of a header in encoded words
 
 _PROPERTIES = {"spf": "smtp.mailfrom", "dkim": "header.d", "dmarc": "header.from"}
 _WORDS = {"pass", "fail", "softfail", "neutral", "policy", "none", "temperror", "permerror"}  # RFC 8601, 2.7
-_DOMAIN = re.compile(r"(?=.{,253}\Z)[\w-]{1,63}+(?:\.[\w-]{1,63}+)*+", re.ASCII)
+_DOMAIN = re.compile(r"(?=.{,253}\Z)[\w-]{1,63}+(?>(?:\.[\w-]{1,63}+)*)", re.ASCII)
 _NOT_IN_ID = re.compile(r"[^\w.-]", re.ASCII)
-_COMMENT = r"\((?:[^()\\]++|\\.|\((?:[^()\\]++|\\.)*+\))*+\)"
-_CLAIMED_ID = re.compile(rf'(?:[\s"]++|{_COMMENT})*+(\(|[\w.\\-]*+)', re.ASCII | re.DOTALL)
+_CLAIMED_ID = re.compile(rf'(?>(?:[\s"]++|{COMMENT})*)(\(|[\w.\\-]*+)', re.ASCII | re.DOTALL)
 
 
 class Stamp(NamedTuple):

@@ -42,7 +42,7 @@ def shown_by(
         facts += [Fact(Kind.PARTY, party(address)) for address in addresses if address and not by_machine]
         names = {name_key(one.name) for one in named if one.address in addresses}
         facts += [Fact(Kind.NAME, name, mailbox) for name in names if name]
-        facts += [Fact(Kind.COLLEAGUE, name)] if (name := name_key(author.name)) else []
+        facts += [Fact(Kind.COLLEAGUE, name)] if not by_machine and (name := name_key(author.name)) else []
     return [(mailbox, fact) for fact in facts]
 
 

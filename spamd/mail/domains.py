@@ -2,13 +2,27 @@
 
 import re
 from collections.abc import Container
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 DOMAIN = re.compile(r"(?<![\w-])(?:[a-z0-9_-]++\.){1,30}[a-z][a-z0-9-]++")
+MAX_HOST_CHARS = 253
+_PATH = re.compile(r"[/\\?#]")
+_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+")
+
+
+def host_of(link: str) -> str:
+    """Of a link without its scheme: in ASCII, as a browser would ask for it."""
+    authority = _PATH.split(link.lstrip("/\\"), 1)[0]
+    host = _HOST.match(unquote(authority.rpartition("@")[2]).replace("\u3002", ".").lower()[:MAX_HOST_CHARS])
+    with suppress(UnicodeError):
+        return host[0].encode("idna").decode() if host else ""
+    return ""
 
 
 def domain_of(address: str) -> str:

@@ -13,7 +13,7 @@ _MBOX_LINE = re.compile(_FROM + rb"[^\n]*+\n")
 _CONTINUATION = re.compile(rb"(?:[ \t][^\n]*+\n)+")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 RESULTS = "Authentication-Results"
-RESULTS_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)")
+RESULTS_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?>(?:\n[ \t][^\n]*+)*))")
 
 
 def to_lf(raw: bytes) -> bytes:

@@ -20,7 +20,7 @@ _TIME = r"\d[:.]\d\d\b"
 _ATTRIBUTION = re.compile(
     rf"^(?:(?:On|Am|Le|El|Em|Il|Op) [^\n]{{0,200}}\n)?[^\n]{{0,250}}{_WROTE}[ \t]*+$"
     rf"|^(?=.{{0,80}}{_TIME})[^<\n]{{0,200}}<\s?[^\s@]{{1,64}}@[^>]{{1,80}}>[^:]{{0,30}}[:\uff1a][ \t]*+$"
-    r"|(?:- ?){3,8}+ ?(?i:original message|forwarded (?:message|by)|ursprüngliche nachricht"
+    r"|(?>(?:- ?){3,8}) ?(?i:original message|forwarded (?:message|by)|ursprüngliche nachricht"
     r"|message d'origine)"
     r"|^[ \t*]{0,8}(?:From|Von|De|Da|Van) ?:.{1,250}\n[ \t*]{0,8}(?:Sent|Date|Gesendet|Envoyé|Enviado"
     r"|Inviato) ?:"

@@ -35,7 +35,7 @@ class Hop(NamedTuple):
 
 
 _TRACE = re.compile(
-    r"\n(?=[RrDd])(received|return-path|delivered-to)[ \t]*+:\s?([^\n]*+(?:\n[ \t][^\n]*+)*+)", re.A | re.I
+    r"\n(?=[RrDd])(received|return-path|delivered-to)[ \t]*+:\s?([^\n]*+(?>(?:\n[ \t][^\n]*+)*))", re.A | re.I
 )
 _IP = r"(?:IPv6:)?(?P<address>[0-9a-f:.]{2,45}+)"
 _LITERAL = rf"\[{_IP}\](?::\d++)?"

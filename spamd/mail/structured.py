@@ -12,6 +12,7 @@ from spamd.mail.decoding import to_text
 MAX_VALUE_CHARS = 2000  # of a parameter, such as a boundary or a file name
 
 QUOTED = r'"[^"\\]*+(?:\\[\s\S][^"\\]*+)*"'
+COMMENT = r"\((?>(?:[^()\\]++|\\.|\((?>(?:[^()\\]++|\\.)*)\))*)\)"  # with one level inside it
 _SPECIAL = re.compile(r'\\[\s\S]|["()]')
 _QUOTED_PAIR = re.compile(r"\\([\s\S])")
 _PARAMETER = re.compile(

@@ -10,7 +10,6 @@ from contextlib import suppress
 from itertools import starmap
 from typing import TypeVar
 
-from spamd import SpamdError
 from spamd.evidence import Evidence
 from spamd.judging.verdict import Outcome
 from spamd.mail.excerpt import Excerpt
@@ -76,7 +75,7 @@ class DecisionLog:
             if sample := _drain(self.sample):
                 unreported.add(self._site.database, sample)
             self._is_failing = False
-        except SpamdError as error:
+        except Exception as error:  # whatever it is, the next decisions must be written
             self._counters.count_fault("decision-log")
             if not self._is_failing:
                 log.error("decisions are not being recorded: %s", error)

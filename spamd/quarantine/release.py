@@ -73,4 +73,6 @@ def _let_go(site: Site, claim: Held, raw: bytes, verdict: Verdict, deliver: Deli
 def _signals(site: Site, claim: Held) -> list[Signal]:
     """Those that it arrived with, for as long as its decision is kept."""
     rows = site.query(*direct.arrivals([claim.identity], [claim.scan_id], claim.mailbox))
-    return next((read_arrival(json.loads(arrival))[1] for _, arrival, is_its_own in rows if is_its_own), [])
+    return next(
+        (read_arrival(json.loads(arrival))[1] for _, arrival, is_stamped, _ in rows if is_stamped), []
+    )

@@ -8,7 +8,7 @@ import pytest
 
 from spamd import DAY
 from spamd.checks import gather
-from spamd.evidence import AUTHENTICATED, Signal
+from spamd.evidence import AUTHENTICATED, INDIRECT, Signal
 from spamd.learning.learner import catch_up
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.excerpt import GTUBE
@@ -27,7 +27,9 @@ SPAMMY = text_of(made_up(True, 999))
 
 async def proof(incoming, *_):
     """Stands in for SPF and DKIM, which have tests of their own."""
-    return [Signal(AUTHENTICATED)] * (incoming.envelope.helo == "proven")
+    return [Signal(INDIRECT if "list-id" in incoming.message.fields else AUTHENTICATED)] * (
+        incoming.envelope.helo == "proven"
+    )
 
 
 class Server:
@@ -208,3 +210,17 @@ async def test_a_report_ends_the_trust_in_a_correspondent(server):
     server.pipeline.decision_log.write()
     await server.pipeline.tell(raw, BOB, True)
     assert await server.facts(mail(letter(3), sender=ANNA)) == set()
+
+
+@pytest.mark.parametrize(
+    ("author", "message_id", "facts"),
+    [
+        (BOB, "<q1@example.com>", set()),
+        (BOB, "<made-up@example.com>", {"unsent"}),
+        (CAROL, "<c@example.com>", set()),
+    ],
+)
+async def test_a_users_post_that_a_list_passes_on_was_seen_going_out(server, author, message_id, facts):
+    await server.send(mail(letter(1), **QUESTION))
+    raw = mail(letter(2), sender=author, Message_ID=message_id, List_Id="<club.example>")
+    assert await server.facts(raw, "dave@example.com") == facts

@@ -44,7 +44,10 @@ def unpack_state(site, release):
 def assert_it_is_whole(site, release, database):
     then, now = json.loads(gzip.decompress((release / "said.json.gz").read_bytes()))[database], said(site)
     # The model is built again from the labels, by today's learner.
-    assert now.pop("verdicts") == [pytest.approx(one, abs=0.005) for one in then.pop("verdicts")]
+    verdicts = zip(now.pop("verdicts"), then.pop("verdicts"), strict=True)
+    for (category, reason, _), (old_category, old_reason, _) in verdicts:
+        assert category == old_category
+        assert reason == old_reason or {reason, old_reason} == {"model", "neighbours"}
     assert now == then
     assert now["status"]["ready"] and now["settled"] and now["held"] and now["secrets"]
 

@@ -13,7 +13,7 @@ MAX_SIGNED_BYTES = 2**17  # of header fields
 
 Fields = dict[bytes, list[bytes]]  # whole header fields, top first, by lower-case name
 
-_FIELD = re.compile(rb"^(([!-9;-~]++)[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*+)", re.MULTILINE)
+_FIELD = re.compile(rb"^(([!-9;-~]++)[ \t]*+:[^\n]*+(?>(?:\n[ \t][^\n]*+)*))", re.MULTILINE)
 _SPACES = re.compile(rb"  ++")
 _SIGNATURE_DATA = re.compile(rb"((?:\A[^:]*+:|;)\s*+b\s*+=)[^;]*+")
 

@@ -19,7 +19,7 @@ MAX_MARKS = 20
 MAX_HOPS = 30
 
 _FROM, _ADDRESSEES = FieldReader("from"), FieldReader("to", "cc")
-_MAILBOX = re.compile(rf'(?:{QUOTED}|{ENCODED_WORD.pattern}|[^,;>"])++>?')
+_MAILBOX = re.compile(rf'(?>(?:{QUOTED}|{ENCODED_WORD.pattern}|[^,;>"])+)>?')
 # List-Unsubscribe is no mark of a list: all bulk mail has it.
 _OF_LISTS = {"list-id", "list-post", "mailing-list", "x-mailing-list", "x-beenthere"}
 _OF_FORWARDERS = {
@@ -32,7 +32,7 @@ _OF_FORWARDERS = {
 _MARKS = FieldReader("sender", *_OF_LISTS, *_OF_FORWARDERS)
 _REWRITTEN = re.compile(r'\A"?srs[01][=+-]|\+srs=|\+caf_=', re.IGNORECASE)  # SRS, Microsoft's and Gmail's
 _LIST_OWNER = re.compile(r"\Aowner-|[-+](?:bounces|owner|request|return)[-+@]|\+bnc", re.IGNORECASE)
-_NAMED = re.compile(r"(?:[@<]|\A\s*+)((?:[a-z0-9_-]++\.)++[a-z0-9-]++)(?=[>;,?]|\s*+\Z)")
+_NAMED = re.compile(r"(?:[@<]|\A\s*+)((?>(?:[a-z0-9_-]++\.)+)[a-z0-9-]++)(?=[>;,?]|\s*+\Z)")
 
 
 def authors(message: Message) -> tuple[list[str], bool]:

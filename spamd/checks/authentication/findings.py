@@ -37,7 +37,7 @@ SENTENCES = {
         "permerror": "The DMARC policy of {} cannot be applied.",
     },
 }
-_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)++[a-z0-9-]{1,63}+")
+_DOMAIN = re.compile(r"(?>(?:[a-z0-9_-]{1,63}+\.)+)[a-z0-9-]{1,63}+")
 _POLICIES = {"quarantine": "treated as spam", "reject": "refused"}
 
 

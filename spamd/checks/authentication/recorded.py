@@ -19,11 +19,10 @@ from spamd.checks.authentication.findings import (
 )
 from spamd.checks.authentication.trace import server_headers
 from spamd.mail.mime import FieldReader
-from spamd.mail.structured import QUOTED
+from spamd.mail.structured import COMMENT, QUOTED
 
-_COMMENT = r"\((?:[^()\\]++|\\.|\((?:[^()\\]++|\\.)*+\))*+\)"
-_CLAUSE = re.compile(rf'((?:[^;"()]++|{QUOTED}|{_COMMENT})*+)(;|\Z|.++)')
-_PAIR = re.compile(rf'{QUOTED}|{_COMMENT}|([\w./-]++)(?: ?= ?((?:[^\s"(]++|{QUOTED})*+))?')
+_CLAUSE = re.compile(rf'((?>(?:[^;"()]++|{QUOTED}|{COMMENT})*))(;|\Z|.++)')
+_PAIR = re.compile(rf'{QUOTED}|{COMMENT}|([\w./-]++)(?: ?= ?((?>(?:[^\s"(]++|{QUOTED})*)))?')
 _POLICY = re.compile(r"[ (,.](p|sp|policy|dmarc|published-domain-policy|action)=o?(none|quarantine|reject)\b")
 _SYNONYMS = {"hardfail": "fail", "bestguesspass": "none", "timeout": "temperror"}
 _ECHOED = FieldReader("dkim-signature", "return-path")

@@ -10,7 +10,7 @@ CACHED_CHARS = 1000  # a longer record is parsed each time, which keeps the cach
 MACRO = re.compile(
     r"%(?:\{([slodiphv])(0*+[1-9]\d{0,2})?(r?)([-.+,/_=]*+)\}|([-%_]))", re.IGNORECASE | re.ASCII
 )
-_MACRO_STRING = re.compile(rf"(?:{MACRO.pattern}|[!-$&-~])*+", re.IGNORECASE | re.ASCII)
+_MACRO_STRING = re.compile(rf"(?>(?:{MACRO.pattern}|[!-$&-~])*)", re.IGNORECASE | re.ASCII)
 _TOP_LABEL = re.compile(r"(?!\d++\Z)[a-z0-9][a-z0-9-]*+(?<!-)", re.IGNORECASE | re.ASCII)
 _ENDS_IN_MACRO = re.compile(r"%(?:\{[^{}%]++\}|[-%_])\Z")
 _MODIFIER = re.compile(r"([a-z][\w.-]*+)=(.*+)", re.IGNORECASE | re.ASCII)
