@@ -37,7 +37,8 @@ SCHEMA = """
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
 CREATE TABLE profile (
-    mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, doubt REAL, preferences TEXT, labels BLOB
+    mailbox TEXT PRIMARY KEY, day INTEGER, influence REAL, doubt REAL, trained INTEGER,
+    preferences TEXT, labels BLOB
 );
 CREATE TABLE corrections (mailbox TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE label (
@@ -119,6 +120,7 @@ class Draft:
     day: int
     influence: float  # on the site's model, during that day
     doubt: float  # how often the site has lately disputed its spam labels
+    trained: int  # labels with which its training has taught the site
     preferences: str  # JSON, or empty
     corrections: Corrections
     entries: NDArray[Any]
@@ -222,11 +224,12 @@ class Profiles:
     def _load(self, mailbox: str) -> Draft:
         query = "SELECT * FROM profile LEFT JOIN corrections USING (mailbox) WHERE mailbox = ?"
         row = self._sql.execute(query, (mailbox,)).fetchone()
-        _, day, influence, doubt, preferences, entries, packed = row or (mailbox, 0, 0.0, 0.0, "", b"", None)
+        if row is None:
+            return Draft(0, 0.0, 0.0, 0, "", _BLANK.corrections, _BLANK.labels, _BLANK.corrections)
+        _, day, influence, doubt, trained, preferences, packed_entries, packed = row
         corrections = Corrections.unpack(packed) if packed else _BLANK.corrections
-        return Draft(
-            day, influence, doubt, preferences, corrections, np.frombuffer(entries, _ENTRY), corrections
-        )
+        entries = np.frombuffer(packed_entries, _ENTRY)
+        return Draft(day, influence, doubt, trained, preferences, corrections, entries, corrections)
 
     def _add_new_labels(self, draft: Draft) -> None:
         places = ", ".join("?" * len(CachedLabel._fields))
@@ -241,8 +244,9 @@ class Profiles:
 
     def _save(self, mailbox: str, draft: Draft) -> None:
         self._add_new_labels(draft)
-        row = mailbox, draft.day, draft.influence, draft.doubt, draft.preferences, draft.entries.tobytes()
-        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?)", row)
+        standing = draft.day, draft.influence, draft.doubt, draft.trained
+        row = mailbox, *standing, draft.preferences, draft.entries.tobytes()
+        self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         if draft.corrections is not draft.stored_corrections:
             self._sql.execute("REPLACE INTO corrections VALUES (?, ?)", (mailbox, draft.corrections.pack()))
 

@@ -145,7 +145,10 @@ def _may_teach_site(model: Model, lesson: _Lesson, is_for_sender: bool) -> bool:
     label, user = lesson.label, model.profiles.draft(lesson.label.mailbox)
     if lesson.is_report and not influence.spend(user, label, lesson.score):  # training takes a shell
         return False
-    if lesson.score is None:
+    # A family's first account is all that its site knows. Kept mail junks nobody's.
+    is_main = 2 * user.trained >= sum(model.classifier.totals[:2])
+    if lesson.score is None or (not lesson.is_report and (is_main or not label.spam)):
+        user.trained += not lesson.is_report
         return True
     is_disputed, is_surprising = lesson.against >= CONFIDENT, lesson.against > -CONFIDENT
     if label.spam and is_surprising and not influence.stays_credible(user, is_disputed=is_disputed):

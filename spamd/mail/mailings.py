@@ -66,7 +66,8 @@ def mailer_of(excerpt: Excerpt, sender: str) -> str:
     # A mailing service may send for all its customers from one domain, and the answers go to each.
     domain, answers_to = domain_of(sender), party(read_mailbox(headers.get("reply-to", "")).address)
     # People and receipts mention a way out too, so the words alone speak only of their own address.
-    mailer = domain if is_marked and not is_free_mail(domain) else sender
+    is_numbered = sum(map(str.isdigit, sender.partition("@")[0])) > 3  # a new address for each message
+    mailer = domain if (is_marked or is_numbered) and not is_free_mail(domain) else sender
     return mailer if answers_to in ("", party(sender)) else f"{mailer} for {answers_to}"
 
 

@@ -4,11 +4,12 @@ import time
 import pytest
 
 from spamd.cache import profiles
+from spamd.checks.recall import recall_one
 from spamd.learning import influence, learner
-from spamd.learning.labels import forget
+from spamd.learning.labels import add, forget
 from spamd.learning.learner import catch_up
 from spamd.mail.message import read_message
-from spamd.records import Selection
+from spamd.records import Label, Selection, Source
 from spamd.store import labels
 from tests.judging.notices import proven
 from tests.support import letter, made_up, mail, near_copy
@@ -129,3 +130,16 @@ def test_a_notice_teaches_the_site_only_as_a_campaign_of_several_senders(spamd, 
         assert spamd.verdict(later, "dave").category == "ham"
         spamd.mark("spam", raw, user)
     assert (spamd.verdict(later, "dave").category != "ham") == is_caught
+
+
+def test_a_first_account_teaches_the_site_and_a_later_ones_junk_does_not_bind_the_others(spamd):
+    def train(user, mail_of_both):
+        found = ((spam, recall_one(spamd.node, proven(raw))) for spam, raw in mail_of_both)
+        add(spamd.node, [Label.of(evidence, user, spam, Source.TRAIN, 0) for spam, evidence in found])
+
+    train("ann", [(seed % 2 == 1, made_up(seed % 2 == 1, seed)) for seed in range(140)])
+    train("ann", [(True, mail(letter(1), sender="x@pest.example"))])
+    assert spamd.node.model.classifier.totals.spam > 70
+    before = spamd.node.model.classifier.totals
+    train("bob", [(True, mail(letter(seed), sender="news@shop.example")) for seed in range(2, 9)])
+    assert spamd.node.model.classifier.totals == before

@@ -235,4 +235,4 @@ def test_large_messages_come_one_at_a_time_and_huge_ones_not_at_all(dovecot, thr
 def test_files_and_an_account_can_be_learned_in_one_run(dovecot, site):
     write(site.folder / "junk", {f"{number}.eml": note(f"s{number}") for number in range(500)})
     said = site.run("train", dovecot(inbox(400)).url, "--yes", "--spam", "junk")
-    assert "Learned 400 ham and 500 spam" in said
+    assert "Learned 400 ham and 0 spam" in said and "Learned 0 ham and 500 spam" in said
