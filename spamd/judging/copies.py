@@ -20,10 +20,10 @@ from spamd.model import neighbours
 from spamd.model.tokens import Vector, ids_in_order, vectorise
 from spamd.model.words import MAX_CHARS, Ids
 
-OWN_SHARE = 0.6  # of the labelled message's own text, by weight
+OWN_SHARE = 0.55  # of the labelled message's own text, by weight
 SAME_SENDER_SHARE = 0.72  # one sender's mail shares a signature or a template
 LINE_SHARE = 0.3  # of the word pairs in each line of a service's notice
-LEAST_OWN = 2.0  # words or pairs that no honest mail has, or their weight in commoner ones
+LEAST_OWN = 1.0  # a word that no honest mail has, or its weight in commoner ones
 LURE_SHARE = 0.7  # of a padded spam's own words
 
 _WRAPPED = re.compile(r"\n(?<=.{50}[^.!?:\n]\n)")
