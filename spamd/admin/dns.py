@@ -3,7 +3,7 @@
 import asyncio
 
 from spamd.admin.findings import Finding, Grade
-from spamd.checks import lists, nameservers
+from spamd.checks import dns_lists, nameservers
 from spamd.checks.queries import PROBE_SECONDS, ROOT
 from spamd.checks.resolver import Resolver
 from spamd.config import Address, Dns, Settings
@@ -28,7 +28,8 @@ async def _examine(settings: Dns) -> list[Finding]:
     servers, resolver = nameservers.choose(settings.servers), Resolver(settings)
     try:
         return await asyncio.gather(
-            _examine_servers(servers), *(_examine_list(one, resolver) for one in lists.named(settings.lists))
+            _examine_servers(servers),
+            *(_examine_list(one, resolver) for one in dns_lists.named(settings.lists)),
         )
     finally:
         resolver.close()
@@ -55,7 +56,7 @@ async def _fault_of(server: Address) -> str:
     return f"answers {reply.fault or 'NXDOMAIN'} for the root of DNS, so it knows at most zones of its own"
 
 
-async def _examine_list(one: lists.DnsList, resolver: Resolver) -> Finding:
-    if fault := await lists.fault_of(one, resolver):
+async def _examine_list(one: dns_lists.DnsList, resolver: Resolver) -> Finding:
+    if fault := await dns_lists.fault_of(one, resolver):
         return Finding("dns list", Grade.WARNING, f"{one.name} is ignored: {fault}.", LIST_FIX)
     return Finding("dns list", Grade.OK, f"{one.name} passes its tests.")

@@ -5,7 +5,6 @@ The learner writes it. Readers keep the busy mailboxes in memory, and learn of a
 version number in shared memory. It holds hashes of mail and no text.
 """
 
-import hashlib
 import json
 import sqlite3
 import zlib
@@ -22,8 +21,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.cache import correspondents, fingerprints, reputations, said
-from spamd.mail.domains import host_of, organisation
-from spamd.mail.excerpt import Excerpt
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
@@ -253,16 +250,6 @@ class Profiles:
     def _drop(self, draft: Draft, places: NDArray[np.intp]) -> None:
         self._sql.executemany("DELETE FROM label WHERE id = ?", zip(draft.entries["id"][places].tolist()))
         draft.entries = np.delete(draft.entries.view(f"V{_ENTRY.itemsize}"), places).view(_ENTRY)
-
-
-def name_hash(name: str) -> int:
-    """Stands for an address where its text must not be kept."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-
-
-def link_hashes(excerpt: Excerpt) -> list[int]:
-    """Of the organisations that it links to."""
-    return [name_hash(organisation(host_of(link))) for link in excerpt.links]
 
 
 def _slot(mailbox: str) -> int:

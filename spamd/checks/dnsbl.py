@@ -7,8 +7,8 @@ from ipaddress import IPv4Address
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from spamd.checks import Incoming, lists
-from spamd.checks.lists import DnsList
+from spamd.checks import Incoming, dns_lists
+from spamd.checks.dns_lists import DnsList
 from spamd.checks.resolver import DnsError, Resolver, reverse
 from spamd.evidence import Signal
 from spamd.mail.domains import domain_of, host_of, organisation, suffixes
@@ -24,12 +24,12 @@ PROBE_SECONDS, DOUBT_SECONDS = 300, 10  # between the probes of a good list, and
 REPROBE_WAIT_SECONDS = 0.25
 
 _DETAILS = {
-    lists.CLIENT: "{list} lists the client {what} as a source of spam.",
-    lists.HOME_NETWORK: "{list} lists the client {what} in a network that should not send mail directly.",
-    lists.DOMAIN: "{list} lists {what} as used for spam or fraud.",
-    lists.ABUSED_DOMAIN: "{list} lists {what} as abused or doubtful.",
-    lists.ALLOWED: "{list} lists the client {what} as a known mail server.",
-    lists.TRUSTED: "{list} lists the client {what} as a mail server that hardly ever sends spam.",
+    dns_lists.CLIENT: "{list} lists the client {what} as a source of spam.",
+    dns_lists.HOME_NETWORK: "{list} lists the client {what} in a network that should not send mail directly.",
+    dns_lists.DOMAIN: "{list} lists {what} as used for spam or fraud.",
+    dns_lists.ABUSED_DOMAIN: "{list} lists {what} as abused or doubtful.",
+    dns_lists.ALLOWED: "{list} lists the client {what} as a known mail server.",
+    dns_lists.TRUSTED: "{list} lists the client {what} as a mail server that hardly ever sends spam.",
 }
 _PRIVATE_ENDINGS = (".local", ".localdomain", ".localhost", ".internal", ".lan", ".home", ".corp", ".arpa")
 
@@ -68,7 +68,7 @@ class _Standing:
 
     async def _probe(self, resolver: Resolver) -> None:
         try:
-            self.note(await lists.fault_of(self.one, resolver))
+            self.note(await dns_lists.fault_of(self.one, resolver))
         finally:
             self._probing = None
 
@@ -82,7 +82,7 @@ async def check(incoming: Incoming, site: Site, resolver: Resolver) -> list[Sign
     import asyncio  # slow to import, and commands never get here
 
     if resolver not in _standings:
-        _standings[resolver] = [*map(_Standing, lists.named(site.settings.dns.lists))]
+        _standings[resolver] = [*map(_Standing, dns_lists.named(site.settings.dns.lists))]
     subjects = _Subjects(incoming, site)
     lookups = [
         asyncio.create_task(_look_up(standing, what, labels, resolver))
@@ -104,8 +104,8 @@ async def _look_up(standing: _Standing, what: str, labels: str, resolver: Resolv
     if not await standing.is_good(resolver):
         return []
     try:
-        names = lists.signals_in((await resolver.ask(f"{labels}.{one.zone}", "A")).records, one.kind)
-        if names and await lists.lists_everything(one, resolver):  # it may have begun to since its probe
+        names = dns_lists.signals_in((await resolver.ask(f"{labels}.{one.zone}", "A")).records, one.kind)
+        if names and await dns_lists.lists_everything(one, resolver):  # it may have begun to since its probe
             standing.note("it lists everything")
             return []
     except DnsError:
@@ -129,7 +129,7 @@ class _Subjects:
         senders = domain_of(origin.sender or ""), domain_of(incoming.message.sender), origin.helo
         self._senders = self._domains([*map(host_of, senders)])
 
-    def of(self, kind: lists.Kind) -> dict[str, str]:
+    def of(self, kind: dns_lists.Kind) -> dict[str, str]:
         if not kind.has_domains:
             return self._client
         senders, addresses = self._senders if kind.has_senders else {}, self._addresses

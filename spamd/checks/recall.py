@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from spamd import SpamdError, StoreError
-from spamd.checks import Incoming, correspondents, gather, route
+from spamd.checks import Incoming, Origin, correspondents, gather, route
 from spamd.evidence import REPUTATION, Arrival, Evidence, read_arrival
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message, read_message
@@ -33,7 +33,8 @@ def recall(
 def _evidence(incoming: Incoming, arrival: Arrival | None, site: Site) -> Evidence:
     if arrival:
         envelope, signals = arrival
-        evidence = gather.complete(incoming._replace(envelope=envelope), signals.copy(), site)
+        origin = Origin(is_inside=any(signal.name == route.INSIDE for signal in signals))
+        evidence = gather.complete(incoming._replace(envelope=envelope, origin=origin), signals.copy(), site)
         once = {signal[:3]: signal._replace(mailbox="") for signal in evidence.signals}
         return evidence._replace(signals=[*once.values()])
     incoming = incoming._replace(origin=route.trace_stored(incoming.message, site.settings))
@@ -49,7 +50,7 @@ def recall_one(site: Site, raw: bytes, mailbox: str = SITE, *, to_learn: bool = 
 
 
 def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool) -> dict[str, Arrival]:
-    """A copy with no stamp may be a resend with other headers, so it gets only the remote checks' signals."""
+    """A copy with no stamp may be a resend with other headers, so the offline checks run afresh."""
     if not (messages and site.exists and (to_learn or time.monotonic() >= site.ask_again_at)):
         return {}
     stamps = [found[1] for message in messages if (found := _STAMPED_ID.search(message.head))]
@@ -62,7 +63,8 @@ def _arrivals(site: Site, messages: list[Message], mailbox: str, to_learn: bool)
             raise
         site.ask_again_at = time.monotonic() + DATABASE_REST_SECONDS  # judging goes on without it
         return {}
-    local, arrivals = tuple(f"{check.NAME}." for check in filterfalse(gather.is_remote, gather.CHECKS)), {}
+    offline = (check for check in filterfalse(gather.is_remote, gather.CHECKS) if check is not route)
+    local, arrivals = tuple(f"{check.NAME}." for check in offline), {}
     for identity, arrival, stamped, is_own in rows:
         envelope, signals = read_arrival(json.loads(arrival))
         afresh = (REPUTATION,) if stamped else (REPUTATION, *local)

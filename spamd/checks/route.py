@@ -13,6 +13,7 @@ from itertools import chain, dropwhile, islice
 from spamd.checks import Incoming, Origin
 from spamd.config import Settings
 from spamd.evidence import OUTGOING, Signal
+from spamd.mail.domains import domain_of
 from spamd.mail.envelope import Envelope, Via
 from spamd.mail.message import Message
 from spamd.mail.networks import is_private
@@ -21,6 +22,7 @@ from spamd.mail.text import printable
 from spamd.site import Site
 
 NAME = "route"
+INSIDE = "route.inside"
 MOST_HOPS = 30
 NAMELESS = "unknown"  # a login for which neither the header nor the envelope has a name
 
@@ -68,7 +70,7 @@ def trace_stored(message: Message, settings: Settings) -> Origin:
 def check(incoming: Incoming, site: Site) -> list[Signal]:
     if incoming.origin.is_outgoing:
         return [Signal(OUTGOING, "One of the site's users or machines sent it.")]
-    return [Signal("route.inside", "One of the site's machines wrote it.")] * incoming.origin.is_inside
+    return [Signal(INSIDE, "One of the site's machines wrote it.")] * incoming.origin.is_inside
 
 
 _UNKNOWN = Hop(Kind.OTHER)
@@ -153,7 +155,7 @@ def _is_inside_provider(hop: Hop) -> bool:
 
 
 def _domain(address: str) -> str:
-    return address.rpartition("@")[2].lower().rstrip(".") if "@" in address else ""
+    return domain_of(address).lower().rstrip(".")
 
 
 def _name(sender: str | None) -> str:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamd.cache.hashes import name_hash
 from spamd.cache.model_files import Model
-from spamd.cache.profiles import CachedLabel, Candidate, name_hash
+from spamd.cache.profiles import CachedLabel, Candidate
 from spamd.evidence import Evidence
 from spamd.judging.senders import Sender, mailings_of
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt

@@ -3,7 +3,8 @@
 It changes with every label, so it is looked up when a message is judged, and not by a check.
 """
 
-from spamd.cache.profiles import Profiles, name_hash
+from spamd.cache.hashes import name_hash
+from spamd.cache.profiles import Profiles
 from spamd.evidence import AUTHENTICATED, REPUTATION, Evidence, Signal
 from spamd.mail.domains import party
 from spamd.mail.networks import network_of

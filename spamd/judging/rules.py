@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spamd.cache.profiles import CachedLabel, Profile, Profiles, link_hashes, name_hash
+from spamd.cache.hashes import link_hashes, name_hash
+from spamd.cache.profiles import CachedLabel, Profile, Profiles
 from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, Evidence
 from spamd.judging import senders
 from spamd.judging.copies import Copies

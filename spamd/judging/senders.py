@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from spamd.cache.profiles import link_hashes, name_hash
+from spamd.cache.hashes import link_hashes, name_hash
 from spamd.cache.said import Opinion, Said
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.mail.domains import party

@@ -1,7 +1,8 @@
 """How far a user's label may teach the site. One or two users must not be able to spoil it for the others."""
 
 from spamd import DAY
-from spamd.cache.profiles import Draft, name_hash
+from spamd.cache.hashes import name_hash
+from spamd.cache.profiles import Draft
 from spamd.mail.domains import party
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Examples, Ring

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from spamd.cache.hashes import link_hashes, name_hash
 from spamd.cache.model_files import Model
-from spamd.cache.profiles import CachedLabel, link_hashes, name_hash
+from spamd.cache.profiles import CachedLabel
 from spamd.evidence import AUTHENTICATED, UNAUTHENTICATED, Evidence
 from spamd.judging import senders
 from spamd.judging.copies import lines_of

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from spamd import DAY
-from spamd.cache.profiles import name_hash
+from spamd.cache.hashes import name_hash
 from spamd.evidence import Evidence
 from spamd.judging.verdict import Category, Reason, Verdict
 from spamd.model.examples import Ring

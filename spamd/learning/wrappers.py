@@ -14,13 +14,12 @@ from spamd.mail.forwarded import forwarded_in
 from spamd.mail.message import read_head, read_message
 from spamd.records import SITE
 from spamd.site import Site
+from spamd.store import direct
 
 _TRACE = mime.FieldReader("received", "return-path", "delivered-to", "x-spamd-verdict")
 _ADDRESSEES = mime.FieldReader("to", "cc", "delivered-to")
 _FRAME = mime.FieldReader("content-type", "return-path")
 _AUTOMATIC = mime.FieldReader("auto-submitted", "list-id", "mailing-list", "x-failed-recipients")
-_HAS_COME_IN = """SELECT identity FROM decisions WHERE identity = :identity
-    UNION SELECT identity FROM held WHERE identity = :identity"""
 
 
 def unwrap(site: Site, raw: bytes, mailbox: str) -> list[bytes]:
@@ -38,7 +37,7 @@ def _is_a_users_own(site: Site, raw: bytes, mailbox: str, attached: list[bytes])
     if not message.sender or _is_automatic(message.head):
         return False
     # Whatever its headers say: the milter holds a message without the mail server's own `Received`.
-    if site.exists and site.query(_HAS_COME_IN, {"identity": message.identity}):
+    if site.exists and site.query(direct.HAS_COME_IN, {"identity": message.identity}):
         return False
     if _TRACE.first(message.head):
         login = route.trace(message, Envelope(), site.settings).login

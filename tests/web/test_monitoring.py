@@ -1,8 +1,10 @@
 import threading
+import time
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from spamd.store import outgoing_spam
 from spamd.web import monitoring
 from tests.support import free_port, mail, wait_until
 from tests.web.rows import BOB, hold
@@ -65,3 +67,9 @@ def test_metrics_do_not_wait_for_a_database_that_hangs(web, monkeypatch):
         assert samples(web.api().get("/metrics"))["spamd_database_up",] == 0
     finally:
         over.set()
+
+
+def test_metrics_name_an_account_that_sends_a_burst_of_spam(web):
+    outgoing_spam.add(web.node.database, [(BOB, 1)] * 10 + [("ann@example.com", 2)], time.time())
+    found = samples(web.api().get("/metrics"))
+    assert (found["spamd_outgoing_spam_accounts",], found["spamd_outgoing_spam_messages", BOB]) == (1, 10)

@@ -146,3 +146,12 @@ def test_a_user_sees_and_undoes_what_their_reports_concluded(web):
     assert web.pages(EVE).post("senders", data={"sender": "shop.example"}).status_code == 422
     assert "shop.example" not in bob.post("senders", data={"sender": "shop.example"}).text
     assert reports(web.node) == []
+
+
+def test_a_held_messages_page_and_the_api_give_its_signals_in_words(web):
+    raw = mail("Please log in.", sender="PayPal <x@pest.example>")
+    details = web.api(BOB).post("/api/check", content=raw).json()["signal_details"]
+    assert (
+        details[0]["name"] == "brand.name" and details[0]["weight"] > 0 and "PayPal" in details[0]["detail"]
+    )
+    assert 'title="brand.name"' in web.pages(BOB).get(f"message?id={hold(web.node, raw, BOB)}").text

@@ -7,7 +7,7 @@ organisation smaller than the list has it, but never larger.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamd.checks.authentication.findings import Author, Result, are_aligned, is_domain, is_within
+from spamd.checks.authentication.findings import FromDomain, Result, are_aligned, is_domain, is_within
 from spamd.checks.resolver import Resolver
 from spamd.mail.domains import organisation
 
@@ -35,7 +35,7 @@ async def discover(resolver: Resolver, domain: str) -> Policy:
 
 async def evaluate(
     resolver: Resolver, domain: str, policy: Policy, spf: Result | None, dkim: Sequence[Result]
-) -> Author:
+) -> FromDomain:
     """`spf` is None if the client is not known."""
     tags = policy.tags
     results = [(one, "adkim") for one in dkim] + ([(spf, "aspf")] if spf else [])
@@ -46,16 +46,16 @@ async def evaluate(
     ]
     passed = [one.domain for one in related if one.word == "pass"]
     if domain in passed or any([await _share_organisation(resolver, domain, one) for one in passed]):
-        return Author(domain, "pass" if tags else "none", True)
+        return FromDomain(domain, "pass" if tags else "none", True)
     if any(one.word == "temperror" for one in related):
-        return Author(domain, "temperror" if tags else "none")
+        return FromDomain(domain, "temperror" if tags else "none")
     # A valid signature with a testing key earns no trust (RFC 6376, 3.6.1), but no forger made it.
     is_open = not spf or any(one.word == "neutral" and one is not spf for one in related)
     if not tags:
-        return Author(domain, "none" if domain else "", None if is_open else False)
+        return FromDomain(domain, "none" if domain else "", None if is_open else False)
     if is_open:
-        return Author(domain)
-    return Author(domain, "fail", False, await _requested(resolver, domain, policy))
+        return FromDomain(domain)
+    return FromDomain(domain, "fail", False, await _requested(resolver, domain, policy))
 
 
 async def _requested(resolver: Resolver, domain: str, policy: Policy) -> str:

@@ -46,7 +46,7 @@ class Result(NamedTuple):
     domain: str = ""
 
 
-class Author(NamedTuple):
+class FromDomain(NamedTuple):
     """A domain in From, and how it fared."""
 
     domain: str
@@ -58,7 +58,7 @@ class Author(NamedTuple):
 class Findings(NamedTuple):
     spf: Result | None = None
     dkim: Sequence[Result] = ()
-    authors: Sequence[Author] = ()
+    authors: Sequence[FromDomain] = ()
     has_several_senders: bool = False
     intermediary: str | None = ""  # a list or forwarder that proved who it is; None if that cannot be told
 
@@ -79,17 +79,17 @@ def are_aligned(one: str, other: str) -> bool:
 def conclude(findings: Findings) -> list[Signal]:
     signals = [_signal("spf", findings.spf)] if findings.spf else []
     signals += [_signal("dkim", result) for result in findings.dkim]
-    author = max(findings.authors, key=_gravity, default=Author(""))
+    author = max(findings.authors, key=_gravity, default=FromDomain(""))
     if findings.has_several_senders:
         signals.append(Signal("auth.several-senders", "It has more than one From address."))
         if author.is_proven:
-            author = Author(author.domain, "permerror")
+            author = FromDomain(author.domain, "permerror")
     if author.dmarc:
         signals.append(_signal("dmarc", Result(author.dmarc, author.domain)))
     return signals + _verdict(author, findings.intermediary)
 
 
-def _verdict(author: Author, intermediary: str | None) -> list[Signal]:
+def _verdict(author: FromDomain, intermediary: str | None) -> list[Signal]:
     domain = author.domain or "the sender"
     if author.is_proven:
         return [Signal(AUTHENTICATED, f"It is proven to come from {domain}.")]
@@ -103,7 +103,7 @@ def _verdict(author: Author, intermediary: str | None) -> list[Signal]:
     return signals
 
 
-def _gravity(author: Author) -> tuple[bool, ...]:
+def _gravity(author: FromDomain) -> tuple[bool, ...]:
     """A reader may be shown any of several addresses, so the one that fared worst counts."""
     failed, policy = author.is_proven is False, author.policy
     return failed and policy == "reject", failed and policy == "quarantine", failed, not author.is_proven

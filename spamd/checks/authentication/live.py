@@ -10,7 +10,7 @@ from typing import Any
 from spamd.checks import Incoming, Origin
 from spamd.checks.authentication import claims, dmarc
 from spamd.checks.authentication.dkim import Verifier
-from spamd.checks.authentication.findings import Author, Findings, Result, are_aligned
+from spamd.checks.authentication.findings import Findings, FromDomain, Result, are_aligned
 from spamd.checks.authentication.spf import check_host
 from spamd.checks.resolver import DnsError, Resolver
 from spamd.mail.addresses import spellings
@@ -49,7 +49,7 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
     authors = []
     for domain, policy in zip(domains, policies, strict=True):
         # With the policy unknown, alignment may be strict.
-        author = Author(domain, "temperror", True if Result("pass", domain) in (spf, *dkim) else None)
+        author = FromDomain(domain, "temperror", True if Result("pass", domain) in (spf, *dkim) else None)
         if policy:
             with suppress(DnsError, TimeoutError):
                 async with asyncio.timeout(deadline - time.monotonic()):

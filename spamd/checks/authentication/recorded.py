@@ -11,8 +11,8 @@ from spamd.checks.authentication import claims
 from spamd.checks.authentication.findings import (
     MAX_SIGNATURES,
     SENTENCES,
-    Author,
     Findings,
+    FromDomain,
     Result,
     are_aligned,
     is_domain,
@@ -77,21 +77,21 @@ def find(incoming: Incoming, server_id: str) -> Findings:
     return findings._replace(intermediary=proven or (None if spf == Result("pass") else proven))
 
 
-def _author(domain: str, spf: Result | None, dkim: list[Result], dmarc: Clause | None) -> Author:
+def _author(domain: str, spf: Result | None, dkim: list[Result], dmarc: Clause | None) -> FromDomain:
     word, named = dmarc.result("header.from") if dmarc else Result("")
     if named and not are_aligned(named, domain):  # the server saw another From
-        return Author(domain) if domain else Author(named, word)
+        return FromDomain(domain) if domain else FromDomain(named, word)
     results = [*dkim, spf] if spf else dkim
     related = {one.word for one in results if are_aligned(one.domain, domain)}
     if dmarc and word == "fail":  # it knew whether alignment is strict
         if "temperror" in related:
-            return Author(domain, "temperror")
-        return Author(domain, word, False, _policy(dmarc, is_subdomain=named not in ("", domain)))
+            return FromDomain(domain, "temperror")
+        return FromDomain(domain, word, False, _policy(dmarc, is_subdomain=named not in ("", domain)))
     if "pass" in related or (word == "pass" and named):
-        return Author(domain, word, True)
+        return FromDomain(domain, word, True)
     is_open = "temperror" in related or any(one in (Result("pass"), Result("temperror")) for one in results)
     is_certain = spf and dkim and not is_open and word not in ("pass", "temperror") and (domain or dmarc)
-    return Author(domain, word, False if is_certain else None)
+    return FromDomain(domain, word, False if is_certain else None)
 
 
 def _policy(dmarc: Clause, is_subdomain: bool) -> str:

@@ -17,7 +17,7 @@ from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, peer_of
 from spamd.protocols.milter import wire
 from spamd.protocols.milter.trace import is_sealed, with_trace
-from spamd.protocols.relay.copies import Copies, send_own_copies
+from spamd.protocols.relay.copies import Split, send_own_copies
 from spamd.protocols.relay.delivery import Relay
 from spamd.protocols.smtp.proxy import REJECTED, reply_to
 
@@ -104,7 +104,7 @@ class Milter(asyncio.Protocol, Client):
     async def _filter(self, message: wire.Message) -> None:
         async def pass_on(scan: Scan) -> Sequence[Outcome]:
             copies = await self._own_copies(scan, envelope) if can_remove and scan.is_divided else None
-            copies = copies or Copies(on_one_copy(scan.passed_on))
+            copies = copies or Split(on_one_copy(scan.passed_on))
             if self._answer(self._edits(message, scan, copies)):
                 return scan.outcomes if scan.rejected else [*copies.shared, *copies.sent, *scan.held]
             # With no answer the mail server delivers or defers the message itself.
@@ -127,14 +127,14 @@ class Milter(asyncio.Protocol, Client):
         if self._clients.stopping:
             self._transport.close()
 
-    async def _own_copies(self, scan: Scan, envelope: Envelope) -> Copies | None:
+    async def _own_copies(self, scan: Scan, envelope: Envelope) -> Split | None:
         if not self._relay:
             return None
         raw = with_trace(scan.raw, envelope, self._clients.settings.hostname)
         with closing(self._relay.delivery(envelope, {})) as delivery:
             return await send_own_copies(scan, raw, delivery, self._clients.pipeline.receipts, self._is_open)
 
-    def _edits(self, message: wire.Message, scan: Scan, copies: Copies) -> bytes:
+    def _edits(self, message: wire.Message, scan: Scan, copies: Split) -> bytes:
         if scan.rejected:
             return wire.refuse(str(REJECTED))
         if scan.report and scan.report.refusal:

@@ -23,7 +23,7 @@ TOO_SLOW = Reply(451, "4.4.1 The next hop is too slow")
 log = logging.getLogger("spamd")
 
 
-class Copies(NamedTuple):
+class Split(NamedTuple):
     shared: Sequence[Outcome]  # who is left for the shared copy, with the action that it carries
     sent: Sequence[Outcome] = ()  # who has a copy of their own now
     earlier: Sequence[Outcome] = ()  # who got one when the client tried before
@@ -35,7 +35,7 @@ class Copies(NamedTuple):
 
 async def send_own_copies(
     scan: Scan, raw: bytes, delivery: Delivery, receipts: Receipts, is_wanted: Callable[[], bool]
-) -> Copies:
+) -> Split:
     """`raw` is the message to stamp. No copy begins once `is_wanted` is false."""
     earlier = await receipts.redeem(scan)
     waiting = _without(scan.passed_on, earlier)
@@ -49,7 +49,7 @@ async def send_own_copies(
         sent += [one for one, reply in zip(group, replies, strict=True) if reply.ok]
         if refusals := [reply for reply in replies if not reply.ok]:
             log.warning("id=%s %d stay on the shared copy: %s", scan.id, len(refusals), refusals[0])
-    return Copies(on_one_copy(_without(waiting, sent)), sent, earlier)
+    return Split(on_one_copy(_without(waiting, sent)), sent, earlier)
 
 
 async def _send(

@@ -9,7 +9,7 @@ from spamd.judging.verdict import Action, Outcome
 from spamd.mail.envelope import Envelope
 from spamd.pipeline.pipeline import Pipeline
 from spamd.pipeline.scan import Report, Scan
-from spamd.protocols.relay.copies import Copies, send_own_copies
+from spamd.protocols.relay.copies import Split, send_own_copies
 from spamd.protocols.relay.delivery import Delivery, always, one_reply
 from spamd.protocols.smtp.wire import Reply
 
@@ -39,7 +39,7 @@ async def pass_on_one_copy(pipeline: Pipeline, delivery: Delivery, envelope: Env
         if scan.report and (scan.report.refusal or not scan.passed_on):
             reply = reply_to(scan.report)
             return ()
-        copies, replies = Copies(scan.passed_on), []
+        copies, replies = Split(scan.passed_on), []
         if scan.is_divided:
             copies = await send_own_copies(scan, raw, delivery, pipeline.receipts, always)
         if shared := copies.shared:
