@@ -23,7 +23,7 @@ ERROR_RATES = {  # ham called spam, ham not called ham, spam called ham; means o
     "reports": (0.031, 0.187, 5.61),
     "spam-only": (0.052, 0.187, 5.86),
 }
-FROM_NOTHING = (0.066, 0.327, 7.08)
+FROM_NOTHING = (0.052, 0.281, 7.47)
 
 
 def assert_within(rates, expected):

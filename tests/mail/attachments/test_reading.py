@@ -201,9 +201,12 @@ def test_parsers_are_never_loaded_here_and_plain_mail_loads_nothing():
     program = """import asyncio, sys
 from spamd.checks.gather import gather
 from spamd.config import Settings
+from spamd.checks.resolver import Resolver
 from spamd.mail.envelope import Envelope
+from spamd.site import Site
+site = Site(Settings(state_dir="/dev/null", dns={"servers": []}))
 for raw in (b"Subject: Hello\\n\\nText", sys.stdin.buffer.read()):
-    attached = asyncio.run(gather(raw, Envelope(), Settings())).excerpt.attached
+    attached = asyncio.run(gather(raw, Envelope(), [], site, Resolver(site.settings.dns))).excerpt.attached
     print(len(attached), *sorted({"PIL", "pypdfium2", "spamd.mail.attachments"} & {*sys.modules}))"""
     done = subprocess.run(
         [sys.executable, "-c", program], input=mail_with(("x", files.pdf())), capture_output=True
