@@ -37,9 +37,11 @@ def test_on_a_trained_site_a_report_spares_the_honest_mail_of_its_template():
     with reports.trained(interleave([load("spamassassin"), load("enron1")])) as scratch:
         for kind, make in SHARED.items():
             spam, next_spam, honest = (recall_one(nowhere(), raw) for raw in make())
+            was_ham = is_ham(scratch, honest, kind)
+            assert was_ham or kind == "Dutch banner"  # a language that this site has no ham in
             scratch.report(spam, True, kind)
             assert not is_ham(scratch, next_spam, kind), kind
-            assert is_ham(scratch, honest, kind) and is_ham(scratch, honest, "other"), kind
+            assert is_ham(scratch, honest, kind) == is_ham(scratch, honest, "other") == was_ham, kind
 
 
 @pytest.mark.parametrize("name", ["subscribed", "spamassassin"])
