@@ -91,7 +91,7 @@ class Profile(NamedTuple):
     corrections: Corrections = Corrections()
     preferences: Preferences = _NO_PREFERENCES
     has_reports: bool = False
-    has_answers: bool = False  # reports of mail that quotes, which have a second signature
+    has_answers: bool = False  # spam reports of mail that quotes, which have a second signature
     may_have_stopped: bool = False
 
     @property

@@ -59,7 +59,9 @@ def remember(
         lure_words=lure.vector.words.tobytes() if lure else b"",
         lines=lines_of(own or excerpt) if label.spam and _is_in_template(evidence, is_notice) else b"",
     )
-    signatures = [cover.vector.signature] + ([own_vector.signature] if own_vector and quotes else [])
+    signatures = [cover.vector.signature]
+    if own_vector and quotes and label.spam:  # the same lure comes on top of other threads
+        signatures.append(own_vector.signature)
     model.profiles.draft(label.mailbox).new_labels.append((cached, signatures))
     named = [] if is_bulk else _senders(label, evidence, is_ready and whole.log_odds < USUAL_POST)
     model.profiles.said.add(
