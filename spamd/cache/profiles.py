@@ -28,6 +28,7 @@ from spamd.records import Preferences
 
 LABELS_OF_A_KIND = 2000  # in one mailbox, for near-copies: spam reports, ham reports, bulk training
 CACHE_BYTES = 10 * 2**20
+MOST_DRAFTS, REBUILD_CACHE_KB = 400, 16_000  # what a rebuild keeps in memory
 VERSION_SLOTS = 2**18
 
 SCHEMA = """
@@ -144,7 +145,7 @@ class Profiles:
         self.said = said.Said(self._sql)
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
-        self._cached_bytes = 0
+        self._cached_bytes, self._is_in_use = 0, True
         self._drafts: dict[str, Draft] = {}
 
     def close(self) -> None:
@@ -184,13 +185,30 @@ class Profiles:
     @contextmanager
     def editing(self) -> Iterator[None]:
         """The methods below go inside this. Readers see their changes together, at its end."""
-        self._drafts = {}
-        with self._sql:
+        try:
             yield
-            for mailbox, draft in self._drafts.items():
-                self._save(mailbox, draft)
+            for draft in self._drafts.values():
+                self._add_new_labels(draft)
+            if self._is_in_use or len(self._drafts) > MOST_DRAFTS:
+                self._commit()
+        except BaseException:
+            self._drafts = {}
+            self._sql.rollback()
+            raise
+
+    def set_in_use(self, is_in_use: bool) -> None:
+        """Without readers, changes are written seldom. A rebuild would rewrite each mailbox many times."""
+        self._commit()
+        self._is_in_use = is_in_use
+        self._sql.execute(f"PRAGMA cache_size = -{2000 if is_in_use else REBUILD_CACHE_KB}")
+
+    def _commit(self) -> None:
+        for mailbox, draft in self._drafts.items():
+            self._save(mailbox, draft)
+        self._sql.commit()
         for mailbox in self._drafts:
             self._versions[_slot(mailbox)] += 1
+        self._drafts = {}
 
     def draft(self, mailbox: str) -> Draft:
         if mailbox not in self._drafts:
@@ -213,6 +231,7 @@ class Profiles:
         self._drop(draft, (draft.entries["id"] == word.label).nonzero()[0])
 
     def set_preferences(self, everyones: dict[str, Preferences]) -> None:
+        self._commit()  # what a rebuild has not written yet
         old = dict(self._sql.execute("SELECT mailbox, preferences FROM profile WHERE preferences != ''"))
         new = {mailbox: json.dumps(preferences) for mailbox, preferences in everyones.items()}
         for mailbox, _ in old.items() ^ new.items():
@@ -229,6 +248,8 @@ class Profiles:
         return Draft(day, influence, doubt, trained, preferences, corrections, entries, corrections)
 
     def _add_new_labels(self, draft: Draft) -> None:
+        if not draft.new_labels:
+            return
         places = ", ".join("?" * len(CachedLabel._fields))
         self._sql.executemany(f"REPLACE INTO label VALUES ({places})", [one for one, _ in draft.new_labels])
         new = [(*label[:3], signature) for label, signatures in draft.new_labels for signature in signatures]
@@ -240,7 +261,6 @@ class Profiles:
             self._drop(draft, np.concatenate(oldest))
 
     def _save(self, mailbox: str, draft: Draft) -> None:
-        self._add_new_labels(draft)
         standing = draft.day, draft.influence, draft.doubt, draft.trained
         row = mailbox, *standing, draft.preferences, draft.entries.tobytes()
         self._sql.execute("REPLACE INTO profile VALUES (?, ?, ?, ?, ?, ?, ?)", row)

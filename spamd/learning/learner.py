@@ -151,6 +151,7 @@ class Learner:
             self._abandon_rebuild()
             self._rebuild_started = time.monotonic()
             self._next = Model.create(self._state_dir)
+            self._next.profiles.set_in_use(False)
             self._next.progress = _before_any_label(wanted)
         if not self._follow(self._next, wanted):
             self._swap(self._next)
@@ -213,6 +214,7 @@ class Learner:
         return rows[-1][3]
 
     def _swap(self, new: Model) -> None:
+        new.profiles.set_in_use(True)
         new.state = OPEN
         new.make_current()
         self.model.retire()
