@@ -177,15 +177,20 @@ class Learner:
         return is_stale and (hurry or time.monotonic() >= self._rested_at)
 
     def _follow(self, model: Model, wanted: Progress) -> bool:
-        """Applies one slice of changes; False if there were none."""
+        """Applies one slice of changes; False if there were none.
+
+        The database is asked before an edit begins: a failed edit drops all that a rebuild has not written.
+        """
         reached = model.progress
         if reached.preferences != wanted.preferences:
+            everyones = preferences.everyones(self._database)
             with model.profiles.editing():
-                model.profiles.set_preferences(preferences.everyones(self._database))
+                model.profiles.set_preferences(everyones)
             model.progress = reached._replace(preferences=wanted.preferences)
         elif reached.forgettings != wanted.forgettings:
+            kept = labels.all_ids(self._database)
             with model.profiles.editing():
-                model.profiles.keep_only(labels.all_ids(self._database))
+                model.profiles.keep_only(kept)
             model.rebuild_by(time.time())
             model.progress = reached._replace(forgettings=wanted.forgettings)
         elif reached.removals != wanted.removals:
@@ -209,8 +214,9 @@ class Learner:
         """Gives the serial number that it has reached, or 0 if the rest has expired."""
         if not (rows := correspondents.after(self._database, serial, CORRESPONDENTS_SLICE)):
             return 0
+        secret = correspondents.secret(self._database)
         with model.profiles.editing():
-            model.profiles.correspondents.add(correspondents.secret(self._database), rows, serial)
+            model.profiles.correspondents.add(secret, rows, serial)
         return rows[-1][3]
 
     def _swap(self, new: Model) -> None:

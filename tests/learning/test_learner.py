@@ -5,12 +5,13 @@ import shutil
 
 import pytest
 
+from spamd import StoreError
 from spamd.cache import model_files
 from spamd.cache.model_files import WRITING, Model
 from spamd.learning import learner
 from spamd.learning.labels import report
 from spamd.learning.learner import Learner, catch_up
-from spamd.records import Source
+from spamd.records import Selection, Source
 from spamd.store import labels
 from tests.store.databases import sql
 from tests.store.rows import label
@@ -119,3 +120,22 @@ def test_a_fault_in_learning_leaves_the_ready_model_in_use(taught, monkeypatch):
         while following.step():
             pass
     assert log_odds(taught) == before
+
+
+def test_a_rebuild_loses_nothing_when_the_database_fails_halfway(taught, monkeypatch):
+    def fail(_):
+        raise StoreError("down")
+
+    monkeypatch.setattr(learner, "SLICE", 3)
+    labels.ask_for_retrain(taught.database)
+    with acquire(taught) as following:
+        assert following.step(hurry=True)
+        labels.forget(taught.database, Selection(ids=[6]))
+        following.follow_all()
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(labels, "all_ids", fail)
+            following.step(hurry=True)
+        old = following.model
+        while following.model is old:
+            following.step(hurry=True)
+        assert following.model.profiles.get("").labels["id"].tolist() == [1, 2, 3, 4, 5]
