@@ -36,7 +36,8 @@ def judge(
         profile = profiles.get(mailbox)
         quarantine, spam = thresholds_of(settings, profile.preferences, sites.preferences)
         signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
-        if profile.has_reports and senders.was_last_reported(evidence, profiles.said, mailbox):
+        is_known = any(signal.name in TRUSTED_CORRESPONDENT for signal in signals)
+        if is_known and profile.has_reports and senders.was_last_reported(evidence, profiles.said, mailbox):
             signals = [signal for signal in signals if signal.name not in TRUSTED_CORRESPONDENT]
         signals += reputation.signals(mailbox)
         weight = scorer.weight(signals)
