@@ -43,11 +43,13 @@ class Evidence(NamedTuple):
     excerpt: Excerpt = Excerpt()
     signals: Sequence[Signal] = ()
     message_id: str = ""
+    sender_name: str = ""  # the display name in From
 
     @classmethod
     def of(cls, message: Message, envelope: Envelope, signals: Sequence[Signal]) -> Self:
         message_id = printable(message.fields.get("message-id", ""))
-        return cls(message.identity, envelope, message.sender, message.excerpt, signals, message_id)
+        name = printable(message.sender_name)
+        return cls(message.identity, envelope, message.sender, message.excerpt, signals, message_id, name)
 
     @property
     def subject(self) -> str:

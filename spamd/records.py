@@ -121,6 +121,10 @@ class Decision(NamedTuple):
     action: str
     identity: str = ""
     arrival: str = ""  # JSON: the envelope and the signals, for a later report of the message
+    recipient: str = ""  # the address that it was sent to, if that is not the mailbox's name
+    sender_name: str = ""  # the display name in From
+    grounds: str = ""  # JSON: the rule, thresholds and weights that it rested on
+    rival: str = ""  # "spam" or "ham", as the other filter said in a trial
 
 
 class Held(NamedTuple):

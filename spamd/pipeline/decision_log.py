@@ -92,10 +92,12 @@ def _drain(items: list[T]) -> list[T]:
 def _rows(now: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
     about = evidence.sender, evidence.subject, evidence.message_id, printable(evidence.envelope.queue_id, 60)
     rows = []
-    for _, mailbox, verdict, action in outcomes:
+    for recipient, mailbox, verdict, action in outcomes:
         judged = str(verdict.category), verdict.probability, str(verdict.reason), str(action)
         arrival = json.dumps(evidence._replace(signals=verdict.signals).arrival())
-        rows.append(Decision._make((scan_id, now, mailbox, *about, *judged, evidence.identity, arrival)))
+        address = "" if recipient.address == mailbox else printable(recipient.address)
+        more = evidence.identity, arrival, address, evidence.sender_name
+        rows.append(Decision(scan_id, now, mailbox, *about, *judged, *more))
     return rows
 
 

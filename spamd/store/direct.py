@@ -7,7 +7,7 @@ from typing import Any
 
 from spamd.config import Settings
 
-REVISION = "0003"  # the newest migration; known here so that an up-to-date start need not load Alembic
+REVISION = "0004"  # the newest migration; known here so that an up-to-date start need not load Alembic
 SQLITE_NAME = "spamd.db"
 HAS_COME_IN = """SELECT identity FROM decisions WHERE identity = :identity
     UNION SELECT identity FROM held WHERE identity = :identity"""

@@ -71,7 +71,7 @@ decisions = Table(
     Column("id", _Serial, primary_key=True),
     *_required(scan_id=Text, created=Double, mailbox=Text, sender=Text, subject=Text, message_id=Text),
     *_required(queue_id=Text, verdict=Text, probability=Double, reason=Text, action=Text),
-    *_required("", identity=Text, arrival=Text),
+    *_required("", identity=Text, arrival=Text, recipient=Text, sender_name=Text, grounds=Text, rival=Text),
     Index("ix_decisions_identity", "identity"),
     Index("ix_decisions_mailbox", "mailbox", "id"),
     Index("ix_decisions_created", "created"),

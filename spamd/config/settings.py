@@ -1,146 +1,44 @@
-"""Settings, from a TOML file and SPAMD_* environment variables. The environment wins."""
+"""Every setting, with its default."""
 
-import difflib
-import logging
 import os
-import re
 import socket
-import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainValidator,
-    ValidationError,
     model_validator,
 )
 
-from spamd import SpamdError
-from spamd.files import read_text
+from spamd.config.users import Users
+from spamd.config.values import (
+    ActionName,
+    Address,
+    AnyCase,
+    DnsList,
+    Domain,
+    Hop,
+    Listen,
+    MailAddress,
+    NameServer,
+    Networks,
+    Section,
+    UserPath,
+    mail_address,
+    split_list,
+)
 
 MAX_WORKERS = 256
-SYSTEM_CONFIG = Path("/etc/spamd/spamd.toml")
 SYSTEM_STATE = Path("/var/lib/spamd")
-
-
-@dataclass(frozen=True)
-class Address:
-    """A TCP host and port, or the path of a Unix socket."""
-
-    host: str = ""
-    port: int = 0
-    path: str = ""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        if text.startswith("unix:") and text != "unix:":
-            return cls(path=text.removeprefix("unix:"))
-        host, _, port = text.rpartition(":")
-        if not (host and port.isdecimal() and 0 < int(port) < 65536):
-            raise ValueError("expected host:port or unix:PATH")
-        return cls(host.strip("[]"), int(port))
-
-    def __str__(self) -> str:
-        if self.path:
-            return f"unix:{self.path}"
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-@dataclass(frozen=True)
-class NextHop:
-    """Where mail goes after spamd. A Maildir's folder is `address.path`."""
-
-    scheme: str
-    address: Address
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        scheme, _, rest = text.partition(":")
-        scheme = scheme.lower()
-        if scheme == "maildir" and rest:
-            return cls(scheme, Address(path=str(Path(rest).expanduser())))
-        if scheme in ("smtp", "lmtp") and rest.startswith("//"):
-            return cls(scheme, Address.parse(rest[2:].rstrip("/")))
-        raise ValueError("expected smtp://host:port, lmtp://host:port, lmtp://unix:PATH or maildir:PATH")
-
-    def __str__(self) -> str:
-        if self.scheme == "maildir":
-            return f"maildir:{self.address.path}"
-        return f"{self.scheme}://{self.address}"
-
-
-def _or_off(kind: type[Address] | type[NextHop]) -> PlainValidator:
-    def parse(value: object) -> Address | NextHop | None:
-        return None if str(value).lower() in ("", "off", "none") else kind.parse(str(value))
-
-    return PlainValidator(parse)
-
-
-def _split_list(value: object) -> object:
-    """In the environment a list is written `a,b` or `["a", "b"]`."""
-    if not isinstance(value, str):
-        return value
-    if value.lstrip().startswith("[") and not re.match(r"\s*\[[\w.]*:", value):  # as `[::1]:53` does
-        return tomllib.loads(f"items = {value}")["items"]
-    return value.replace(",", " ").split()
-
-
-def _mail_address(text: str) -> str:
-    if text and not ("@" in text and text.isprintable()):
-        raise ValueError("expected a mail address")
-    return text
-
-
-def _name_server(value: object) -> Address:
-    text = str(value)
-    has_port = text.count(":") == 1 or "]:" in text
-    try:
-        server = Address.parse(text) if has_port else Address(text.strip("[]"), 53)
-        ip_address(server.host)
-    except ValueError:
-        raise ValueError("expected an IP address, IP:port or [IPv6]:port") from None
-    return server
-
-
-def _dns_list(text: str) -> str:
-    zone = r"(domains:|allow:)?[\w-]{1,63}(\.[\w-]{1,63})+"
-    text = text.lower().removesuffix(".")
-    if not re.fullmatch(rf"spamhaus(:\w+)?|surbl|uribl|dnswl|spamcop|{zone}", text, re.ASCII):
-        raise ValueError(
-            "expected spamhaus, spamhaus:KEY, surbl, uribl, dnswl, spamcop, ZONE, domains:ZONE or allow:ZONE"
-        )
-    return text
 
 
 def _default_state_dir() -> Path:
     if os.geteuid() == 0 or SYSTEM_STATE.exists():
         return SYSTEM_STATE
     return Path.home() / ".local/state/spamd"
-
-
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Listen = Annotated[Address | None, _or_off(Address)]
-Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(str(text), False))]
-Networks = Annotated[tuple[Network, ...], BeforeValidator(_split_list)]
-NameServer = Annotated[Address, PlainValidator(_name_server)]
-DnsList = Annotated[str, AfterValidator(_dns_list)]
-Domain = Annotated[str, AnyCase]
-MailAddress = Annotated[str, AnyCase, AfterValidator(_mail_address)]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
-ActionName = Annotated[Literal["deliver", "tag", "hold", "reject"], AnyCase]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
 class Smtp(Section):
@@ -226,20 +124,6 @@ class Reports(Section):
         return self
 
 
-class Users(Section):
-    default_domain: Domain = Field("", description="Added to a login or address that has no domain.")
-    domains: Annotated[tuple[Domain, ...], BeforeValidator(_split_list)] = Field(
-        (),
-        description="The site's other domains. Forgeries of these are caught; only they get digests.",
-    )
-    delimiter: str = Field("+", description="Any of these characters starts an address's plus-tag.")
-    alias_file: UserPath | None = Field(None, description="Lines of `alias mailbox`.")
-
-    @cached_property
-    def all_domains(self) -> frozenset[str]:
-        return frozenset(filter(None, (self.default_domain, *self.domains)))
-
-
 class Authentication(Section):
     server_id: Domain = Field(
         "",
@@ -249,12 +133,12 @@ class Authentication(Section):
 
 
 class Dns(Section):
-    servers: Annotated[tuple[NameServer, ...] | None, BeforeValidator(_split_list)] = Field(
+    servers: Annotated[tuple[NameServer, ...] | None, BeforeValidator(split_list)] = Field(
         None,
         description="The resolvers, as `IP` or `IP:port`. Default: the system's. An empty list turns the "
         "network checks off.",
     )
-    lists: Annotated[tuple[DnsList, ...], BeforeValidator(_split_list)] = Field(
+    lists: Annotated[tuple[DnsList, ...], BeforeValidator(split_list)] = Field(
         (),
         description="The block and allow lists to ask: `spamhaus`, `surbl`, `uribl`, `dnswl`, `spamcop`, "
         "or any zone. See [DNS](dns.md).",
@@ -266,7 +150,7 @@ class Quarantine(Section):
 
 
 class Digest(Section):
-    sender: Annotated[str, AfterValidator(_mail_address)] = Field(
+    sender: Annotated[str, AfterValidator(mail_address)] = Field(
         "", description="The From address of digests. Setting it turns them on."
     )
     hours: float = Field(24, gt=0, description="The least time between two digests to one mailbox.")
@@ -297,7 +181,7 @@ class Settings(Section):
         le=MAX_WORKERS,
         description="Processes that judge mail. Default: one a core, four at most.",
     )
-    relay: Annotated[NextHop | None, _or_off(NextHop)] = Field(
+    relay: Hop = Field(
         None,
         description="The next hop: `smtp://host:port`, `lmtp://host:port`, `lmtp://unix:PATH` or "
         "`maildir:PATH`. The proxies, holding and digests need it.",
@@ -345,59 +229,3 @@ class Settings(Section):
                 "digest.sender needs users.default_domain or users.domains, to know who is local"
             )
         return self
-
-
-def known_keys() -> list[str]:
-    keys = []
-    for name, field in Settings.model_fields.items():
-        section = getattr(field.annotation, "model_fields", None)
-        keys += [f"{name}.{key}" for key in section] if section else [name]
-    return keys
-
-
-def load_settings(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
-    if path is None and environment.get("SPAMD_CONFIG"):
-        path = Path(environment["SPAMD_CONFIG"])
-    if path is None and SYSTEM_CONFIG.exists():
-        path = SYSTEM_CONFIG
-    try:
-        values = _lower_keys(tomllib.loads(read_text(path))) if path else {}
-    except tomllib.TOMLDecodeError as error:
-        raise SpamdError(f"{path} is not valid TOML: {error}") from None
-    _overlay(values, environment)
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
-        raise SpamdError(f"the configuration is not valid:\n{problems}") from None
-
-
-def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower(): _lower_keys(item) if isinstance(item, dict) else item for key, item in table.items()}
-
-
-def _overlay(values: dict[str, Any], environment: Mapping[str, str]) -> None:
-    for variable, text in environment.items():
-        if not variable.startswith("SPAMD_") or variable == "SPAMD_CONFIG":
-            continue
-        name = variable.removeprefix("SPAMD_").lower()
-        section, _, key = name.partition("__")
-        if key:
-            if isinstance(table := values.setdefault(section, {}), dict):
-                table[key] = text
-        elif name in Settings.model_fields or difflib.get_close_matches(name, known_keys(), cutoff=0.8):
-            values[name] = text
-        else:
-            # Not even a misspelling: container platforms add variables such as SPAMD_SERVICE_HOST.
-            logging.getLogger("spamd").warning("%s is not a setting, and is ignored", variable)
-
-
-def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(key, known_keys(), cutoff=0.4)
-        return f"{key}: unknown key; expected one such as {', '.join(nearest or Settings.model_fields)}"
-    message = str(problem["msg"]).removeprefix("Value error, ")
-    if isinstance(problem["input"], dict):
-        return f"{key}: {message}" if key else message
-    return f"{key}: {message}, not {problem['input']!r}"
