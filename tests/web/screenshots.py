@@ -4,14 +4,11 @@ python -m tests.web.screenshots FOLDER
 """
 
 import random
-import shutil
 import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
-
-from playwright.sync_api import sync_playwright
 
 import spamd.site
 from spamd.admin import preferences
@@ -20,6 +17,7 @@ from spamd.learning.labels import report
 from spamd.records import Decision, Label, Source
 from spamd.store import decisions, labels
 from tests.support import Site, evidence_of, made_up, mail
+from tests.web.browsing import chromium
 from tests.web.rows import BOB, hold
 
 INVOICE = """Hello Bob,
@@ -59,17 +57,6 @@ ADMINS_PAGES = (
     "explain",
     "explain?id=1",
 )
-
-
-@contextmanager
-def chromium():
-    program = shutil.which("chromium")
-    assert program, "chromium is not on PATH"
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=program)) as browser,
-    ):
-        yield browser
 
 
 def furnish(node):
