@@ -1,14 +1,29 @@
 """The `[users]` section: the site's domains and mailboxes."""
 
+import tomllib
+from collections import defaultdict
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-)
+from pydantic import BeforeValidator, Field
 
+from spamd import SpamdError
 from spamd.config.values import Domain, Section, UserPath, split_list
+from spamd.files import read_lines
+
+ROLES = "abuse accounts admin billing contact help hostmaster info jobs office postmaster sales support team"
+POSTFIX_KINDS = ("postfix", "delimiter", "domain", "mailbox", "alias")
+
+
+def _pairs(value: object) -> object:
+    """Of a table, since settings are hashed. In the environment it is written `{"a@example.org" = "b"}`."""
+    table = tomllib.loads(f"table = {value}")["table"] if isinstance(value, str) else value or {}
+    if not (isinstance(table, dict) and all(isinstance(one, str) for one in table.values())):
+        raise ValueError('expected a table of lines such as "sales@example.org" = "ann@example.org"')
+    return tuple(table.items())
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 
 
 class Users(Section):
@@ -17,9 +32,44 @@ class Users(Section):
         (),
         description="The site's other domains. Forgeries of these are caught; only they get digests.",
     )
-    delimiter: str = Field("+", description="Any of these characters starts an address's plus-tag.")
-    alias_file: UserPath | None = Field(None, description="Lines of `alias mailbox`.")
+    delimiter: str = Field(
+        "+", description="Any of these characters starts an address's plus-tag. Unless set, Postfix's counts."
+    )
+    mailboxes: Names = Field(
+        (), description="People's own mailboxes. Only these get digests. See [Mailboxes](mailboxes.md)."
+    )
+    mailbox_file: UserPath | None = Field(
+        None, description="More of them, one a line, as `doveadm user '*'` prints them."
+    )
+    alias_file: UserPath | None = Field(
+        None, description="Lines of `alias target, ...`. An alias of `@domain` is a catch-all."
+    )
+    postfix_file: UserPath | None = Field(
+        None,
+        description="More domains, mailboxes and aliases, which `spamd setup postfix` takes from Postfix.",
+    )
+    shared: Names = Field(
+        tuple(ROLES.split()),
+        description="Mailboxes that several people read. A name with no domain counts in every domain.",
+    )
+    owners: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
+        (), description='Who gets the digests of a list or shared mailbox: `{"sales@example.org" = "ann"}`.'
+    )
 
     @cached_property
     def all_domains(self) -> frozenset[str]:
-        return frozenset(filter(None, (self.default_domain, *self.domains)))
+        return frozenset(filter(None, (self.default_domain, *self.domains, *self.from_postfix["domain"])))
+
+    @cached_property
+    def from_postfix(self) -> dict[str, list[str]]:
+        """The lines of `postfix_file`, by their first word."""
+        found: dict[str, list[str]] = defaultdict(list)
+        try:
+            for number, line in read_lines(self.postfix_file) if self.postfix_file else ():
+                kind, _, value = line.partition(" ")
+                if kind not in POSTFIX_KINDS:
+                    raise SpamdError(f"{self.postfix_file}, line {number}: cannot read {line[:100]!r}")
+                found[kind].append(value)
+        except SpamdError as error:
+            raise SpamdError(f"{error}; `spamd setup postfix --refresh` writes it") from None
+        return found
