@@ -1,18 +1,15 @@
 """The JSON API. The administrator's token may name any user; a link's secret stands for its own."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
-from spamd import SpamdError
-from spamd.admin import history
 from spamd.admin.links import Visitor
 from spamd.judging.verdict import Category, Reason
 from spamd.judging.weighed import weighed
-from spamd.learning.labels import report
 from spamd.mailboxes import one_user
 from spamd.quarantine import hold
 from spamd.quarantine import release as quarantine
@@ -22,11 +19,16 @@ from spamd.site import Site
 from spamd.templating import utc
 from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
 
-# The guard has checked the token already; this only tells OpenAPI of it.
-router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer())])
+
+def make_router() -> APIRouter:
+    # The guard has checked the token already; this only tells OpenAPI of it.
+    return APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer())])
+
+
+router = make_router()
 
 Limit = Annotated[int, Field(ge=1, le=1000)]
-_TAKES_A_MESSAGE = {"requestBody": {"required": True, "content": {"message/rfc822": {}}}}
+TAKES_A_MESSAGE = {"requestBody": {"required": True, "content": {"message/rfc822": {}}}}
 
 
 class Whose(BaseModel):
@@ -41,19 +43,8 @@ class Whose(BaseModel):
         return named
 
 
-class Marking(Whose):
-    label: Literal["spam", "ham"]
-    site: bool = Field(False, description="Instead of `user`: the administrator's label, for everybody.")
-
-
 class Listing(Whose):
     offset: int = Field(0, ge=0, le=10**9)
-    limit: Limit = 100
-
-
-class Searching(Whose):
-    q: str = Field("", max_length=1000, description="Words, as for `spamd history`.")
-    before: int = Field(history.NEWEST, ge=0, le=history.NEWEST, description="An earlier answer's `next`.")
     limit: Limit = 100
 
 
@@ -73,12 +64,6 @@ class Checked(Judged):
     points: float
     signals: list[str]
     signal_details: list[SignalDetail]
-
-
-class Marked(BaseModel):
-    user: str | None
-    label: Literal["spam", "ham"]
-    new: bool = Field(description="False if that user had said so already.")
 
 
 class Recorded(Judged):
@@ -107,19 +92,6 @@ class HeldMessages(BaseModel):
     messages: list[HeldMessage]
 
 
-class Decided(Recorded):
-    id: str = Field(description="As in the X-Spamd-Verdict header.")
-    action: str
-    message_id: str
-    queue_id: str
-    held_id: int | None = Field(description="While the message is still held.")
-
-
-class Decisions(BaseModel):
-    decisions: list[Decided]
-    next: int | None = Field(description="Pass it as `before` for older ones.")
-
-
 async def _message(request: Request) -> bytes:
     if request.headers.get("content-type", "").lower().startswith(("multipart/form", "application/json")):
         raise HTTPException(415, "Send the message itself as the body, not in a form or in JSON.")
@@ -134,7 +106,7 @@ Raw = Annotated[bytes, Depends(_message)]
 Mailbox = Annotated[str | None, Depends(_mailbox)]
 
 
-@router.post("/check", openapi_extra=_TAKES_A_MESSAGE)
+@router.post("/check", openapi_extra=TAKES_A_MESSAGE)
 def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
     verdict = judge(site, raw, mailbox or SITE)
@@ -146,16 +118,6 @@ def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
         signals=[signal.name for signal in verdict.signals],
         signal_details=[SignalDetail(**one._asdict()) for one in weighed(verdict, site)],
     )
-
-
-@router.post("/mark", openapi_extra=_TAKES_A_MESSAGE)
-def mark(site: TheSite, visitor: TheVisitor, marking: Annotated[Marking, Query()], raw: Raw) -> Marked:
-    """Reports the message in the body. The report decides that user's next near-copy."""
-    mailbox = marking.mailbox(site, visitor)
-    if marking.site != (mailbox is None):
-        raise SpamdError("give either user, or site=true with the administrator's token")
-    is_new = report(site, raw, mailbox or SITE, spam=marking.label == "spam", source=Source.API).is_new
-    return Marked(user=mailbox, label=marking.label, new=is_new)
 
 
 @router.get("/quarantine")
@@ -196,13 +158,3 @@ def confirm_spam(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
 def delete_held(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
     """Deletes it, and learns nothing."""
     quarantine.delete(site, held_id, mailbox)
-
-
-@router.get("/history")
-def search(site: TheSite, visitor: TheVisitor, asked: Annotated[Searching, Query()]) -> Decisions:
-    """Verdicts as they were made, newest first."""
-    found = history.search(site, asked.q, asked.mailbox(site, visitor), asked.limit, asked.before)
-    return Decisions(
-        decisions=[Decided.of(made, id=made.scan_id, held_id=held_id) for _, made, held_id in found],
-        next=found[-1].position if len(found) == asked.limit else None,
-    )

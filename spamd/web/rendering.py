@@ -12,8 +12,17 @@ from spamd.records import Source
 from spamd.templating import templates_in
 
 _HERE = Path(__file__).parent
+
+
+def _joined(common: str) -> str:
+    """That static file, and then by name the others of its kind, so that they can refine it."""
+    first = _HERE / "static" / common
+    others = sorted(set(first.parent.glob(f"*{first.suffix}")) - {first})
+    return "".join(path.read_text("utf-8") for path in (first, *others))
+
+
 # They are part of each page, so that there is nothing to fetch without a link.
-_STYLE, _SCRIPT = ((_HERE / "static" / name).read_text("utf-8") for name in ("style.css", "script.js"))
+_STYLE, _SCRIPT = _joined("style.css"), _joined("script.js")
 
 _WORDS: dict[StrEnum, str] = {
     **REASON_IN_WORDS,

@@ -12,7 +12,7 @@ from spamd import SpamdError, __version__
 from spamd.admin.links import Keys
 from spamd.pipeline.counters import Counters
 from spamd.site import Site
-from spamd.web import admin, api, choices, errors, monitoring, pages
+from spamd.web import admin, api, api_history, choices, errors, held, history, monitoring, pages, reports
 from spamd.web.guard import Guard
 
 REFRESH_SECONDS = 1.0
@@ -32,8 +32,9 @@ def create_app(site: Site, counters: Counters, keys: Keys) -> FastAPI:
     for kind in errors.EXPECTED:
         app.add_exception_handler(kind, errors.error_response)
     app.add_middleware(Guard, keys=keys, settings=site.settings)
-    for router in (monitoring.router(site, counters), api.router, pages.router, choices.router, admin.router):
-        app.include_router(router)
+    app.include_router(monitoring.router(site, counters))
+    for module in (api, api_history, pages, held, history, reports, choices, admin):
+        app.include_router(module.router)
     return app
 
 
