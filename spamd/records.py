@@ -34,6 +34,7 @@ class Label(NamedTuple):
     sender: str
     subject: str
     content: bytes  # packed evidence; for settled mail, only its vector
+    disputed: bool = False  # a user's report, when the site's model was sure of the opposite
 
     @classmethod
     def of(cls, evidence: Evidence, mailbox: str, spam: bool, source: Source, created: float) -> Self:
@@ -59,6 +60,8 @@ class Selection(NamedTuple):
     since: float | None = None
     until: float | None = None
     before_id: int | None = None
+    spam: bool | None = None
+    disputed: bool | None = None
 
 
 class Progress(NamedTuple):

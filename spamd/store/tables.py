@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -50,8 +51,10 @@ labels = Table(
     Column("id", _Serial, primary_key=True, autoincrement=False),
     *_required(mailbox=Text, identity=Text, spam=Boolean, source=Text, created=Double),
     *_required(sender=Text, subject=Text, content=LargeBinary),
+    Column("disputed", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("identity", "mailbox"),
     Index("ix_labels_mailbox", "mailbox", "id"),
+    Index("ix_labels_disputed", "disputed", "id", "mailbox", "source", "created", "spam"),  # for any filter
     Index("ix_labels_source", "source", "spam", "created"),
 )
 
@@ -87,6 +90,15 @@ decision_tallies = Table(
     Column("verdict", Text, primary_key=True),
     Column("band", Integer, primary_key=True),  # of the probability
     Column("number", Integer, nullable=False),
+)
+
+# The search's index, made like the tallies. It holds hashes, and no text.
+decision_words = Table(
+    "decision_words",
+    metadata,
+    Column("segment", BigInteger, primary_key=True),
+    Column("bucket", Integer, primary_key=True),
+    Column("postings", LargeBinary, nullable=False),
 )
 
 # A held message is stored once, however many recipients it is held for.
