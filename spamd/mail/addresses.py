@@ -57,11 +57,34 @@ def read_mailboxes(value: str) -> list[Mailbox]:
 def spellings(address: str) -> list[str]:
     """The ways in which a person may have listed this address: with its domain in ASCII, and in Unicode."""
     local, _, domain = address.lower().rpartition("@")
-    domains = [domain := _ascii_domain(domain)]
+    domains = [domain := ascii_domain(domain)]
     if "xn--" in domain:
-        with suppress(UnicodeError):
-            domains.append(domain.encode().decode("idna"))
+        domains.append(unicode_domain(domain))
     return [f"{local}@{domain}" for domain in domains] if "@" in address else []
+
+
+def ascii_domain(domain: str) -> str:
+    """As the DNS has it. The standard library would turn ß into ss, which is another owner's domain."""
+    domain = domain.lower()
+    if not domain.isascii():
+        import idna
+
+        domain = domain[-MAX_CHARS:]
+        with suppress(UnicodeError):
+            domain = idna.encode(domain, uts46=True).decode()
+        with suppress(UnicodeError):  # what only the older rules allow, such as emoji
+            domain = domain.encode("idna").decode()
+    return domain.rstrip(".")
+
+
+def unicode_domain(domain: str) -> str:
+    import idna
+
+    with suppress(UnicodeError):
+        return idna.decode(domain)
+    with suppress(UnicodeError):
+        return domain.encode().decode("idna")
+    return domain
 
 
 @lru_cache(16)
@@ -105,7 +128,7 @@ def _address(text: str) -> str:
     local, _, domain = _ROUTE.sub("", text).rpartition("@")
     local = _local_part(local)
     # What is too long is cut from the left, since a block goes by how the domain ends.
-    domain = _ascii_domain(re.sub(r" ?\. ?", ".", domain.strip()).partition(" ")[0].strip("\"'(),;:"))
+    domain = ascii_domain(re.sub(r" ?\. ?", ".", domain.strip()).partition(" ")[0].strip("\"'(),;:"))
     domain = domain[2 - MAX_CHARS :]
     return printable(f"{local.lower()[: MAX_CHARS - 1 - len(domain)]}@{domain}") if domain else ""
 
@@ -119,11 +142,3 @@ def _local_part(text: str) -> str:
     if len(read) == 1 and read[0][1].endswith("@domain"):
         text = read[0][1].removesuffix("@domain")
     return plain[1] if (plain := _NEEDS_NO_QUOTES.fullmatch(text)) else text
-
-
-def _ascii_domain(domain: str) -> str:
-    domain = domain.lower()
-    if not domain.isascii():
-        with suppress(UnicodeError):
-            domain = domain[-MAX_CHARS:].encode("idna").decode()
-    return domain.rstrip(".")
