@@ -21,6 +21,8 @@ class Source(StrEnum):
     API = "api"
     RELEASE = "release"
     FORWARD = "forward"  # to a report address
+    ADMIN = "admin"  # the administrator settled this mailbox's held mail
+    CAMPAIGN = "campaign"  # the same, for a further copy in one click: the site learns only from the first
     SETTLED = "settled"  # nobody said so: it was delivered as ham and drew no report
 
 
@@ -147,6 +149,45 @@ class Held(NamedTuple):
     points: float
     told: bool = False
     claimed_until: float = 0.0
+    sender_name: str = ""  # the display name in From
+    campaign: str = ""  # the same for all its near-copies; empty until it is known
+    authenticated: bool = False  # the domain in From answers for it
+    hidden: bool = False  # as spam, or deleted; it can be brought back until it expires
+
+
+class Fate(StrEnum):
+    """What became of a held message."""
+
+    HELD = "held"  # nothing yet
+    RELEASED = "released"
+    SPAM = "spam"  # hidden, and reported
+    DELETED = "deleted"  # hidden
+    RESTORED = "restored"  # brought back, and so held again
+    EXPIRED = "expired"  # and delivered, tagged
+
+
+class Actor(StrEnum):
+    """Who settled a held message."""
+
+    USER = "user"
+    ADMIN = "admin"  # on the pages, or by the API
+    COMMAND = "command"
+    EXPIRY = "expiry"
+
+
+class Step(NamedTuple):
+    """One thing that was done to a claim on a held message."""
+
+    held_id: int
+    scan_id: str
+    mailbox: str
+    recipient: str  # as in its decision
+    fate: str
+    actor: str
+    created: float
+    deed: str  # the same for all that one click or command did
+    label: int = 0  # the id of the label that it gave, if any
+    earlier: str = ""  # JSON: the label that this one replaced
 
 
 class Tally(NamedTuple):

@@ -88,14 +88,15 @@ def _teach_label(model: Model, label: Label, vector: Vector, evidence: Evidence)
     lesson = _Lesson(label, evidence, whole, own, weight, score if is_ready else None)
 
     is_for_sender = _is_about_the_sender(lesson, is_notice)
-    if _is_learned_already(model, lesson):
+    is_further_copy = label.source == Source.CAMPAIGN
+    if is_further_copy or _is_learned_already(model, lesson):
         teaches_site = False
     elif label.mailbox == SITE:
         teaches_site = True
     else:
         teaches_site = _may_teach_site(model, lesson, is_for_sender)
         is_for_sender &= not (teaches_site and label.spam)  # many senders have it, so it is a campaign
-    if teaches_site or not (label.spam and _others_may_want(lesson)):
+    if teaches_site or not (is_further_copy or (label.spam and _others_may_want(lesson))):
         reputation.learn(label.mailbox, spam=label.spam)
     if teaches_site:
         classifier.signals.learn(names, score, spam=label.spam)

@@ -3,11 +3,13 @@
 import json
 import time
 from collections.abc import Iterable
+from typing import Any
 
 from spamd import SpamdError
-from spamd.evidence import Evidence
+from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.verdict import Outcome
 from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.text import printable
 from spamd.quarantine import campaigns
 from spamd.records import Held
 from spamd.site import Site
@@ -28,9 +30,13 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
         envelope = json.dumps([evidence.envelope.sender, evidence.envelope.parameters, *recipient])
         about = evidence.identity, envelope, evidence.sender, evidence.subject
         judged = verdict.category.value, verdict.probability, verdict.reason.value, verdict.points
-        claims.append(Held(0, scan_id, now, mailbox, *about, *judged))
+        claims.append(Held(0, scan_id, now, mailbox, *about, *judged, **_author(evidence)))
     held.add(site.database, raw, claims, campaigns.sketch(evidence))
     return True
+
+
+def _author(evidence: Evidence) -> dict[str, Any]:
+    return {"sender_name": evidence.sender_name, "authenticated": AUTHENTICATED in evidence.signal_names}
 
 
 def fetch(site: Site, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes]:
@@ -50,3 +56,9 @@ def count(site: Site, mailbox: str | None) -> int:
 def envelope_of(claim: Held) -> Envelope:
     sender, parameters, *recipient = json.loads(claim.envelope)
     return Envelope(sender, (Recipient(*recipient),), parameters)
+
+
+def recipient_of(claim: Held) -> str:
+    """As in its decision: the address that it was sent to, if that is not the mailbox's name."""
+    address = envelope_of(claim).recipients[0].address
+    return "" if address == claim.mailbox else printable(address)

@@ -55,6 +55,10 @@ def ids_by_scan(database: Database, scan_ids: Sequence[str]) -> dict[tuple[str, 
     return {(row.scan_id, row.mailbox): row.id for row in database.rows(query)}
 
 
+def of_scans(database: Database, scan_ids: Sequence[str]) -> list[Held]:
+    return [*map(Held._make, database.rows(select(held).where(held.c.scan_id.in_(scan_ids))))]
+
+
 def count(database: Database, mailbox: str | None = None) -> int:
     return database.column(select(func.count()).select_from(held).where(*_of(mailbox)))[0]
 

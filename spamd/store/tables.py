@@ -106,7 +106,7 @@ held_messages = Table(
     "held_messages",
     metadata,
     Column("scan_id", Text, primary_key=True),
-    Column("sketch", LargeBinary),  # of its wording, to find campaigns; none if it is too short
+    Column("sketch", LargeBinary),  # of its campaign's first message, which later ones are compared with
     Column("raw", LargeBinary, nullable=False),
 )
 
@@ -120,11 +120,38 @@ held = Table(
     *_required(sender=Text, subject=Text, verdict=Text, probability=Double, reason=Text, points=Double),
     Column("told", Boolean, nullable=False),  # a digest has listed it
     Column("claimed_until", Double, nullable=False),  # somebody is delivering it
+    *_required("", sender_name=Text, campaign=Text),  # a campaign is named by the scan that began it
+    Column("authenticated", Boolean, nullable=False, server_default=false()),
+    Column("hidden", Boolean, nullable=False, server_default=false()),  # as spam, or deleted
     Index("ix_held_scan", "scan_id"),
-    Index("ix_held_mailbox", "mailbox", "probability"),
+    Index("ix_held_mailbox", "mailbox", "hidden", "probability"),
+    Index("ix_held_campaign", "campaign", "hidden", "mailbox", "id"),
+    Index("ix_held_hidden", "hidden", "id"),
     Index("ix_held_identity", "identity"),
     Index("ix_held_created", "created"),
     sqlite_autoincrement=True,  # an id in an old list must never come to mean another message
+)
+
+# Hashes that near-copies are likely to share, by which a new message finds its campaign.
+campaign_keys = Table(
+    "campaign_keys",
+    metadata,
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    *_required(campaign=Text, seen=Double),
+    Index("ix_campaign_keys_seen", "seen"),
+)
+
+# Each step in a held message's life. The last one says where it is now.
+fates = Table(
+    "fates",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    *_required(held_id=BigInteger, scan_id=Text, mailbox=Text, recipient=Text),
+    *_required(fate=Text, actor=Text, created=Double, deed=Text, label=BigInteger, earlier=Text),
+    Index("ix_fates_scan", "scan_id"),
+    Index("ix_fates_deed", "deed"),
+    Index("ix_fates_created", "created"),
+    sqlite_autoincrement=True,
 )
 
 correspondents = Table(

@@ -37,6 +37,8 @@ _WORDS: dict[StrEnum, str] = {
     Source.API: "the API",
     Source.FORWARD: "a forwarded message",
     Source.RELEASE: "a release",
+    Source.ADMIN: "the administrator",
+    Source.CAMPAIGN: "the administrator, with a whole campaign",
 }
 
 

@@ -1,0 +1,40 @@
+"""Where a message is that was held."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spamd.quarantine.hold import recipient_of
+from spamd.records import Actor, Decision, Fate
+from spamd.site import Site
+from spamd.store import fates, held
+
+
+class Whereabouts(NamedTuple):
+    fate: Fate
+    time: float
+    actor: Actor | None  # None until somebody acts on it
+    held_id: int | None  # while it is stored: held, or hidden and not yet expired
+
+
+def whereabouts(site: Site, decisions: Sequence[Decision]) -> list[Whereabouts | None]:
+    """For each of a page of decisions. None if it was never held, or let go before fates were recorded."""
+    if not (scan_ids := [made.scan_id for made in decisions if made.action == "hold"]):
+        return [None] * len(decisions)
+    claims = held.of_scans(site.database, scan_ids)
+    stored = {claim.id for claim in claims}
+    found = {
+        (claim.scan_id, claim.mailbox, recipient_of(claim)): Whereabouts(
+            Fate.HELD, claim.created, None, claim.id
+        )
+        for claim in claims
+    }
+    for step in fates.of_scans(site.database, scan_ids):
+        held_id = step.held_id if step.held_id in stored else None
+        where = Whereabouts(Fate(step.fate), step.created, Actor(step.actor), held_id)
+        found[step.scan_id, step.mailbox, step.recipient] = where
+    by_mailbox = {key[:2]: where for key, where in found.items()}  # older decisions name no recipient
+    return [
+        found.get((made.scan_id, made.mailbox, made.recipient))
+        or by_mailbox.get((made.scan_id, made.mailbox))
+        for made in decisions
+    ]
