@@ -28,6 +28,7 @@ class Signal(NamedTuple):
 
 # The signals that other code goes by.
 GTUBE_FOUND = "gtube.found"
+PROGRAM = "attachment.program"
 AUTHENTICATED = "auth.pass"  # the domain in From answers for the message
 UNAUTHENTICATED = "auth.fail"  # it came from outside, every lookup was answered, and that domain does not
 INDIRECT = "auth.indirect"  # it came through a list or a forwarder that proved who it is
@@ -44,6 +45,7 @@ class Evidence(NamedTuple):
     signals: Sequence[Signal] = ()
     message_id: str = ""
     sender_name: str = ""  # the display name in From
+    passed: frozenset[int] = frozenset()  # the tests of today's rules that it passes; never stored
 
     @classmethod
     def of(cls, message: Message, envelope: Envelope, signals: Sequence[Signal]) -> Self:
@@ -96,6 +98,7 @@ class Evidence(NamedTuple):
         uncut = self.excerpt.uncut and self.excerpt.whole_text(STORED_CHARS)
         excerpt = self.excerpt._asdict() | {"uncut": uncut}
         record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": excerpt}
+        del record["passed"]
         return zstandard.compress(json.dumps(record, ensure_ascii=False).encode(errors="replace"), 1)
 
     @classmethod

@@ -129,7 +129,7 @@ class Decision(NamedTuple):
     recipient: str = ""  # the address that it was sent to, if that is not the mailbox's name
     sender_name: str = ""  # the display name in From
     grounds: str = ""  # JSON: the rule, thresholds and weights that it rested on
-    rival: str = ""  # "spam" or "ham", as the other filter said in a trial
+    rival: str = ""  # "spam", "ham" or "unmarked", by the other filter; empty if there was none
 
 
 class Held(NamedTuple):

@@ -20,6 +20,7 @@ class Origin(NamedTuple):
     login: str = ""  # whom the mail server authenticated, if anybody
     is_inside: bool = False  # it was written on one of the site's own machines, under the site's name
     is_outgoing: bool = False  # by a login, or from inside to the outside
+    entry: str = ""  # the client for rules: private, or one of the site's machines, too
 
 
 class Incoming(NamedTuple):

@@ -29,6 +29,7 @@ from spamd.checks import (
     sender,
     shape,
 )
+from spamd.checks.conditions import passed_tests
 from spamd.evidence import Evidence, Signal
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import read_message
@@ -81,7 +82,9 @@ def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
     if origin.client or origin.login:
         client, helo = (origin.client, origin.helo) if origin.client else (envelope.client, envelope.helo)
         envelope = envelope._replace(client=client, helo=helo, login=origin.login)
-    return Evidence.of(incoming.message, envelope, signals)
+    evidence = Evidence.of(incoming.message, envelope, signals)
+    rulebook = site.settings.rulebook
+    return evidence._replace(passed=passed_tests(incoming, rulebook)) if rulebook.fields else evidence
 
 
 @cache

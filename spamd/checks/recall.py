@@ -33,7 +33,8 @@ def recall(
 def _evidence(incoming: Incoming, arrival: Arrival | None, site: Site) -> Evidence:
     if arrival:
         envelope, signals = arrival
-        origin = Origin(is_inside=any(signal.name == route.INSIDE for signal in signals))
+        is_inside = any(signal.name == route.INSIDE for signal in signals)
+        origin = Origin(is_inside=is_inside, entry=envelope.client)
         evidence = gather.complete(incoming._replace(envelope=envelope, origin=origin), signals.copy(), site)
         once = {signal[:3]: signal._replace(mailbox="") for signal in evidence.signals}
         return evidence._replace(signals=[*once.values()])

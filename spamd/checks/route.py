@@ -7,13 +7,12 @@ a wrong client fails SPF, and outgoing mail is not filtered.
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, tee
 
 from spamd.checks import Incoming, Origin
 from spamd.config import Settings
 from spamd.evidence import OUTGOING, Signal
-from spamd.mail.domains import domain_of
+from spamd.mail.domains import MAX_HOST_CHARS, domain_of, within
 from spamd.mail.envelope import Envelope, Via
 from spamd.mail.message import Message
 from spamd.mail.networks import is_private
@@ -46,25 +45,31 @@ def trace(message: Message, envelope: Envelope, settings: Settings) -> Origin:
         sender, is_sure = shown if sender is None else sender, bool(told.address) or envelope.via is Via.EXIM
         if told.address:
             top, hops = _as_told(told, top, hops, settings)
+    hops, again = tee(hops)
     last, login, is_inside = _walk(top, hops, settings, is_sure=is_sure)
     if login is not None:
         return Origin(*_client(last, settings), sender, login or _name(sender), is_outgoing=True)
+    entry = _entry(chain([top], again), settings)
     # A stranger behind NAT has a private address too, and must not get past the checks by the envelope alone.
     writer, is_private_client = sender or message.sender, last.address is not None
     names = (writer, message.sender) if is_private_client else (writer,)
     if is_inside and all(_is_own_name(_domain(name), settings) for name in names):
-        return Origin(sender=sender, is_inside=True, is_outgoing=_leaves_the_site(envelope, settings))
+        return Origin(
+            sender=sender, is_inside=True, is_outgoing=_leaves_the_site(envelope, settings), entry=entry
+        )
     if is_inside and not is_private_client and _LOCAL_ADDRESS.fullmatch(writer):
-        return Origin(sender=sender, is_inside=True)
-    return Origin(*_client(last, settings), sender)
+        return Origin(sender=sender, is_inside=True, entry=entry)
+    return Origin(*_client(last, settings), sender, entry=entry)
 
 
 def trace_stored(message: Message, settings: Settings) -> Origin:
     """Of stored mail that spamd has no record of."""
-    hops = dropwhile(_is_inside_provider, islice(read_hops(message.head), MOST_HOPS))
+    hops: Iterator[Hop] = dropwhile(_is_inside_provider, islice(read_hops(message.head), MOST_HOPS))
     top, sender = _top(hops)
+    hops, again = tee(hops)
     last, login, _ = _walk(top, hops, settings, is_sure=False)
-    return Origin(*_client(last, settings), sender) if login is None else Origin()
+    entry = _entry(chain([top], again), settings)
+    return Origin(*_client(last, settings), sender, entry=entry) if login is None else Origin()
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
@@ -128,6 +133,19 @@ def _walk(
     return unbelieved, relayed_login, is_ours
 
 
+def _entry(hops: Iterable[Hop], settings: Settings) -> str:
+    """The first address that is not the site's, or else the machine that wrote it. Never a mere relay's."""
+    writer = None
+    for count, hop in enumerate(hops if "client" in settings.rulebook.fields else (), 1):
+        if hop.kind is Kind.OTHER or hop.was_delivered or count >= MOST_HOPS:
+            return ""
+        if not (hop.kind is Kind.LOCAL or _is_own(hop.address, settings)):
+            return str(hop.address or "")
+        if hop.address and not (writer and hop.address.is_loopback):
+            writer = hop.address
+    return str(writer or "")
+
+
 def _client(hop: Hop, settings: Settings) -> tuple[str, str]:
     is_public = hop.address and not (is_private(hop.address) or _is_own(hop.address, settings))
     return (str(hop.address), hop.helo) if is_public else ("", "")
@@ -137,11 +155,11 @@ def _is_own(address: IpAddress | None, settings: Settings) -> bool:
     return address is not None and (address.is_loopback or any(address in n for n in settings.own_networks))
 
 
-@lru_cache(1024)
 def _is_own_name(name: str, settings: Settings) -> bool:
     """One of the site's domains, a name below one, or this machine."""
-    domains = settings.users.all_domains
-    return name == settings.hostname.lower() or any(f".{name}".endswith(f".{one}") for one in domains)
+    return name == settings.hostname.lower() or bool(
+        within(name[-MAX_HOST_CHARS:], settings.users.all_domains)
+    )
 
 
 def _leaves_the_site(envelope: Envelope, settings: Settings) -> bool:

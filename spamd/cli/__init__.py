@@ -18,10 +18,10 @@ from spamd.cli.context import config_option
 
 _COMMANDS = {  # a module, then its commands
     "serve": "serve", "status": "status", "doctor": "doctor", "setup": "setup", "train": "train",
-    "feedback": "mark forget feedback", "retrain": "retrain", "check": "check explain",
+    "feedback": "mark forget feedback", "retrain": "retrain", "check": "check", "explain": "explain",
     "preferences": "allow block unlist thresholds preferences", "quarantine": "quarantine",
     "senders": "senders", "history": "history", "links": "link token", "backup": "backup restore",
-    "evaluate": "evaluate", "tune": "tune", "words": "words",
+    "trial": "trial", "evaluate": "evaluate", "tune": "tune", "words": "words",
 }  # fmt: skip
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
 

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from spamd import SpamdError
+from spamd.config.rules import BadPattern, Rule
 from spamd.config.settings import Settings
 from spamd.files import read_text
 
@@ -40,12 +41,14 @@ def load_settings(path: Path | None = None, environment: Mapping[str, str] = os.
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
+        problems = "\n".join(f"  {_describe(problem, values)}" for problem in error.errors())
         raise SpamdError(f"the configuration is not valid:\n{problems}") from None
 
 
-def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower(): _lower_keys(item) if isinstance(item, dict) else item for key, item in table.items()}
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower(): _lower_keys(item) for key, item in value.items()}
+    return [*map(_lower_keys, value)] if isinstance(value, list) else value
 
 
 def _overlay(values: dict[str, Any], environment: Mapping[str, str]) -> None:
@@ -64,12 +67,19 @@ def _overlay(values: dict[str, Any], environment: Mapping[str, str]) -> None:
             logging.getLogger("spamd").warning("%s is not a setting, and is ignored", variable)
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
+def _describe(problem: Mapping[str, Any], values: dict[str, Any]) -> str:
+    path, rule, keys = problem["loc"], "", known_keys()
+    if path[:1] == ("rules",) and len(path) > 1:
+        name = values["rules"][path[1]].get("name")
+        rule, path = f"rule {path[1] + 1}{f' ({name!r})' if name else ''}: ", path[2:]
+        keys = [field.alias or key for key, field in Rule.model_fields.items()]
+    key = ".".join(map(str, path))
     if problem["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(key, known_keys(), cutoff=0.4)
-        return f"{key}: unknown key; expected one such as {', '.join(nearest or Settings.model_fields)}"
+        nearest = difflib.get_close_matches(key, keys, cutoff=0.4) or (
+            keys if rule else Settings.model_fields
+        )
+        return f"{rule}{key}: unknown key; expected one such as {', '.join(nearest)}"
     message = str(problem["msg"]).removeprefix("Value error, ")
-    if isinstance(problem["input"], dict):
-        return f"{key}: {message}" if key else message
-    return f"{key}: {message}, not {problem['input']!r}"
+    if isinstance(problem["input"], dict) or isinstance(problem.get("ctx", {}).get("error"), BadPattern):
+        return f"{rule}{key}: {message}" if key else f"{rule}{message}"
+    return f"{rule}{key}: {message}, not {problem['input']!r}"

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from functools import cached_property
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from spamd.config.rulebook import Rulebook
+from spamd.config.rules import Rules
 from spamd.config.users import Users
 from spamd.config.values import (
     ActionName,
@@ -194,6 +197,14 @@ class Settings(Section):
     )
     socket_group: str = Field("", description="The group that may use Unix sockets. Default: spamd's own.")
     hostname: str = Field(default_factory=socket.gethostname, description="Default: the machine's name.")
+    trial: bool = Field(
+        False,
+        description="Judge and learn beside another filter, with no effect on delivery. See `spamd trial`.",
+    )
+    rules: Rules = Field(
+        default_factory=tuple,
+        description="The administrator's rules, each under `[[rules]]`. See [Rules](rules.md).",
+    )
     smtp: Smtp = Field(default_factory=Smtp)
     lmtp: Lmtp = Field(default_factory=Lmtp)
     milter: Milter = Field(default_factory=Milter)
@@ -212,6 +223,20 @@ class Settings(Section):
     digest: Digest = Field(default_factory=Digest)
     history: History = Field(default_factory=History)
     limits: Limits = Field(default_factory=Limits)
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.rules)
+
+    @property
+    def is_alongside(self) -> bool:
+        """Whether another filter's headers stay."""
+        return self.trial or self.headers.mode == "alongside"
+
+    @model_validator(mode="after")
+    def _rules_compile(self) -> Self:
+        _ = self.rulebook  # now, so that a reload refuses them, and the workers share them
+        return self
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:

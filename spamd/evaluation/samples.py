@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from spamd import DAY
 from spamd.checks.recall import recall_one
-from spamd.evaluation.earlier import EarlierVerdict, earlier_verdict
 from spamd.evidence import Evidence
 from spamd.learning.bulk import interleave
 from spamd.mail.message import read_head
 from spamd.mail.mime import FieldReader
+from spamd.mail.rivals import RivalVerdict, rival_verdict
 from spamd.records import SITE, Label, Selection, Source
 from spamd.site import Site
 from spamd.store import labels
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     label: Label
     name: str  # where it came from
     date: float | None
-    earlier: EarlierVerdict | None = None
+    earlier: RivalVerdict | None = None
 
     @property
     def spam(self) -> bool:
@@ -45,7 +45,7 @@ def read_sample(raw: bytes, spam: bool, name: str, site: Site) -> Sample:
     # The newest hops are the receiver's own servers. The sender can put anything in Date.
     hops = [value.rpartition(";")[2] for _, value in _RECEIVED.all(head)]
     date = _first_usable_date([*hops[:3], evidence.excerpt.headers.get("date", "")])
-    return Sample(Label.of(evidence, SITE, spam, Source.TRAIN, 0.0), name, date, earlier_verdict(head))
+    return Sample(Label.of(evidence, SITE, spam, Source.TRAIN, 0.0), name, date, rival_verdict(head))
 
 
 def stored_samples(site: Site) -> list[Sample]:

@@ -1,16 +1,17 @@
 """What outranks the score. The first of RULES that matches decides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from spamd.cache.hashes import link_hashes, name_hash
 from spamd.cache.profiles import CachedLabel, Profile, Profiles
-from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, Evidence
-from spamd.judging import senders
+from spamd.config.rules import Rule as SiteRule
+from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, PROGRAM, Evidence
+from spamd.judging import lists, senders
 from spamd.judging.copies import Copies
-from spamd.judging.verdict import Match, Reason
-from spamd.mail.addresses import spellings
+from spamd.judging.verdict import Category, Match, Reason
 from spamd.mail.domains import party
+from spamd.records import SITE
 
 
 class Facts(NamedTuple):
@@ -25,6 +26,7 @@ class Facts(NamedTuple):
     is_surely_ham: bool
     has_honest_cover: bool  # surely ham, but for the text of its attachments
     has_lure: bool  # one passage decided the score
+    applying: Sequence[SiteRule]  # the administrator's rules whose conditions hold
 
     @property
     def mailbox(self) -> str:
@@ -42,23 +44,31 @@ def own_label(facts: Facts) -> Match | None:
     return _labelled(facts, facts.mailbox)
 
 
+def administrator(facts: Facts) -> Match | None:
+    for rule in facts.applying:
+        if rule.category:
+            category = Category(rule.category)
+            return Match(category is not Category.HAM, Reason.RULE, SITE, rule.name, category=category)
+    return None
+
+
 def gtube(facts: Facts) -> Match | None:
     return Match(True, Reason.GTUBE) if GTUBE_FOUND in facts.evidence.signal_names else None
 
 
+def program(facts: Facts) -> Match | None:
+    """No trust in a sender lets a program in, since the accounts that send them are stolen ones."""
+    found = next((signal for signal in facts.evidence.signals if signal.name == PROGRAM), None)
+    if not found or facts.evidence.is_outgoing:
+        return None
+    other = listed_sender(facts) or reports(facts)
+    if other and other.spam:
+        return other
+    return _sites_label(facts, SITE) or Match(True, Reason.PROGRAM, SITE, found.detail)
+
+
 def listed_sender(facts: Facts) -> Match | None:
-    """A block matches From or the envelope's sender; an allow only an authenticated From."""
-    evidence = facts.evidence
-    for owner, profile in facts.owners.items():
-        if not (lists := profile.preferences.lists):
-            continue
-        for address, may_allow in ((evidence.sender, facts.is_proven), (evidence.envelope.sender, False)):
-            for pattern in filter(lists.__contains__, _patterns(address.lower())):
-                if not lists[pattern]:
-                    return Match(True, Reason.BLOCK_LIST, owner, pattern)
-                if may_allow:
-                    return Match(False, Reason.ALLOW_LIST, owner, pattern)
-    return None
+    return lists.listed(facts.evidence, facts.owners)
 
 
 def reports(facts: Facts) -> Match | None:
@@ -70,7 +80,7 @@ def reports(facts: Facts) -> Match | None:
     return None
 
 
-RULES: tuple[Rule, ...] = (own_label, gtube, listed_sender, reports)
+RULES: tuple[Rule, ...] = (own_label, administrator, gtube, program, listed_sender, reports)
 
 
 def _labelled(facts: Facts, owner: str) -> Match | None:
@@ -119,15 +129,6 @@ def _trusted_sender(facts: Facts, owner: str) -> Match | None:
 
 
 _BY_REPORTS = (_sites_label, _stopped_sender, _reported_file, _near_copy, _trusted_sender)
-
-
-def _patterns(address: str) -> list[str]:
-    """What a list may hold for this address, from the most particular: itself, its domain, and above."""
-    patterns = []
-    for spelling in spellings(address):
-        names = spelling.rpartition("@")[2].split(".")
-        patterns += [spelling, *(".".join(names[start:]) for start in range(len(names)))]
-    return patterns
 
 
 def _could_differ_from_score(facts: Facts) -> bool:

@@ -37,9 +37,9 @@ class Scorer:
         may_look = self.is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
         self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
-    def weight(self, found: Iterable[Signal]) -> float:
-        is_textbook = self._choice.kind == "bayes"
-        return 0.0 if is_textbook else self._classifier.signals.total([signal.name for signal in found])
+    def weights(self, found: Iterable[Signal]) -> dict[str, float]:
+        weight_of = self._classifier.signals.of
+        return {} if self._choice.kind == "bayes" else {one.name: weight_of(one.name) for one in found}
 
     def score(self, profile: Profile, weight: float, quarantine: float) -> tuple[float, Reason]:
         """The probability of spam, for a mailbox with signals of this weight and with this threshold."""

@@ -1,6 +1,6 @@
 """What spamd concludes about a message, and what it then does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -20,7 +20,9 @@ class Category(StrEnum):
 class Reason(StrEnum):
     """The rule that decided, in the order in which the rules are tried."""
 
+    RULE = "rule"  # the administrator's
     GTUBE = "gtube"
+    PROGRAM = "program"
     BLOCK_LIST = "block-list"
     ALLOW_LIST = "allow-list"
     STOPPED_SENDER = "stopped-sender"
@@ -44,6 +46,8 @@ class Action(StrEnum):
 
 
 REASON_IN_WORDS: dict[StrEnum, str] = {
+    Reason.RULE: "decided by an administrator's rule",
+    Reason.PROGRAM: "a program or script is attached",
     Reason.GTUBE: "holds the spam test string",
     Reason.BLOCK_LIST: "sender is blocked",
     Reason.ALLOW_LIST: "sender is allowed",
@@ -65,9 +69,10 @@ class Match(NamedTuple):
     spam: bool
     reason: Reason
     owner: str = SITE  # whose list or label it is
-    pattern: str = ""  # the list's entry, or the sender that reports have stopped or trust
+    pattern: str = ""  # the list's entry, the stopped or trusted sender, the rule's name, or the program
     label: int = 0  # the id of the label that this is like
     similarity: float = 0.0
+    category: Category | None = None  # where a rule names it
 
 
 class Verdict(NamedTuple):
@@ -77,6 +82,9 @@ class Verdict(NamedTuple):
     points: float  # one decimal; below HAM_ENDS_AT for ham, and only for ham
     match: Match | None = None  # None where the score decided
     signals: Sequence[Signal] = ()  # all that hold for this mailbox
+    weights: Mapping[str, float] = {}  # of those, in log-odds
+    thresholds: Sequence[float] = ()  # quarantine, spam
+    remarks: Sequence[str] = ()  # on rules that added points, and on an allow entry that did not apply
 
 
 class Outcome(NamedTuple):

@@ -1,7 +1,9 @@
 """A verdict's signals, as people are shown them."""
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from spamd.evidence import Signal
 from spamd.judging.verdict import Verdict
 from spamd.site import Site
 
@@ -13,12 +15,11 @@ class Weighed(NamedTuple):
 
 
 def weighed(verdict: Verdict, site: Site) -> list[Weighed]:
+    return weigh(verdict.signals, verdict.weights)
+
+
+def weigh(signals: Iterable[Signal], weights: Mapping[str, float]) -> list[Weighed]:
     """The weightiest first. A name that is repeated counts once."""
-    weights, shown, seen = site.model.classifier.signals, [], set()
-    for signal in verdict.signals:
-        is_counted = signal.name not in seen and site.settings.model.kind != "bayes"
-        shown.append(
-            Weighed(signal.name, signal.detail, round(weights.of(signal.name), 2) if is_counted else 0.0)
-        )
-        seen.add(signal.name)
+    left = dict(weights)
+    shown = [Weighed(one.name, one.detail, round(left.pop(one.name, 0.0), 2)) for one in signals]
     return sorted(shown, key=lambda one: -abs(one.weight))

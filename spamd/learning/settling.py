@@ -26,6 +26,7 @@ KEPT, KEPT_SLACK = 20_000, 2000
 STILL_HAM = 0.5  # log-odds
 LIKE_SPAM = 0.2  # cosine; all that a model which is not ready has to go by
 _BATCH = 200
+_BY_DECREE = (Reason.ALLOW_LIST, Reason.RULE)  # ham whatever it holds
 
 
 class Sampler:
@@ -42,7 +43,7 @@ class Sampler:
         if self._taken[SITE] >= SAMPLE_PER_HOUR or not self._site.settings.learning.settle:
             return []
         for mailbox, verdict in verdicts:
-            is_ham = verdict.category is Category.HAM and verdict.reason is not Reason.ALLOW_LIST
+            is_ham = verdict.category is Category.HAM and verdict.reason not in _BY_DECREE
             has_room = mailbox != SITE and self._taken[mailbox] < SAMPLE_PER_MAILBOX_AND_HOUR
             if is_ham and has_room and len(self._site.model.profiles.get(mailbox).labels):
                 self._taken.update((SITE, mailbox))

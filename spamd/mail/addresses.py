@@ -54,6 +54,12 @@ def read_mailboxes(value: str) -> list[Mailbox]:
     ]
 
 
+def ascii_address(address: str) -> str:
+    """With its domain in ASCII, and on one line."""
+    local, at, domain = printable(address).rpartition("@")
+    return f"{local}@{ascii_domain(domain)}" if at else domain
+
+
 def spellings(address: str) -> list[str]:
     """The ways in which a person may have listed this address: with its domain in ASCII, and in Unicode."""
     local, _, domain = address.lower().rpartition("@")

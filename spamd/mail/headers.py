@@ -12,6 +12,7 @@ PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%s[^\r\n]*+(?:\r?\n|\r))?" 
 _MBOX_LINE = re.compile(_FROM + rb"[^\n]*+\n")
 _CONTINUATION = re.compile(rb"(?:[ \t][^\n]*+\n)+")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:([^\n]*+(?>(?:\n[ \t][^\n]*+)*))")
 RESULTS = "Authentication-Results"
 RESULTS_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?>(?:\n[ \t][^\n]*+)*))")
 
@@ -42,6 +43,11 @@ def header_end(raw: bytes) -> int:
         return 0
     blank = _BLANK_LINE.search(raw)
     return blank.start() + 1 if blank else len(raw)
+
+
+def all_fields(head: str) -> list[tuple[str, str]]:
+    """The name and value of each."""
+    return _FIELD.findall(f"\n{head}")
 
 
 def edit_headers(

@@ -23,6 +23,15 @@ RATE = 0.05  # of its prior, for a label that the score got wholly wrong
 LEAST_CHANGE, MOST_CHANGE = -1.0, 0.5
 HINTS_HALVED_AT = 300  # labels of the rarer class
 
+# All that a rule may name: those with a weight, and these.
+_RESULTS = ("pass", "fail", "softfail", "neutral", "policy", "none", "permerror", "temperror")
+NAMES = {
+    *PRIORS,
+    *(f"{method}.{result}" for method in ("spf", "dkim", "dmarc") for result in _RESULTS),
+    *(f"{name.partition('.')[0]}.temperror" for name in PRIORS),
+    *("auth.indirect", "attachment.timeout", "attachment.unread", "gtube.found"),
+}
+
 _DECEITS = (".disguised", ".look-alike", ".lies")
 HINTS = {
     name for name in PRIORS if name.startswith(("sender.", "link.", "shape.")) and not name.endswith(_DECEITS)

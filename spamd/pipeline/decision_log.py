@@ -11,6 +11,7 @@ from itertools import starmap
 from typing import TypeVar
 
 from spamd.evidence import Evidence
+from spamd.judging.grounds import Grounds
 from spamd.judging.verdict import Outcome
 from spamd.mail.excerpt import Excerpt
 from spamd.mail.text import printable
@@ -36,17 +37,16 @@ class DecisionLog:
         self.sample: list[Unreported] = []
         self.outgoing = Outgoing()
         self.scan_seconds: list[float] = []
-        self._new: list[tuple[float, str, Evidence, Sequence[Outcome]]] = []
+        self._new: list[tuple[float, str, Evidence, Sequence[Outcome], str]] = []
         self._unwritten: list[Decision] = []
         self._is_failing = False
 
-    def add(self, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> None:
+    def add(self, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome], rival: str = "") -> None:
         if len(self._new) >= MAX_WAITING:
             self._counters.count_fault("decision-log")
         elif outcomes:
-            self._new.append(
-                (time.time(), scan_id, evidence._replace(excerpt=Excerpt(evidence.excerpt.subject)), outcomes)
-            )
+            brief = evidence._replace(excerpt=Excerpt(evidence.excerpt.subject))
+            self._new.append((time.time(), scan_id, brief, outcomes, rival))
 
     async def keep_writing(self, stop: asyncio.Event) -> None:
         """Runs beside the listeners. Set `stop` after they have finished."""
@@ -60,7 +60,7 @@ class DecisionLog:
         scans, seconds = _drain(self._new), _drain(self.scan_seconds)
         new = [row for rows in starmap(_rows, scans) for row in rows]
         if new:
-            log.info("%s", "\n".join(starmap(_log_line, scans)))
+            log.info("%s", "\n".join([_log_line(*scan[1:4]) for scan in scans]))
             for (category, action), number in Counter((row.verdict, row.action) for row in new).items():
                 self._counters.count_verdicts(category, action, number)
         if seconds:
@@ -89,19 +89,21 @@ def _drain(items: list[T]) -> list[T]:
     return taken
 
 
-def _rows(now: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> list[Decision]:
+def _rows(
+    now: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome], rival: str
+) -> list[Decision]:
     about = evidence.sender, evidence.subject, evidence.message_id, printable(evidence.envelope.queue_id, 60)
     rows = []
     for recipient, mailbox, verdict, action in outcomes:
         judged = str(verdict.category), verdict.probability, str(verdict.reason), str(action)
         arrival = json.dumps(evidence._replace(signals=verdict.signals).arrival())
         address = "" if recipient.address == mailbox else printable(recipient.address)
-        more = evidence.identity, arrival, address, evidence.sender_name
+        more = evidence.identity, arrival, address, evidence.sender_name, Grounds.of(verdict).pack(), rival
         rows.append(Decision(scan_id, now, mailbox, *about, *judged, *more))
     return rows
 
 
-def _log_line(_: float, scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> str:
+def _log_line(scan_id: str, evidence: Evidence, outcomes: Sequence[Outcome]) -> str:
     verdicts = [
         f"to={mailbox!r} {category!s} {probability:.4f} {reason!s} {action!s}"
         for _, mailbox, (category, probability, reason, *_), action in outcomes

@@ -23,6 +23,9 @@ from spamd.learning import moves
 from spamd.learning.labels import forget_message, report
 from spamd.learning.settling import Sampler
 from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.headers import header_end
+from spamd.mail.message import read_head
+from spamd.mail.rivals import UNMARKED, rival_verdict
 from spamd.pipeline.actions import action_for, on_one_copy, tag_instead, within_reach
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.decision_log import DecisionLog
@@ -52,7 +55,8 @@ class Pipeline:
         self._site, self._counters, self._sampler = site, counters, Sampler(site)
         self._holding, self._reporting = ThreadPoolExecutor(2, "hold"), ThreadPoolExecutor(4, "report")
         self.receipts, self._reports = Receipts(site), Reports(site, counters, self._reporting)
-        self.resolver, self._server_id = Resolver(site.settings.dns), server_id(site.settings)
+        self.resolver = Resolver(site.settings.dns)
+        self._server_id = "" if site.settings.trial else server_id(site.settings)  # others may act on results
         self._hold_again_at = self._log_again_at = 0.0
 
     async def run(
@@ -67,11 +71,11 @@ class Pipeline:
     ) -> Scan:
         """Without `pass_on` the client keeps the message, and only wants the verdict."""
         started, scan_id = time.perf_counter(), f"{random.getrandbits(64):016x}"
-        evidence, outcomes = await self._judge(scan_id, raw, envelope)
+        rival = _rivals_word(raw) if self.settings.is_alongside else ""
+        evidence, outcomes = await self._judge(scan_id, raw, envelope, may_settle=rival != Category.SPAM)
         outcomes = within_reach(outcomes, can_hold=can_hold, can_reject=can_reject)
-        scan = Scan(
-            scan_id, raw, evidence, outcomes, self.settings.headers.mode == "alongside", self._server_id
-        )
+        settings = self.settings
+        scan = Scan(scan_id, raw, evidence, outcomes, settings.is_alongside, self._server_id, settings.trial)
         self.decision_log.scan_seconds.append(time.perf_counter() - started)
         if evidence.envelope.login:
             scan = scan._replace(report=await self._reports.take(scan, envelope, is_whole))
@@ -82,7 +86,7 @@ class Pipeline:
             with suppress(SpamdError):  # at worst the client's next try makes a duplicate
                 await asyncio.wrap_future(self._holding.submit(withdraw, self._site.database, scan_id))
         if not evidence.is_outgoing:
-            self.decision_log.add(scan_id, evidence, final)
+            self.decision_log.add(scan_id, evidence, final, rival)
         elif final and not scan.report:
             self.decision_log.outgoing.add(raw, evidence, final[0].verdict)
         return scan
@@ -104,30 +108,33 @@ class Pipeline:
             raise
 
     async def _judge(
-        self, scan_id: str, raw: bytes, envelope: Envelope
+        self, scan_id: str, raw: bytes, envelope: Envelope, *, may_settle: bool
     ) -> tuple[Evidence, Sequence[Outcome]]:
         site, recipients, evidence = self._site, envelope.recipients or _NOBODY, None
         mailboxes = [site.mailboxes.name(recipient.address) for recipient in recipients]
         try:
             evidence = await gather(raw, envelope, mailboxes, site, self.resolver)
-            verdicts = self._verdicts(evidence, mailboxes)
+            verdicts = self._verdicts(evidence, mailboxes, recipients)
+            if may_settle and not evidence.is_outgoing:
+                by_mailbox = zip(mailboxes, verdicts, strict=True)
+                self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
         except Exception as error:
             self._note_failed_scan(scan_id, error)
             verdicts = [UNFILTERED] * len(recipients)
         evidence = evidence or Evidence(envelope=envelope)
-        act = (lambda *_: Action.DELIVER) if evidence.is_outgoing else action_for
+        act = (lambda *_: Action.DELIVER) if evidence.is_outgoing or self.settings.trial else action_for
         return evidence, [
             Outcome(recipient, mailbox, verdict, act(verdict.category, mailbox, site))
             for recipient, mailbox, verdict in zip(recipients, mailboxes, verdicts, strict=True)
         ]
 
-    def _verdicts(self, evidence: Evidence, mailboxes: list[str]) -> list[Verdict]:
+    def _verdicts(
+        self, evidence: Evidence, mailboxes: list[str], recipients: Sequence[Recipient]
+    ) -> list[Verdict]:
         if evidence.is_outgoing:  # judged only to notice an account that sends spam
             return judge(evidence, [SITE], self._site.model, self.settings) * len(mailboxes)
-        verdicts = judge(evidence, mailboxes, self._site.model, self.settings)
-        by_mailbox = zip(mailboxes, verdicts, strict=True)
-        self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
-        return verdicts
+        addresses = [recipient.address for recipient in recipients]
+        return judge(evidence, mailboxes, self._site.model, self.settings, addresses=addresses)
 
     async def _hold(self, scan: Scan) -> bool:
         def store() -> bool:
@@ -149,3 +156,9 @@ class Pipeline:
             log.exception("id=%s could not be judged, and passes unfiltered", scan_id)
         if isinstance(error, sqlite3.DatabaseError):  # the profiles are damaged
             self._site.model.report_damage()
+
+
+def _rivals_word(raw: bytes) -> str:
+    """What the other filter said. Nobody reports what it junks, so that must not settle as ham."""
+    said = rival_verdict(read_head(raw[: header_end(raw)])[1])
+    return UNMARKED if said is None else str(Category.SPAM if said.spam else Category.HAM)

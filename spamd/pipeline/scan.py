@@ -27,6 +27,7 @@ class Scan(NamedTuple):
     outcomes: Sequence[Outcome]
     alongside: bool = False
     server_id: str = ""  # for `Authentication-Results`
+    is_trial: bool = False
     report: Report | None = None
 
     @property
@@ -50,7 +51,7 @@ class Scan(NamedTuple):
     @property
     def is_divided(self) -> bool:
         """Whether no single stamp is right for all who are passed on."""
-        return len(self.outcomes) > 1 and len(set(map(mildness, self.passed_on))) > 1
+        return len(self.outcomes) > 1 and not self.is_trial and len(set(map(mildness, self.passed_on))) > 1
 
     @property
     def mildest(self) -> Outcome:

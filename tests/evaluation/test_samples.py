@@ -5,13 +5,13 @@ import pytest
 
 from spamd.checks.recall import recall_one
 from spamd.config import Settings
-from spamd.evaluation.earlier import earlier_verdict
 from spamd.evaluation.replay import Mail, replay
 from spamd.evaluation.samples import by_date, read_sample, stored_samples
 from spamd.judging.stamp import make_stamp
 from spamd.judging.verdict import Category, Reason, Verdict
 from spamd.mail.excerpt import GTUBE
 from spamd.mail.message import read_message
+from spamd.mail.rivals import rival_verdict
 from spamd.records import SITE, Label, Source
 from spamd.store import labels
 from tests.support import evidence_of, letter, made_up, mail, nowhere
@@ -130,7 +130,7 @@ def test_stored_feedback_gives_each_messages_newest_label_by_date(node):
     ],
 )
 def test_an_earlier_filters_verdict(head, expected):
-    assert earlier_verdict(head) == expected
+    assert rival_verdict(head) == expected
 
 
 @pytest.mark.parametrize(("alongside", "expected"), [(False, None), (True, ("SpamAssassin", False))])
@@ -138,4 +138,4 @@ def test_spamds_own_stamp_is_not_an_earlier_filter(alongside, expected):
     verdict = Verdict(Category.SPAM, 0.999, Reason.NEAR_COPY, 9.0)
     stamp = make_stamp(verdict, flagged=True, decision_id="1", alongside=alongside)
     raw = mail("Hello", X_Spam_Status="No, score=0.1 required=5.0 tests=NONE autolearn=ham version=4.0.1")
-    assert earlier_verdict(read_message(stamp.apply(raw)).head) == expected
+    assert rival_verdict(read_message(stamp.apply(raw)).head) == expected

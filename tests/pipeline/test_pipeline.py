@@ -66,7 +66,7 @@ async def test_rejecting_needs_every_recipient_to_agree_and_a_protocol_that_can(
 
 async def test_a_fault_in_judging_lets_mail_pass_unfiltered(serving, monkeypatch):
     pipeline, _ = serving()
-    monkeypatch.setattr(running, "judge", lambda *_: 1 / 0)
+    monkeypatch.setattr(running, "judge", lambda *_, **__: 1 / 0)
     (outcome,) = (await pipeline.run(SPAM, to("bob"))).outcomes
     assert (outcome.action, outcome.verdict.reason) == ("deliver", "error")
 

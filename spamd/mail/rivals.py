@@ -1,9 +1,11 @@
-"""What an earlier filter said of a message, by the headers that it left."""
+"""What another filter said of a message, by the headers that it left."""
 
 import re
 from typing import NamedTuple
 
 from spamd.mail.mime import FieldReader
+
+UNMARKED = "unmarked"  # Rspamd, for one, leaves no header on ham
 
 _READER = FieldReader(
     "x-spamd-verdict",  # ours
@@ -16,12 +18,12 @@ _OUR_STATUS = re.compile(r"(yes|no), score=\S+ required=5\.0( tests=\w+ autolear
 _RSPAMD_SPAM = ("add header", "rewrite subject", "reject", "quarantine", "discard")
 
 
-class EarlierVerdict(NamedTuple):
+class RivalVerdict(NamedTuple):
     filter: str
     spam: bool
 
 
-def earlier_verdict(head: str) -> EarlierVerdict | None:
+def rival_verdict(head: str) -> RivalVerdict | None:
     fields = {name: value.lower() for name, value in _READER.first(head).items()}
     if "x-spamd-verdict" in fields:  # spamd writes SpamAssassin's headers too
         fields.pop("x-spam-flag", None)
@@ -29,14 +31,14 @@ def earlier_verdict(head: str) -> EarlierVerdict | None:
             del fields["x-spam-status"]
 
     if action := fields.get("x-rspamd-action"):
-        return EarlierVerdict("Rspamd", action.replace("_", " ").startswith(_RSPAMD_SPAM))
+        return RivalVerdict("Rspamd", action.replace("_", " ").startswith(_RSPAMD_SPAM))
     if fields.get("x-spam", "").startswith("yes"):
-        return EarlierVerdict("Rspamd", True)
+        return RivalVerdict("Rspamd", True)
     status = fields.get("x-spam-status") or fields.get("x-spam-flag", "")
     if result := fields.get("x-spamd-result"):  # it may say False of mail that was tagged and not rejected
-        return EarlierVerdict("Rspamd", result.startswith("default: true") or status.startswith("yes"))
+        return RivalVerdict("Rspamd", result.startswith("default: true") or status.startswith("yes"))
     if bogosity := fields.get("x-bogosity"):
-        return EarlierVerdict("bogofilter", bogosity.startswith(("spam", "yes")))
+        return RivalVerdict("bogofilter", bogosity.startswith(("spam", "yes")))
     if status.startswith(("yes", "no")):
-        return EarlierVerdict("SpamAssassin", status.startswith("yes"))
+        return RivalVerdict("SpamAssassin", status.startswith("yes"))
     return None

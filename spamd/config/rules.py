@@ -1,0 +1,80 @@
+"""One of the administrator's `[[rules]]`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+
+from spamd.config.patterns import Test, read_test
+from spamd.config.values import AnyCase, Section
+from spamd.mail.text import printable
+
+MOST_POINTS = 100
+_WRITTEN_BY_SENDER = ("sender", "list", "header", "subject", "link", "attachment")
+CONDITIONS = (*_WRITTEN_BY_SENDER, "recipient", "client", "signal")
+
+
+def _condition(value: object, about: ValidationInfo) -> tuple[Test, ...]:
+    patterns: list[Any] = value if isinstance(value, list) else [value]
+    tests = []
+    if not patterns or not all(isinstance(pattern, str) for pattern in patterns):
+        raise ValueError("expected a pattern in quotes, or a list of them")
+    for pattern in patterns:
+        try:
+            tests.append(read_test(str(about.field_name), pattern))
+        except ValueError as error:
+            raise BadPattern(f"{error}, not {pattern[:200]!r}") from None
+    return tuple(tests)
+
+
+class BadPattern(ValueError):
+    """It quotes the one pattern that is wrong, of what may be a long list."""
+
+
+Condition = Annotated[tuple[Test, ...], PlainValidator(_condition)]  # it holds if any of these does
+
+
+class Rule(Section):
+    name: Annotated[str, BeforeValidator(lambda name: printable(str(name), 100))]
+    sender: Condition = ()
+    recipient: Condition = ()
+    client: Condition = ()
+    list: Condition = ()
+    header: Condition = ()
+    subject: Condition = ()
+    link: Condition = ()
+    attachment: Condition = ()
+    signal: Condition = ()
+    category: Annotated[Literal["ham", "quarantine", "spam"] | None, AnyCase] = Field(None, alias="class")
+    points: float | None = Field(None, ge=-MOST_POINTS, le=MOST_POINTS)
+    forgeable: bool = False
+
+    @property
+    def favours(self) -> bool:
+        return self.category == "ham" or (self.points or 0) < 0
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        if not any(getattr(self, key) for key in CONDITIONS):
+            raise ValueError(f"expected a condition: {', '.join(CONDITIONS)}")
+        if (self.category is None) == (self.points is None):
+            raise ValueError("expected either class or points")
+        written = next((key for key in _WRITTEN_BY_SENDER if getattr(self, key)), None)
+        if self.favours and written and not (self.client or self.forgeable or self._has_proven_sender()):
+            raise ValueError(
+                f"anybody can write that {written}, and would be let in. Add client, or sender with "
+                'signal = "auth.pass", or accept that with forgeable = true'
+            )
+        return self
+
+    def _has_proven_sender(self) -> bool:
+        return bool(self.sender) and self.signal == (read_test("signal", "auth.pass"),)
+
+
+def _numbered(rules: Any) -> Any:
+    """A rule with no name is known by its place."""
+    if not isinstance(rules, list | tuple) or not all(isinstance(rule, dict) for rule in rules):
+        raise ValueError("expected each rule to begin with [[rules]], in double brackets")
+    return [rule | {"name": rule.get("name") or str(place)} for place, rule in enumerate(rules, 1)]
+
+
+Rules = Annotated[tuple[Rule, ...], BeforeValidator(_numbered)]
