@@ -1,25 +1,20 @@
 """Searching the log of verdicts: "where is my invoice?"
 
-An index would cost every message's time, so the log is read, newest first, until enough is found.
+The index is made later and off the mail's path, so the newest decisions are read one by one.
 """
 
-import re
-from contextlib import closing
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
-from spamd.mail.text import printable
+from spamd.admin.terms import Findable, Term, keys_of, only_mailbox, read_query
 from spamd.records import Decision
 from spamd.site import Site
-from spamd.store import decisions, held
+from spamd.store import decision_words, decisions, held
 
-SHORTEST_PART = 4  # bytes; a shorter term must be a whole word, or "ups" would find every "groups"
 NEWEST = 2**62
 
-_ROWS_AT_ONCE, _PATTERNS = 1000, 20
-_PUNCTUATION_TO_SPACE = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
-_DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"(?<!\S)(?:from|to|subject|message-id):", re.IGNORECASE)
+_ROWS_AT_ONCE = 1000
 
 
 class Found(NamedTuple):
@@ -30,38 +25,37 @@ class Found(NamedTuple):
 
 def search(site: Site, query: str, mailbox: str | None, limit: int, before: int = NEWEST) -> list[Found]:
     """The newest decisions that hold every term of the query. None stands for every mailbox."""
-    # A pasted X-Spamd-Verdict header stands for its id.
-    words = [printable(word) for word in _DECISION_ID.findall(query) or _HEADER_NAME.sub(" ", query).split()]
-    terms = [
-        term if len(term) >= SHORTEST_PART else b" %s " % term
-        for word in words
-        if (term := _plain(word).strip())
-    ]
+    terms, looser = read_query(query), read_query(query, site.mailboxes)
     if query.strip() and not terms:
         return []
-    database = site.database
-    with closing(decisions.like(database, [*map(_pattern, words[:_PATTERNS])], mailbox, before)) as likely:
-        ids = list(islice((number for number, text in likely if _holds_all(text, terms)), limit))
-    found = []
-    for start in range(0, len(ids), _ROWS_AT_ONCE):
-        rows = decisions.get(database, ids[start : start + _ROWS_AT_ONCE])
-        held_ids = held.ids_by_scan(database, [made.scan_id for _, made in rows if made.action == "hold"])
+    # A mail server may have resolved an alias before spamd saw it.
+    if looser != terms and not any(_matching(site, terms, mailbox, NEWEST)):
+        terms = looser
+    matching, found = islice(_matching(site, terms, mailbox, before), limit), []
+    while rows := list(islice(matching, _ROWS_AT_ONCE)):
+        held_ids = held.ids_by_scan(
+            site.database, [made.scan_id for _, made in rows if made.action == "hold"]
+        )
         found += [Found(number, made, held_ids.get((made.scan_id, made.mailbox))) for number, made in rows]
     return found
 
 
-def _pattern(word: str) -> str:
-    """Leaves open what LIKE cannot compare as `_plain` does: punctuation, non-ASCII case, and ß as ss."""
-    is_safe = (char.isalnum() and (char.isascii() or char.lower() == char.upper()) for char in word)
-    safe = "".join(char if kept else "%" for char, kept in zip(word, is_safe, strict=True))
-    return re.sub("(?i)(?:s?%s?|ss+)+", "%", f"%{safe}%")
+def update_index(site: Site) -> None:
+    decision_words.update(site.database, keys_of)
 
 
-def _plain(text: str) -> bytes:
-    return f" {text} ".casefold().encode().translate(_PUNCTUATION_TO_SPACE)
-
-
-def _holds_all(text: str, terms: list[bytes]) -> bool:
-    """Ids match by whole words only, since any short number is a part of some random id."""
-    words, ids = map(_plain, text.rsplit("\n", 1))
-    return all(term in words or b" %s " % term.strip() in ids for term in terms)
+def _matching(
+    site: Site, terms: Sequence[Term], mailbox: str | None, before: int
+) -> Iterator[tuple[int, Decision]]:
+    database = site.database
+    if not terms:
+        return decisions.newest(database, mailbox, range(before))
+    indexed = min(decision_words.end(database), before)
+    # Addresses and long words are the likeliest to be rare.
+    wanted = [term.choices() for term in sorted(terms, key=lambda term: -len(term.wholes[0]))]
+    wanted += [] if mailbox is None else [only_mailbox(mailbox)]
+    older = (
+        decisions.get(database, mailbox, ids) for ids in decision_words.likely(database, wanted, indexed)
+    )
+    rows = chain(decisions.newest(database, mailbox, range(indexed, before)), chain.from_iterable(older))
+    return (row for row in rows if Findable(row[1]).matches(terms))

@@ -1,0 +1,127 @@
+"""The search's index: for each segment of consecutive decisions, which of them have which key.
+
+A key is a number that the caller makes of a word, or of a part of one. Keys may collide, so the index only
+narrows a search. Unlike the databases' own text indexes it finds parts of words, is the same in both, goes
+into a backup like any table, and keeps no text that an erasure could leave behind.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+from sqlalchemy import Connection, delete, func, select
+
+from spamd.records import Decision
+from spamd.store import decisions
+from spamd.store.database import Database
+from spamd.store.tables import decision_words as words
+
+Keys = NDArray[np.uint32]
+Choices = Sequence[Sequence[int]]  # a decision must have all the keys of any one of them
+
+# A posting is 32 bits: a key's hash, then the decision's place in its segment. More bits pick its bucket.
+_PLACE_BITS, _BUCKET_BITS = 12, 8
+SEGMENT = 2**_PLACE_BITS
+_SPREAD = np.uint32(0x9E3779B1)
+_SEGMENTS_AT_ONCE = 32
+_FEW = 50  # decisions, which are read sooner than another term's postings
+
+
+def end(database: Database) -> int:
+    """The first id that is not indexed yet."""
+    [last] = database.column(select(func.max(words.c.segment)))
+    return 0 if last is None else (last + 1) * SEGMENT
+
+
+def update(database: Database, keys_of: Callable[[Decision], Keys]) -> None:
+    """Indexes the segments that have filled up, and drops those that were pruned. Harmless twice."""
+    with decisions.alone(database) as connection:
+        ids = decisions.extent(connection)
+        pruned = [words.c.segment < ids.start // SEGMENT] if ids else []
+        connection.execute(delete(words).where(*pruned))
+    for segment in range(max(end(database), ids.start) // SEGMENT, ids.stop // SEGMENT):
+        if rows := list(decisions.newest(database, None, _ids(segment))):
+            keys = [keys_of(made) for _, made in rows]
+            places = np.repeat([number % SEGMENT for number, _ in rows], [*map(len, keys)])
+            buckets, hashes = _split(np.concatenate(keys))
+            both = np.unique(buckets << 32 | hashes | places)
+            lots = np.split(both.astype(np.uint32), (both >> 32).searchsorted(range(1, 2**_BUCKET_BITS)))
+            with decisions.alone(database) as connection:
+                _write(connection, segment, dict(enumerate(lots)))
+
+
+def tidy(database: Database) -> None:
+    """Leaves nothing in the index of the decisions that have been deleted."""
+    with decisions.alone(database) as connection:
+        segments = connection.scalars(select(words.c.segment).distinct()).all()
+    for segment in segments:
+        with decisions.alone(database) as connection:
+            rows = connection.execute(select(words).where(words.c.segment == segment))
+            _write(connection, segment, {row.bucket: _unpack(row.postings) for row in rows})
+
+
+def likely(database: Database, terms: Sequence[Choices], before: int) -> Iterator[list[int]]:
+    """In lots and newest first, the ids that may meet every term. `before` is the index's end at most."""
+    first = database.column(select(func.min(words.c.segment)))[0] or 0
+    for stop in range(-(-before // SEGMENT), first, -_SEGMENTS_AT_ONCE):
+        start = max(stop - _SEGMENTS_AT_ONCE, first)
+        is_left = np.ones((stop - start, SEGMENT), bool)
+        is_left.ravel()[before - start * SEGMENT :] = False
+        for choices in terms:
+            has = _having(database, {key for keys in choices for key in keys}, start, is_left)
+            is_left &= np.any([np.all([has[key] for key in keys], axis=0) for keys in choices], axis=0)
+            if np.count_nonzero(is_left) <= _FEW:
+                break
+        yield (np.flatnonzero(is_left)[::-1] + start * SEGMENT).tolist()
+
+
+def _having(
+    database: Database, keys: set[int], start: int, is_left: NDArray[np.bool_]
+) -> dict[int, NDArray[np.bool_]]:
+    """For each key, a row of places a segment. Segments in which nothing is left are not read."""
+    buckets, hashes = (part.tolist() for part in _split(np.fromiter(keys, np.uint32)))
+    segments = (np.flatnonzero(is_left.any(axis=1)) + start).tolist()
+    query = select(words).where(words.c.segment.in_(segments), words.c.bucket.in_(buckets))
+    has = {key: np.zeros_like(is_left) for key in keys}
+    for segment, bucket, packed in database.rows(query):
+        postings = _unpack(packed)
+        for key, its_bucket, its_hash in zip(keys, buckets, hashes, strict=True):
+            if its_bucket == bucket:
+                places = postings - np.uint32(its_hash)  # those of other keys wrap around, or are too large
+                has[key][segment - start, places[places < SEGMENT]] = True
+    return has
+
+
+def _write(connection: Connection, segment: int, buckets: dict[int, Keys]) -> None:
+    """Without the decisions that are gone by now."""
+    exists = np.zeros(SEGMENT, bool)
+    exists[np.array(decisions.existing(connection, _ids(segment)), np.int64) % SEGMENT] = True
+    connection.execute(delete(words).where(words.c.segment == segment))
+    kept = ((bucket, postings[exists[postings % SEGMENT]]) for bucket, postings in buckets.items())
+    if rows := [
+        {"segment": segment, "bucket": bucket, "postings": _pack(postings)}
+        for bucket, postings in kept
+        if len(postings)
+    ]:
+        connection.execute(words.insert(), rows)
+
+
+def _ids(segment: int) -> range:
+    return range(segment * SEGMENT, (segment + 1) * SEGMENT)
+
+
+def _split(keys: Keys) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each key's bucket, and its hash as a posting has it."""
+    spread = (keys * _SPREAD).astype(np.int64)
+    return spread >> (32 - _BUCKET_BITS), (spread << _BUCKET_BITS) % 2**32 // SEGMENT * SEGMENT
+
+
+def _pack(postings: Keys) -> bytes:
+    """The steps between sorted numbers are small, and compress well."""
+    return zstandard.compress(np.diff(postings, prepend=np.uint32(0)).astype("<u4").tobytes(), 1)
+
+
+def _unpack(packed: bytes) -> Keys:
+    return np.frombuffer(zstandard.decompress(packed), "<u4").cumsum(dtype=np.uint32)
