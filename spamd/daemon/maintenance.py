@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from spamd import DAY, SpamdError, StoreError
+from spamd.admin.history import update_index
 from spamd.config import Settings
 from spamd.files import open_private
 from spamd.learning import settling
@@ -74,6 +75,7 @@ def _prune(site: Site, now: float) -> None:
 
 def _count_decisions(site: Site, _: float) -> None:
     tallies.update(site.database)
+    update_index(site)
 
 
 def _expire(site: Site, now: float) -> None:
