@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spamd.evidence import Evidence
+from spamd.judging.grounds import in_words
 from spamd.judging.judge import judge, thresholds_of
 from spamd.judging.padding import SecondLook
-from spamd.judging.verdict import REASON_IN_WORDS, Reason, Verdict
+from spamd.judging.verdict import Reason, Verdict
 from spamd.judging.weighed import Weighed, weighed
 from spamd.mail.text import printable
 from spamd.model import bayes
@@ -57,24 +58,9 @@ def explain(site: Site, evidence: Evidence, mailbox: str) -> Explanation:
     chosen = (model.profiles.get(owner).preferences for owner in (mailbox, SITE))
     thresholds = thresholds_of(site.settings, *chosen)
     words, similar = _words(model.classifier, text), _similar(site, evidence, mailbox)
-    return Explanation(verdict, _describe(verdict), thresholds, text, words, similar, weighed(verdict, site))
-
-
-def _describe(verdict: Verdict) -> str:
-    if not (match := verdict.match):
-        return f"No list or report applies: {REASON_IN_WORDS[verdict.reason]}."
-    whose = "the site's" if match.owner == SITE else "this user's"
-    label = f"{whose} {'spam' if match.spam else 'ham'} label {match.label}"
-    if match.pattern and match.label:
-        conclusion = "The mailings of {} are stopped" if match.spam else "{} is trusted"
-        return f"{conclusion.format(printable(match.pattern))}, since {label}. See `spamd senders`."
-    if match.pattern:
-        return f"{match.pattern} is on {whose} {'block' if match.spam else 'allow'} list."
-    if match.label and not match.similarity:
-        return f"It is a near-copy of {label}: it has the same file, picture or attached text."
-    if match.label:
-        return f"It is a near-copy (cosine {match.similarity:.2f}) of {label}."
-    return f"It {REASON_IN_WORDS[match.reason]}."
+    return Explanation(
+        verdict, " ".join(in_words(verdict)), thresholds, text, words, similar, weighed(verdict, site)
+    )
 
 
 def _words(classifier: Classifier, text: str) -> list[Word]:
