@@ -77,6 +77,10 @@ class Evidence(NamedTuple):
         return [self.cover(), *(self._replace(excerpt=excerpt) for excerpt in alone)]
 
     def vector(self) -> Vector:
+        return vectorise(*self.texts())
+
+    def texts(self) -> tuple[str, str, list[str], str]:
+        """What its features are made of: the subject, the text, the fields and the markup."""
         excerpt, text = self.excerpt, self.excerpt.text
         for attached in excerpt.attached:
             text += f" {attached[: ATTACHED_CHARS // len(excerpt.attached)]}"
@@ -86,7 +90,7 @@ class Evidence(NamedTuple):
         fields += [f"hidden {excerpt.hidden}"] if excerpt.hidden else []
         if shown := " ".join([words for _, words in excerpt.link_texts]).strip():
             fields.append(f"anchor {shown[:FIELD_CHARS]}")
-        return vectorise(excerpt.subject, text, fields, excerpt.markup)
+        return excerpt.subject, text, fields, excerpt.markup
 
     def arrival(self) -> dict[str, Any]:
         """What cannot be read from the message later. Not its recipients, who may not know of each other."""

@@ -62,6 +62,7 @@ class Selection(NamedTuple):
     since: float | None = None
     until: float | None = None
     before_id: int | None = None
+    sources: Sequence[str] | None = None  # any of them
     spam: bool | None = None
     disputed: bool | None = None
 

@@ -49,14 +49,15 @@ def _decider(match: Match) -> str:
         return f'The administrator\'s rule "{match.pattern}" puts it in the {match.category} class.'
     if match.reason is Reason.PROGRAM:
         return f"{match.pattern} Only an administrator's rule lets programs in."
-    label = f"{whose(match.owner)} {'spam' if match.spam else 'ham'} label {match.label}"
+    who = "the administrator" if match.owner == SITE else "this user"
+    marked = f"{who} marked as {'spam' if match.spam else 'not spam'} (label {match.label})"
     if match.pattern and match.label:
         conclusion = "The mailings of {} are stopped" if match.spam else "{} is trusted"
-        return f"{conclusion.format(printable(match.pattern))}, since {label}."
+        return f"{conclusion.format(printable(match.pattern))}, because of mail that {marked}."
     if match.pattern:
         return f"{match.pattern} is on {whose(match.owner)} {'block' if match.spam else 'allow'} list."
     if match.label and not match.similarity:
-        return f"It is a near-copy of {label}: it has the same file, picture or attached text."
+        return f"It is a near-copy of mail that {marked}: it has the same file, picture or attached text."
     if match.label:
-        return f"It is a near-copy (cosine {match.similarity:.2f}) of {label}."
+        return f"It is a near-copy, {match.similarity:.0%} alike, of mail that {marked}."
     return f"It {REASON_IN_WORDS[match.reason]}."

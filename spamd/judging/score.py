@@ -21,20 +21,20 @@ _LOG_ODDS = attrgetter("log_odds")
 
 class Scorer:
     def __init__(self, evidence: Evidence, vector: Vector, model: Model, choice: ModelChoice) -> None:
-        self._reading = cover = model.classifier.read(vector)
+        self.reading = cover = model.classifier.read(vector)
         if parts := evidence.apart():
             # The worst of the cover, each attachment and the whole counts. An honest cover speaks for the
             # others up to a point, since a colleague's document is often merely unfamiliar.
             cover, *attached = (model.classifier.read(part.vector()) for part in parts)
-            worst = max(self._reading, *attached, key=_LOG_ODDS)
+            worst = max(self.reading, *attached, key=_LOG_ODDS)
             credit = min(max(-cover.log_odds, 0), COVER_CREDIT)
-            self._reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
+            self.reading = max(cover, worst._replace(log_odds=worst.log_odds - credit), key=_LOG_ODDS)
         self._vector, self._classifier, self._choice = vector, model.classifier, choice
         self._evidence = evidence
         self.is_ready = not any(model.missing(choice))
         self.has_honest_cover = self.is_ready and cover.log_odds <= UNSURE_FROM
         self._nearest: list[Neighbour] = []
-        may_look = self.is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self._reading)
+        may_look = self.is_ready and choice.kind != "bayes" and padding.is_possible(evidence, self.reading)
         self._second_look = padding.SecondLook(evidence, model.classifier) if may_look else None
 
     def weights(self, found: Iterable[Signal]) -> dict[str, float]:
@@ -43,7 +43,7 @@ class Scorer:
 
     def score(self, profile: Profile, weight: float, quarantine: float) -> tuple[float, Reason]:
         """The probability of spam, for a mailbox with signals of this weight and with this threshold."""
-        words, reason = self._by_words(profile, weight)
+        words, reason = self.by_words(profile, weight)
         probability = to_probability(signals.joined(words, weight))
         if not self.is_ready:
             alone = to_probability(signals.alone(weight))
@@ -52,17 +52,20 @@ class Scorer:
         is_turned = (probability >= quarantine) != (to_probability(words) >= quarantine)
         return probability, Reason.SIGNALS if is_turned else reason
 
-    def _by_words(self, profile: Profile, weight: float) -> tuple[float, Reason]:
+    def corrected(self, profile: Profile, weight: float) -> float:
+        """The reading's log-odds for one mailbox. A shop's reported offers must not cost its receipts."""
+        log_odds, sites = profile.corrections.applied_to(self.reading), self.reading.log_odds
+        return sites if log_odds > sites and is_notice(self._evidence, weight) else log_odds
+
+    def by_words(self, profile: Profile, weight: float) -> tuple[float, Reason]:
         choice, classifier, nearest = self._choice, self._classifier, []
         if choice.kind == "bayes":
             log_odds = classifier.textbook_log_odds(self._vector)
         else:
-            log_odds = profile.corrections.applied_to(self._reading)
-            if log_odds > self._reading.log_odds and is_notice(self._evidence, weight):
-                log_odds = self._reading.log_odds  # a shop's reported offers must not cost its receipts
+            log_odds = self.corrected(profile, weight)
             if choice.neighbours and is_unsure(log_odds):
                 nearest = self._nearest = self._nearest or classifier.nearest(
-                    self._reading.vector, choice.neighbours
+                    self.reading.vector, choice.neighbours
                 )
         log_odds, reason = classifier.score(log_odds, nearest), Reason.NEIGHBOURS if nearest else Reason.MODEL
         look = self._second_look

@@ -132,7 +132,7 @@ def test_explain_shows_the_rule_the_words_and_the_neighbours(site):
     site.train()
     site.mark("spam", mail(f"casino {letter(1)}", subject="Reported"), "bob")
     shown = site.run("explain", "--user", "bob", "-", stdin=mail(near_copy(letter(1)) + " casino"))
-    assert "near-copy (cosine 0." in shown
+    assert "% alike, of mail that this user marked as spam" in shown
     assert "\ncasino " in shown
     assert "Reported" in shown
 
