@@ -51,6 +51,8 @@ def read_test(key: str, pattern: str) -> Test:
         return Test(key, _network(pattern))
     if key == "header":
         return _header(pattern)
+    if key == "subject" and not as_read(pattern).strip("*"):
+        raise ValueError("expected a pattern that does not match everything")
     return Test(key, _regex(pattern, _PLAIN[key]))
 
 
@@ -66,7 +68,7 @@ def _regex(pattern: str, plain: Callable[[str], str]) -> str:
     except re2.error as error:
         raise ValueError(f"expected RE2's syntax ({error.args[0].decode(errors='replace')})") from None
     if matches_nothing and re2.search(found[1], "\1", regex_options()):
-        raise ValueError("expected an expression that does not match everything")
+        raise ValueError("expected a pattern that does not match everything")
     return f"(?m){found[1]}"
 
 
@@ -115,7 +117,7 @@ def _signal(pattern: str) -> str:
 
         nearest = difflib.get_close_matches(pattern.lower(), NAMES, cutoff=0)
         raise ValueError(f"expected a signal, such as {', '.join(nearest)}")
-    return f"^{_glob(pattern)}$"
+    return f"^{_glob(pattern.lower())}$"
 
 
 def _network(pattern: str) -> IPv4Network | IPv6Network:

@@ -47,11 +47,11 @@ def judge(
         probability, reason = scorer.score(profile, weight, quarantine)
         applying = _applying(settings, evidence, {mailbox, address} - {SITE}, signals) if is_ruled else []
         has_lure = reason is Reason.PASSAGE
+        sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         if points := math.fsum(rule.points or 0 for rule in applying):
             before = _verdict(probability, reason, None, thresholds, is_ready).category
             probability = to_probability(_log_odds(probability, weight, is_ready) + points)
             reason = reason if _category(probability, thresholds) is before else Reason.RULE
-        sureness = is_ready and probability >= spam, is_ready and probability <= quarantine / SURELY_HAM
         owners = {mailbox: profile, SITE: sites}
         facts = Facts(
             evidence, owners, profiles, copies, weight, *sureness, scorer.has_honest_cover, has_lure, applying

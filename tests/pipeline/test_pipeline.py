@@ -141,3 +141,11 @@ async def test_only_damage_orders_a_rebuild(serving, monkeypatch, fault, is_dama
     monkeypatch.setattr(running, "judge", Mock(side_effect=fault))
     await pipeline.run(SPAM, to("bob"))
     assert node.model.is_reported_damaged() == is_damage
+
+
+async def test_what_the_other_filter_junks_does_not_settle_as_ham(serving):
+    pipeline, _ = serving(trial=True)
+    await pipeline.run(mail(letter(2), X_Spam_Flag="YES"), to("bob"))
+    assert not pipeline.decision_log.sample
+    await pipeline.run(mail(letter(3)), to("bob"))
+    assert pipeline.decision_log.sample
