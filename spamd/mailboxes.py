@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from spamd import SpamdError
-from spamd.config import Users
+from spamd.config.users import Lines, Users
 from spamd.files import read_lines, read_text
 from spamd.mail.text import printable
 
@@ -30,17 +30,22 @@ def targets_in(text: str) -> list[str]:
 
 
 class Mailboxes:
-    def __init__(self, users: Users) -> None:
-        self._users, postfix = users, users.from_postfix
+    def __init__(self, users: Users, postfix: Lines | None = None) -> None:
+        """`postfix` stands in for `users.postfix_file`."""
+        postfix = users.from_postfix if postfix is None else postfix
+        self._default_domain, self.domains = users.default_domain, users.domains_with(postfix)
         is_set = "delimiter" in users.model_fields_set
-        self._delimiter = users.delimiter if is_set else (postfix["delimiter"] or [users.delimiter])[0]
+        self.delimiter = users.delimiter if is_set else postfix.get("delimiter", [users.delimiter])[0]
         self._written = frozenset(map(self._full, users.mailboxes))
-        listed = [*postfix["mailbox"], *(_read_mailboxes(users.mailbox_file) if users.mailbox_file else ())]
+        listed = [
+            *postfix.get("mailbox", ()),
+            *(_read_mailboxes(users.mailbox_file) if users.mailbox_file else ()),
+        ]
         self._listed = self._written.union(map(self._full, listed))
         self._shared = {self._full(one) if "@" in one else one.lower() for one in users.shared}
         self._owners = {self._full(address): owner for address, owner in users.owners}
-        self._aliases = self._table(line.partition(" ")[::2] for line in postfix["alias"])
-        self._aliases |= self._table(_read_aliases(users.alias_file) if users.alias_file else ())
+        self._aliases = self._table(_read_aliases(users.alias_file) if users.alias_file else ())
+        self._aliases |= self._table(line.partition(" ")[::2] for line in postfix.get("alias", ()))
         self._targets = {target for targets in self._aliases.values() for target in targets}
         self.name, self.of_recipient = lru_cache(1024)(self._name), lru_cache(1024)(self._of_recipient)
 
@@ -75,7 +80,7 @@ class Mailboxes:
 
     def is_local(self, mailbox: str) -> bool:
         _, at, domain = mailbox.rpartition("@")
-        return bool(at) and domain in self._users.all_domains
+        return bool(at) and domain in self.domains
 
     def _is_personal(self, mailbox: str) -> bool:
         is_role = mailbox.rpartition("@")[0] in self._shared and mailbox not in self._written
@@ -131,7 +136,7 @@ class Mailboxes:
         if self._is_known(address := self._full(address)):
             return address
         local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
-        for delimiter in self._delimiter:
+        for delimiter in self.delimiter:
             local = local.partition(delimiter)[0] or local
         return local + at + domain
 
@@ -139,7 +144,7 @@ class Mailboxes:
         address = printable(address.strip().strip("<>") or address).lower()
         local, at, domain = address.rpartition("@")
         if not at:
-            local, domain = address, self._users.default_domain if address else ""
+            local, domain = address, self._default_domain if address else ""
         local = local.strip('"')
         return f"{local}@{domain.rstrip('.')}" if domain else local or address
 

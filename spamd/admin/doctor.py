@@ -10,9 +10,9 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 
 from spamd import DAY, SpamdError, StoreError
-from spamd.admin import dns, status
+from spamd.admin import address_findings, dns, status
 from spamd.admin.dovecot import examine_spool
-from spamd.admin.findings import Finding, Grade
+from spamd.admin.findings import Finding, Grade, some
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
 from spamd.learning.learner import catch_up
@@ -31,12 +31,17 @@ _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or
 
 def examine(settings: Settings) -> list[Finding]:
     findings = [*_listeners(settings), _relay(settings), _attachments(), *dns.findings(settings)]
+    try:
+        site = Site(settings, may_learn=False)
+    except SpamdError as error:
+        return [*findings, Finding("addresses", Grade.FAILED, str(error), "correct that file")]
+    findings += address_findings.findings(settings, site.mailboxes)
     state = settings.state_dir
     if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
         fix = "run this as the daemon's user, with its configuration; its first start makes the folder"
         return [*findings, Finding("state", Grade.FAILED, f"{state} is missing, or closed to you", fix)]
     findings += [_permissions(state), _disk(state), *examine_spool(settings)]
-    with closing(Site(settings, may_learn=False)) as site:
+    with closing(site):
         try:
             findings.append(_database(site))
             findings += [
@@ -190,8 +195,7 @@ def _reporters(site: Site) -> Finding:
     names = labels.reporters_without_mail(site.database, time.time() - site.settings.history.days * DAY)
     if not names:
         return Finding("reporters", Grade.OK, "all of them receive mail")
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    text = f"no mail was judged for {listed}, so their reports do not reach their own filter"
+    text = f"no mail was judged for {some(names)}, so their reports do not reach their own filter"
     fix = "map logins to addresses with users.default_domain or users.alias_file"
     return Finding("reporters", Grade.WARNING, text, fix)
 
@@ -202,6 +206,14 @@ def _held_mail(site: Site) -> Finding:
         text = f"{len(overdue):,} expired messages have not been delivered"
         fix = "see in the log why the relay refuses them; `spamd quarantine` releases or deletes them"
         return Finding("held mail", Grade.FAILED, text, fix)
+    waiting = held.untold_mailboxes(site.database, "", time.time(), 0) if site.settings.digest.sender else ()
+    if unowned := sorted(mailbox for mailbox in waiting if not site.mailboxes.owner(mailbox)):
+        text = (
+            f"no digest tells of the mail for {some(unowned)}, so it waits until it expires and is delivered"
+        )
+        return Finding(
+            "held mail", Grade.WARNING, text, "name an owner in users.owners, or unset the hold action"
+        )
     return Finding("held mail", Grade.OK, "none is overdue")
 
 

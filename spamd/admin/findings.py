@@ -1,5 +1,6 @@
 """What `spamd doctor` reports."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -15,3 +16,7 @@ class Finding(NamedTuple):
     grade: Grade
     text: str
     fix: str = ""
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -1,6 +1,7 @@
 """The recipes in config/, filled in for this installation."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ def postfix_endpoint(address: Address) -> str:
     return f"unix:{Path(address.path).absolute()}" if address.path else f"inet:{address}"
 
 
-def postfix_recipe(config: Settings, mode: str) -> Recipe:
+def postfix_recipe(config: Settings, mode: str, folder: Path | None = None) -> Recipe:
     main, master, relay = "", "", config.relay
     if mode == "milter":
         milter = listener("milter.listen", config.milter.listen)
@@ -81,10 +82,10 @@ def postfix_recipe(config: Settings, mode: str) -> Recipe:
             main += fill("postfix/sendmail.main.cf", milter=endpoint)
     for name, text in (("main.cf", main), ("master.cf", master)):
         if text:
-            parts.append(Part(name, f"add to /etc/postfix/{name}", text))
+            parts.append(Part(name, f"add to {folder or '/etc/postfix'}/{name}", text))
     if submission:
         parts.append(Part("submission.cf", "add below each submission service in master.cf", submission))
-    return Recipe(parts, "postfix reload")
+    return Recipe(parts, f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload")
 
 
 def is_private_port(address: Address) -> bool:

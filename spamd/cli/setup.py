@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from spamd import SpamdError
+from spamd.admin import addresses
+from spamd.admin.findings import some
 from spamd.admin.setup import Part, Recipe, exim_recipe, postfix_recipe
 from spamd.cli.context import settings, warn
 from spamd.config import Address
@@ -41,6 +43,21 @@ def write(parts: list[Part], folder: Path) -> None:
         raise SpamdError(f"cannot write to {folder}: {error.strerror}") from None
 
 
+def take_addresses(folder: Path | None) -> str:
+    """Returns what was done."""
+    users = settings().users
+    if not users.postfix_file:
+        raise SpamdError("set users.postfix_file")
+    lines, notes, failures = addresses.take(users, folder)
+    for note in (*notes, *(f"{one}; no mail is held for an address that it may divert" for one in failures)):
+        warn(note)
+    if not (lines["domain"] or folder or users.postfix_file.exists()):
+        raise SpamdError(f"the Postfix in {lines['postfix'][0]} names no domain")
+    addresses.save(lines, users.postfix_file)
+    counts = f"mailboxes: {len(lines['mailbox']):,}; aliases: {len(lines['alias']):,}"
+    return f"Took from Postfix into {users.postfix_file}: domains: {some(lines['domain']) or 0}; {counts}."
+
+
 def choice(name: str, values: list[str], help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     kind = click.Choice(values, case_sensitive=False)
     return click.option(name, type=kind, default=values[0], show_default=True, help=help)
@@ -60,10 +77,30 @@ def setup() -> None:
 
 @setup.command()
 @choice("--mode", ["milter", "lmtp", "content-filter", "proxy"], "How Postfix hands mail to spamd.")
+@click.option(
+    "--postfix-config",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of Postfix's main.cf. Default: the one given last, or else Postfix's own.",
+)
+@click.option("--refresh", is_flag=True, help="Only take the addresses again, and print no recipe.")
 @into_option
-def postfix(mode: str, into: Path | None) -> None:
-    """Filter the mail that Postfix receives."""
-    hand_over(postfix_recipe(settings(), mode), into)
+def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) -> None:
+    """Filter the mail that Postfix receives.
+
+    It also takes the site's domains, mailboxes and aliases from Postfix, into users.postfix_file. A running
+    daemon follows that file.
+    """
+    if refresh:
+        click.echo(take_addresses(folder))
+        return
+    try:
+        click.echo(take_addresses(folder), err=True)
+    except SpamdError as error:
+        if folder:
+            raise
+        warn(f"no domains or addresses were taken: {error}")
+    hand_over(postfix_recipe(settings(), mode, folder), into)
 
 
 @setup.command()

@@ -1,7 +1,7 @@
 """The `[users]` section: the site's domains and mailboxes."""
 
+import os
 import tomllib
-from collections import defaultdict
 from functools import cached_property
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from spamd.config.values import Domain, Section, UserPath, split_list
 from spamd.files import read_lines
 
 ROLES = "abuse accounts admin billing contact help hostmaster info jobs office postmaster sales support team"
+POSTFIX_FILE = "postfix.addresses"
 POSTFIX_KINDS = ("postfix", "delimiter", "domain", "mailbox", "alias")
 
 
@@ -23,6 +24,7 @@ def _pairs(value: object) -> object:
     return tuple(table.items())
 
 
+Lines = dict[str, list[str]]  # of `postfix_file`, by their first word
 Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 
 
@@ -46,7 +48,8 @@ class Users(Section):
     )
     postfix_file: UserPath | None = Field(
         None,
-        description="More domains, mailboxes and aliases, which `spamd setup postfix` takes from Postfix.",
+        description="Where `spamd setup postfix` keeps the domains, mailboxes and aliases that it takes from "
+        "Postfix. Default: `postfix.addresses`, beside the configuration.",
     )
     shared: Names = Field(
         tuple(ROLES.split()),
@@ -58,18 +61,22 @@ class Users(Section):
 
     @cached_property
     def all_domains(self) -> frozenset[str]:
-        return frozenset(filter(None, (self.default_domain, *self.domains, *self.from_postfix["domain"])))
+        return self.domains_with(self.from_postfix)
+
+    def domains_with(self, postfix: Lines) -> frozenset[str]:
+        return frozenset(filter(None, (self.default_domain, *self.domains, *postfix.get("domain", ()))))
 
     @cached_property
-    def from_postfix(self) -> dict[str, list[str]]:
-        """The lines of `postfix_file`, by their first word."""
-        found: dict[str, list[str]] = defaultdict(list)
+    def from_postfix(self) -> Lines:
+        found: Lines = {}
+        if not (self.postfix_file and os.path.lexists(self.postfix_file)):
+            return found
         try:
-            for number, line in read_lines(self.postfix_file) if self.postfix_file else ():
+            for number, line in read_lines(self.postfix_file):
                 kind, _, value = line.partition(" ")
                 if kind not in POSTFIX_KINDS:
                     raise SpamdError(f"{self.postfix_file}, line {number}: cannot read {line[:100]!r}")
-                found[kind].append(value)
+                found.setdefault(kind, []).append(value)
         except SpamdError as error:
             raise SpamdError(f"{error}; `spamd setup postfix --refresh` writes it") from None
         return found
