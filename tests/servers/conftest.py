@@ -1,11 +1,14 @@
 import shutil
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.servers.mail_servers import Dovecot, Exim, Postfix
+from tests.protocols.next_hop import NextHop
+from tests.servers.mail_servers import USERS, Dovecot, Exim, Postfix, postfix_config
+from tests.servers.office import Office
 from tests.support import free_port
 
 
@@ -24,16 +27,20 @@ class Lab:
         assert not (folder / "spamd.toml").exists(), "the site has the settings that the recipe needs"
         return folder
 
-    def postfix(self, mode):
-        """Call it before starting the site, as it sets the relay."""
+    def postfix(self, mode, *addresses, **tables):
+        """Call it before starting the site, as it sets the relay. Given `addresses`, spamd takes them."""
+        conf = postfix_config(self._folder / "postfix", *addresses, **tables)
+        options = ["--mode", mode, *(["--postfix-config", conf] if addresses else [])]
         to_dovecot, to_postfix = f"lmtp://127.0.0.1:{self.mailbox_port}", f"smtp://127.0.0.1:{free_port()}"
         self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
-        server = Postfix(self._folder / "postfix", self._recipe("postfix", "--mode", mode), self.mailbox_port)
+        server = Postfix(self._folder / "postfix", self._recipe("postfix", *options), self.mailbox_port)
         self._cleanup.callback(server.stop)
         return server
 
-    def dovecot(self, *options):
-        server = Dovecot(self._folder / "dovecot", self._recipe("dovecot", *options), self.mailbox_port)
+    def dovecot(self, *options, users=USERS):
+        server = Dovecot(
+            self._folder / "dovecot", self._recipe("dovecot", *options), self.mailbox_port, users
+        )
         self._cleanup.callback(server.stop)
         return server
 
@@ -52,3 +59,10 @@ def lab(site):
     with ExitStack() as cleanup:
         cleanup.callback(shutil.rmtree, folder)
         yield Lab(site, folder, cleanup)
+
+
+@pytest.fixture
+def office(site, lab):
+    """`office(mode)` starts the mail servers of an `Office`. Then configure the site, and start it."""
+    with NextHop("smtp") as outside:
+        yield partial(Office, site, lab, outside)

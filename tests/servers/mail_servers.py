@@ -79,9 +79,11 @@ lmtp_dns_support_level = disabled
 default_transport = discard
 in_flow_delay = 0
 recipient_delimiter = +
+"""
+ONE_DOMAIN = """\
 virtual_mailbox_domains = lab.test
-virtual_mailbox_maps = inline:{{bob@lab.test=1, carol@lab.test=1}}
-virtual_alias_maps = inline:{{ {{team@lab.test = bob@lab.test, carol@lab.test}} }}
+virtual_mailbox_maps = inline:{bob@lab.test=1, carol@lab.test=1}
+virtual_alias_maps = inline:{ {team@lab.test = bob@lab.test, carol@lab.test} }
 """
 POSTFIX_SERVICES = """\
 pickup unix n - n 60 1 pickup
@@ -94,6 +96,7 @@ trace unix - - n - 0 bounce
 flush unix n - n - 0 flush
 proxymap unix - - n - - proxymap
 lmtp unix - - n - - lmtp
+smtp unix - - n - - smtp
 showq unix n - n - - showq
 error unix - - n - - error
 retry unix - - n - - error
@@ -104,7 +107,30 @@ postlog unix-dgram n - n - 1 postlogd
 """
 
 
+def write_old(file, text):
+    """Postfix waits for a file that is very new."""
+    file.write_text(text)
+    os.utime(file, (1e9, 1e9))
+
+
+def postfix_config(folder, addresses=ONE_DOMAIN, **tables):
+    """Writes a main.cf that has no spamd yet, and its `hash:` tables. Returns their folder."""
+    (conf := folder / "conf").mkdir(parents=True, exist_ok=True)
+    write_old(conf / "main.cf", POSTFIX_MAIN.format(folder=folder) + addresses)
+    write_old(conf / "master.cf", POSTFIX_SERVICES)
+    for name, text in tables.items():
+        write_table(conf, name, text)
+    return conf
+
+
+def write_table(conf, name, text):
+    write_old(conf / name, text)
+    run(program("postalias" if name == "aliases" else "postmap"), "-c", conf, f"hash:{conf / name}")
+
+
 class Postfix(Server):
+    """Adds a recipe to what `postfix_config` wrote."""
+
     def __init__(self, folder, recipe, mailbox_port):
         self.folder, self.port, conf = folder, free_port(), folder / "conf"
         main, master = (
@@ -119,15 +145,11 @@ class Postfix(Server):
         if not re.search(r"(?m)^smtp inet", master):
             master += "smtp inet n - y - - smtpd\n"
         master = re.sub(r"(?m)^smtp inet", f"127.0.0.1:{self.port} inet", master)
-        for name in ("conf", "queue", "data"):
-            (folder / name).mkdir(parents=True)
+        for name in ("queue", "data"):
+            (folder / name).mkdir()
         shutil.chown(folder / "data", "postfix")
-        for name, text in (
-            ("main.cf", POSTFIX_MAIN.format(folder=folder) + main),
-            ("master.cf", POSTFIX_SERVICES + master),
-        ):
-            (conf / name).write_text(text)
-            os.utime(conf / name, (1e9, 1e9))  # Postfix waits for a file that is very new
+        for name, text in (("main.cf", main), ("master.cf", master)):
+            write_old(conf / name, (conf / name).read_text() + text)
         run(program("postfix"), "-c", conf, "check")
         checked = subprocess.run([program("postconf"), "-c", conf, "-n"], capture_output=True, check=True)
         assert not checked.stderr, "a misspelt parameter is only a warning"
@@ -202,11 +224,11 @@ namespace inbox {{
 
 
 class Dovecot(Server):
-    def __init__(self, folder, recipe, lmtp_port):
+    def __init__(self, folder, recipe, lmtp_port, users=USERS):
         self.folder, self.port, self.lmtp_port = folder, free_port(), lmtp_port
         (folder / "mail").mkdir(parents=True)
         shutil.chown(folder / "mail", "nobody")
-        (folder / "users").write_text("".join(f"{user}:{{PLAIN}}secret\n" for user in USERS))
+        (folder / "users").write_text("".join(f"{user}:{{PLAIN}}secret\n" for user in users))
         conf = folder / "dovecot.conf"
         conf.write_text(
             DOVECOT_CONF.format(folder=folder, recipe=recipe, port=self.port, lmtp_port=lmtp_port)
