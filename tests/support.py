@@ -128,6 +128,7 @@ class Site:
             "SPAMD_STATE_DIR": str(self.state),
             "SPAMD_RELAY": f"maildir:{self.maildir}",
             "SPAMD_WORKERS": "1",
+            "MAIL_CONFIG": str(folder),  # or `setup` and `doctor` would read this machine's Postfix
             "SPAMD_DNS__SERVERS": "[]",
             **{f"SPAMD_{name.upper()}__LISTEN": f"127.0.0.1:{port}" for name, port in self.ports.items()},
         }

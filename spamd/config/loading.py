@@ -15,6 +15,7 @@ from pydantic import (
 from spamd import SpamdError
 from spamd.config.rules import BadPattern, Rule
 from spamd.config.settings import Settings
+from spamd.config.users import POSTFIX_FILE
 from spamd.files import read_text
 
 SYSTEM_CONFIG = Path("/etc/spamd/spamd.toml")
@@ -38,6 +39,8 @@ def load_settings(path: Path | None = None, environment: Mapping[str, str] = os.
     except tomllib.TOMLDecodeError as error:
         raise SpamdError(f"{path} is not valid TOML: {error}") from None
     _overlay(values, environment)
+    if isinstance(users := values.setdefault("users", {}), dict):
+        users.setdefault("postfix_file", (path or SYSTEM_CONFIG).absolute().with_name(POSTFIX_FILE))
     try:
         return Settings.model_validate(values)
     except ValidationError as error:

@@ -89,7 +89,8 @@ class Thresholds(Section):
 
 class Actions(Section):
     quarantine: ActionName | None = Field(
-        None, description="For the quarantine class. Default: `hold` where digests are set up, else `tag`."
+        None,
+        description="For the quarantine class. Default: `hold` if a digest will tell one person, else `tag`.",
     )
     spam: ActionName = Field("tag", description="For the spam class. `reject` acts only before the queue.")
 
@@ -249,8 +250,4 @@ class Settings(Section):
         for name, is_used in needs_relay.items():
             if is_used and not self.relay:
                 raise ValueError(f"{name} needs relay, such as smtp://127.0.0.1:10026 or maildir:PATH")
-        if self.digest.sender and not (self.users.default_domain or self.users.domains):
-            raise ValueError(
-                "digest.sender needs users.default_domain or users.domains, to know who is local"
-            )
         return self

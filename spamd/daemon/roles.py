@@ -36,6 +36,8 @@ def prepare(settings: Settings) -> Site:
     _spare_address_space()
     compile_reader()
     site = Site(settings, may_learn=False)
+    if settings.digest.sender and not any(map(site.mailboxes.owner, site.mailboxes.known())):
+        log.warning("no digests are sent, since no person's mailbox is known; see `spamd doctor`")
     database = site.database
     try:
         if learner := Learner.acquire(site):

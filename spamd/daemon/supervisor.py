@@ -1,7 +1,8 @@
 """Binds the sockets, starts the other processes, and starts again any that dies or hangs.
 
 SIGTERM and SIGINT stop the daemon, after the messages in progress. SIGHUP reads the configuration again
-and replaces the processes, without closing a socket. If the supervisor is killed, the others stop.
+and replaces the processes, without closing a socket, as a change of `users.postfix_file` does. If the
+supervisor is killed, the others stop.
 """
 
 import gc
@@ -38,7 +39,9 @@ class Supervisor:
     def __init__(self, load_settings: Callable[[], Settings]) -> None:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # building a model can take a while
         self._load_settings = load_settings
-        self._site = roles.prepare(load_settings())
+        settings = load_settings()
+        self._addresses_written = _addresses_written(settings)
+        self._site = roles.prepare(settings)
         self._listeners = bind_listeners(self._site.settings)
         self._counters = Counters()
         self._children: dict[int, Role] = {}
@@ -52,7 +55,9 @@ class Supervisor:
             signal.signal(number, lambda which, _: received.add(which))
         self._announce()
         while not received - {signal.SIGHUP}:
-            if signal.SIGHUP in received:
+            written = _addresses_written(self._site.settings)
+            if signal.SIGHUP in received or written != self._addresses_written:
+                self._addresses_written = written
                 received.discard(signal.SIGHUP)
                 self._reload()
             self._reap()
@@ -168,6 +173,12 @@ class Supervisor:
             else:
                 listener.socket.close()
         return own
+
+
+def _addresses_written(settings: Settings) -> int:
+    with suppress(OSError):
+        return settings.users.postfix_file.stat().st_mtime_ns if settings.users.postfix_file else 0
+    return 0
 
 
 def _stop_with_supervisor(lifeline: int) -> None:

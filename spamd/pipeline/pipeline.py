@@ -15,7 +15,7 @@ from contextlib import suppress
 from spamd import SpamdError
 from spamd.checks.gather import gather
 from spamd.checks.resolver import Resolver
-from spamd.evidence import Evidence
+from spamd.evidence import OUTGOING, Evidence, Signal
 from spamd.judging.judge import judge
 from spamd.judging.stamp import server_id
 from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
@@ -33,12 +33,14 @@ from spamd.pipeline.receipts import Receipts
 from spamd.pipeline.reports import Reports
 from spamd.pipeline.scan import Scan
 from spamd.quarantine.hold import hold
+from spamd.quarantine.seal import is_sealed, seal_on
 from spamd.records import SITE, Source
 from spamd.site import Site
 from spamd.store.held import withdraw
 
 UNFILTERED = Verdict(Category.HAM, 0.0, Reason.ERROR, 0.0)
 HOLD_SECONDS = 30.0  # for a database that has frozen, and so gives no error
+SEAL_SECONDS = 5.0
 DATABASE_REST_SECONDS = 10.0  # after it failed, mail is tagged at once instead of waiting for it in turn
 _NOBODY = (Recipient(""),)
 
@@ -111,10 +113,14 @@ class Pipeline:
         self, scan_id: str, raw: bytes, envelope: Envelope, *, may_settle: bool
     ) -> tuple[Evidence, Sequence[Outcome]]:
         site, recipients, evidence = self._site, envelope.recipients or _NOBODY, None
-        mailboxes = [site.mailboxes.name(recipient.address) for recipient in recipients]
+        mailboxes = [site.mailboxes.of_recipient(recipient.address) for recipient in recipients]
         try:
-            evidence = await gather(raw, envelope, mailboxes, site, self.resolver)
-            verdicts = self._verdicts(evidence, mailboxes, recipients)
+            if seal_on(raw) and await self._is_sealed(raw):
+                evidence = Evidence(envelope=envelope, signals=(Signal(OUTGOING, "spamd itself sent it."),))
+                verdicts = [UNFILTERED] * len(recipients)
+            else:
+                evidence = await gather(raw, envelope, mailboxes, site, self.resolver)
+                verdicts = self._verdicts(evidence, mailboxes, recipients)
             if may_settle and not evidence.is_outgoing:
                 by_mailbox = zip(mailboxes, verdicts, strict=True)
                 self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
@@ -127,6 +133,12 @@ class Pipeline:
             Outcome(recipient, mailbox, verdict, act(verdict.category, mailbox, site))
             for recipient, mailbox, verdict in zip(recipients, mailboxes, verdicts, strict=True)
         ]
+
+    async def _is_sealed(self, raw: bytes) -> bool:
+        with suppress(SpamdError, TimeoutError):
+            asking = self._reporting.submit(is_sealed, self._site, raw)
+            return await asyncio.wait_for(asyncio.wrap_future(asking), SEAL_SECONDS)
+        return False
 
     def _verdicts(
         self, evidence: Evidence, mailboxes: list[str], recipients: Sequence[Recipient]
