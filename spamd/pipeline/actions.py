@@ -16,8 +16,8 @@ def action_for(category: Category, mailbox: str, site: Site) -> Action:
     settings = site.settings
     if chosen := (settings.actions.spam if category is Category.SPAM else settings.actions.quarantine):
         return Action(chosen)
-    # Holding is the default only where a digest will tell the recipient.
-    return Action.HOLD if settings.digest.sender and site.mailboxes.is_local(mailbox) else Action.TAG
+    # Holding is the default only where a digest will tell one person, who alone gets its link.
+    return Action.HOLD if settings.digest.sender and site.mailboxes.owner(mailbox) else Action.TAG
 
 
 def within_reach(outcomes: Sequence[Outcome], *, can_hold: bool, can_reject: bool) -> Sequence[Outcome]:

@@ -71,6 +71,7 @@ def test_two_nodes_list_a_held_message_in_one_digest(site, second_node):
             "SPAMD_DIGEST__SENDER": "filter@example.com",
             "SPAMD_DIGEST__HOURS": "0.0003",
             "SPAMD_USERS__DEFAULT_DOMAIN": "example.com",
+            "SPAMD_USERS__MAILBOXES": "bob",
             "SPAMD_WEB__URL": "https://filter.example.com",
         }
     with ThreadPoolExecutor(2) as threads:

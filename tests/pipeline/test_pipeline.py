@@ -127,12 +127,15 @@ def test_one_user_cannot_reach_anothers_held_mail(holding):
 
 async def test_by_default_mail_is_held_only_for_those_who_get_digests(make_filter):
     spamd = make_filter(
-        digest__sender="postmaster@example.com", users__domains="example.com", thresholds__quarantine=0.001
+        digest__sender="postmaster@example.com",
+        users__domains="example.com",
+        users__mailboxes="bob@example.com",
+        thresholds__quarantine=0.001,
     )
     scan = await Pipeline(spamd.train().node, Counters()).run(
-        SPAM, to("bob@example.com", "eve@elsewhere.example"), can_hold=True
+        SPAM, to("bob@example.com", "eve@elsewhere.example", "team@example.com"), can_hold=True
     )
-    assert actions(scan) == ["hold", "tag"]
+    assert actions(scan) == ["hold", "tag", "tag"]
 
 
 @pytest.mark.parametrize(("fault", "is_damage"), [(ValueError, False), (sqlite3.DatabaseError, True)])

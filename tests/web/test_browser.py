@@ -29,6 +29,7 @@ def hold_and_tell(site, raw):
     site.env |= {
         "SPAMD_ACTIONS__SPAM": "hold",
         "SPAMD_DIGEST__SENDER": "filter@example.com",
+        "SPAMD_USERS__MAILBOXES": "bob",
         "SPAMD_DIGEST__HOURS": "0.001",
         "SPAMD_USERS__DEFAULT_DOMAIN": "example.com",
     }

@@ -1,5 +1,6 @@
 import email
 import email.policy
+import json
 import re
 import subprocess
 import sys
@@ -12,11 +13,16 @@ from spamd import SpamdError
 from spamd.admin.links import digest_link
 from spamd.quarantine import digest
 from spamd.store import held
+from tests.servers.mail_servers import GTUBE
 from tests.support import mail
 from tests.web.rows import BOB, EVE, MARKUP, hold, hostile
 
 DAY = 86400
-SETTINGS = {"digest__sender": "Filter <filter@example.com>", "users__default_domain": "example.com"}
+SETTINGS = {
+    "digest__sender": "Filter <filter@example.com>",
+    "users__default_domain": "example.com",
+    "users__mailboxes": "bob eve",
+}
 
 
 @pytest.fixture
@@ -65,10 +71,37 @@ def test_a_clock_that_was_once_wrong_does_not_stop_digests(web):
         assert list(send(web.node, later)) == [BOB]
 
 
-def test_digests_go_to_local_mailboxes_only(web):
-    for mailbox in ("bob@elsewhere.example", "", BOB):
+def test_digests_go_to_peoples_mailboxes_only(web):
+    for mailbox in ("bob@elsewhere.example", "team@example.com", "", BOB):
         hold(web.node, mail("Hello"), mailbox)
     assert list(send(web.node)) == [BOB]
+
+
+def test_an_owner_is_told_whose_mail_it_is_and_sees_only_that(make_web):
+    web = make_web(**SETTINGS, users__owners='{team = "eve"}')
+    hold(web.node, mail("Hello", "For all"), "team@example.com")
+    [(recipient, message)] = send(web.node).items()
+    assert (recipient, message["Subject"]) == (EVE, "1 message to team@example.com held as possible spam")
+    hold(web.node, mail("Hello", "Private"), EVE)
+    page = web.stranger().get(re.search(r"http\S+", text(message))[0]).text
+    assert "For all" in page and "Private" not in page
+
+
+@pytest.mark.parametrize("kind", ["plain", "html"])
+def test_a_digest_names_the_sender_and_shows_no_link_of_theirs(web, kind):
+    hold(web.node, mail("Hello", "See https://a.example", "www.b.example <ann@example.org>"), BOB)
+    body = text(send(web.node)[BOB], kind)
+    assert "https[:]//a.example" in body and '"www[.]b.example"' in body
+    assert "ann@example.org" in body and "Not authenticated" in body
+
+
+def test_a_digest_that_comes_back_passes_but_its_seal_covers_no_other_mail(site, make_node):
+    node, sent = make_node(**SETTINGS, actions__spam="hold"), []
+    hold(node, mail("Hello", GTUBE), BOB)
+    digest.send_due(node, lambda _, raw: sent.append(raw), partial(digest_link, node), time.time())
+    site.mark("spam", sent[0], BOB)
+    assert b"X-Spam-Flag" not in site.start().send(sent[0], BOB)
+    assert site.send(sent[0].splitlines(keepends=True)[0] + mail(GTUBE), BOB) is None
 
 
 def test_a_failed_digest_is_sent_again_soon(either_database, web):
@@ -82,10 +115,13 @@ def test_a_failed_digest_is_sent_again_soon(either_database, web):
     assert held.untold_backlog(web.node.database) == (0, None)
 
 
-def test_an_odd_address_holds_up_nobodys_digest(web):
-    for local in ("a b", "a,eve", "jörg", '=?x?="(', "a@[", "=?utf-8?q?=0A?=", "a\\", ".", "zed"):
-        hold(web.node, mail("Hello"), f"{local}@example.com")
-    assert send(web.node).keys() >= {
+def test_an_odd_address_holds_up_nobodys_digest(make_node):
+    names = ("a b", "a,eve", "jörg", '=?x?="(', "a@[", "=?utf-8?q?=0A?=", "a\\", ".", "zed")
+    addresses = [f"{name}@example.com" for name in names]
+    node = make_node(**SETTINGS | {"users__mailboxes": json.dumps(addresses)})
+    for address in addresses:
+        hold(node, mail("Hello"), address)
+    assert send(node).keys() >= {
         '"a b"@example.com',
         '"a,eve"@example.com',
         "jörg@example.com",
