@@ -51,7 +51,7 @@ class Mailboxes:
 
     def _name(self, address: str) -> str:
         """Empty only for an empty address, which stands for the site."""
-        return self._follow(self._plain(address))
+        return self._follow(self.plain(address))
 
     def _of_recipient(self, address: str) -> str:
         """Whose the mail to an address is. Only here does a catch-all count: a login, or a name that is
@@ -71,12 +71,26 @@ class Mailboxes:
         is_vouched_for = owner in self._listed and self.name(self._owners.get(owner, "")) == owner
         return owner if is_vouched_for or self._is_personal(owner) else ""
 
+    def owned_by(self, address: str) -> list[str]:
+        """Where `users.owners` names this address, even if it is no mailbox any more."""
+        person = self.plain(address)
+        return [one for one, owner in self._owners.items() if person in (self.plain(owner), self.name(owner))]
+
     def known(self) -> list[str]:
         """The mailboxes that the configuration lists, shared ones too."""
         return sorted(mailbox for mailbox in self._listed if self._follow(mailbox) == mailbox)
 
+    def plain(self, address: str) -> str:
+        """With no alias followed. It loses its tag, unless it is known with it, as `mary-ann` may be."""
+        if self._is_known(address := self._full(address)):
+            return address
+        local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
+        for delimiter in self.delimiter:
+            local = local.partition(delimiter)[0] or local
+        return local + at + domain
+
     def is_alias(self, address: str) -> bool:
-        return self.name(address) != self._plain(address)
+        return self.name(address) != self.plain(address)
 
     def is_local(self, mailbox: str) -> bool:
         _, at, domain = mailbox.rpartition("@")
@@ -116,7 +130,7 @@ class Mailboxes:
 
     def _step(self, address: str) -> set[str]:
         if address in self._aliases and not address.startswith("@"):
-            return set(map(self._plain, self._aliases[address]))
+            return set(map(self.plain, self._aliases[address]))
         local, _, domain = address.rpartition("@")
         match self._aliases.get(f"@{domain}"):
             case [other] if other.startswith("@") and not self._is_known(address):
@@ -130,15 +144,6 @@ class Mailboxes:
             # A name that is given twice may mean either line.
             table[name] = targets if table.get(name, targets) == targets else []
         return table
-
-    def _plain(self, address: str) -> str:
-        """Without its tag, unless it is known with it, as `mary-ann` may be where `-` starts one."""
-        if self._is_known(address := self._full(address)):
-            return address
-        local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
-        for delimiter in self.delimiter:
-            local = local.partition(delimiter)[0] or local
-        return local + at + domain
 
     def _full(self, address: str) -> str:
         address = printable(address.strip().strip("<>") or address).lower()

@@ -101,6 +101,7 @@ def test_a_named_owner_gets_that_mailbox_and_no_other(make):
     assert owner_of(mailboxes, "crew") == "bob@example.com"
     assert {owner_of(mailboxes, one) for one in ("sales", "away", "both")} == {"dave@example.com"}
     assert owner_of(mailboxes, "bob") == "bob@example.com"
+    assert mailboxes.owned_by("bob") == ["team@example.com"]
 
 
 @pytest.mark.parametrize("owner", ["team", "crew", "sales", "carol", "left", "friend@elsewhere.example", ""])
