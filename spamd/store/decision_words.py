@@ -42,14 +42,14 @@ def update(database: Database, keys_of: Callable[[Decision], Keys]) -> None:
         pruned = [words.c.segment < ids.start // SEGMENT] if ids else []
         connection.execute(delete(words).where(*pruned))
     for segment in range(max(end(database), ids.start) // SEGMENT, ids.stop // SEGMENT):
-        if rows := list(decisions.newest(database, None, _ids(segment))):
-            keys = [keys_of(made) for _, made in rows]
-            places = np.repeat([number % SEGMENT for number, _ in rows], [*map(len, keys)])
-            buckets, hashes = _split(np.concatenate(keys))
-            both = np.unique(buckets << 32 | hashes | places)
-            lots = np.split(both.astype(np.uint32), (both >> 32).searchsorted(range(1, 2**_BUCKET_BITS)))
-            with decisions.alone(database) as connection:
-                _write(connection, segment, dict(enumerate(lots)))
+        _index(database, segment, keys_of)
+
+
+def redo(database: Database, ids: Sequence[int], keys_of: Callable[[Decision], Keys]) -> None:
+    """Leaves nothing in the index of what these decisions said before they were rewritten."""
+    indexed = end(database)
+    for segment in {number // SEGMENT for number in ids if number < indexed}:
+        _index(database, segment, keys_of)
 
 
 def tidy(database: Database) -> None:
@@ -75,6 +75,17 @@ def likely(database: Database, terms: Sequence[Choices], before: int) -> Iterato
             if np.count_nonzero(is_left) <= _FEW:
                 break
         yield (np.flatnonzero(is_left)[::-1] + start * SEGMENT).tolist()
+
+
+def _index(database: Database, segment: int, keys_of: Callable[[Decision], Keys]) -> None:
+    if rows := list(decisions.newest(database, None, _ids(segment))):
+        keys = [keys_of(made) for _, made in rows]
+        places = np.repeat([number % SEGMENT for number, _ in rows], [*map(len, keys)])
+        buckets, hashes = _split(np.concatenate(keys))
+        both = np.unique(buckets << 32 | hashes | places)
+        lots = np.split(both.astype(np.uint32), (both >> 32).searchsorted(range(1, 2**_BUCKET_BITS)))
+        with decisions.alone(database) as connection:
+            _write(connection, segment, dict(enumerate(lots)))
 
 
 def _having(
