@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spamd import SpamdError
 from spamd.admin import addresses
 from spamd.admin.findings import Finding, Grade, some
+from spamd.admin.postfix import NoPostfix
 from spamd.config import Settings
 from spamd.config.users import Lines, Users
 from spamd.mailboxes import Mailboxes
@@ -15,9 +16,8 @@ _NAME_THEM = "name people in users.mailboxes or users.mailbox_file, or run `spam
 
 def findings(settings: Settings, mailboxes: Mailboxes) -> Iterator[Finding]:
     yield from _postfix(settings.users, mailboxes)
-    if astray := [
-        name for name, to in settings.users.owners if to and not mailboxes.owner(mailboxes.name(name))
-    ]:
+    owned = (mailboxes.name(address) for address, owner in settings.users.owners if owner)
+    if astray := [mailbox for mailbox in owned if not mailboxes.owner(mailbox)]:
         text = f"the owner of {some(astray)} is not known as one person's mailbox, and gets no digest"
         yield Finding("owners", Grade.WARNING, text, f"correct users.owners, or {_NAME_THEM}")
     if settings.digest.sender:
@@ -30,6 +30,9 @@ def _digests(settings: Settings, mailboxes: Mailboxes) -> Finding:
     if len(known) == len(unowned):
         text = "no address in the site's domains is known as one person's mailbox, so nobody gets one"
         return Finding("digests", Grade.WARNING, text, _NAME_THEM)
+    if settings.web.listen and not settings.web.url:
+        text = f"their links lead to {settings.web.listen}, which users may not be able to open"
+        return Finding("digests", Grade.WARNING, text, "set web.url")
     text = f"{len(known) - len(unowned):,} of {len(known):,} mailboxes get them"
     if unowned:
         text += f", but not {some(unowned)}"
@@ -39,52 +42,46 @@ def _digests(settings: Settings, mailboxes: Mailboxes) -> Finding:
 
 
 def _postfix(users: Users, mailboxes: Mailboxes) -> Iterator[Finding]:
+    """Silent unless Postfix seems to be this site's mail server."""
     try:
-        taken = addresses.take(users)
+        lines, notes, failures = addresses.take(users)
+    except NoPostfix:
+        return
     except SpamdError as error:
-        if users.from_postfix:  # or Postfix may not be this site's mail server at all
-            yield Finding("postfix", Grade.OK, f"not compared: {error}")
+        lines, notes, failures = {}, [], [str(error)]
+    if not (lines.get("domain") or users.from_postfix):
         return
-    if not (taken.lines["domain"] or users.from_postfix):
+    if failures:
+        fix = f"mend that, or run this as root; then `{REFRESH}`"
+        yield Finding("postfix", Grade.WARNING, f"not compared: {failures[0]}", fix)
         return
-    if taken.failures:
-        text = f"not compared: {taken.failures[0]}"
-        yield Finding(
-            "postfix", Grade.WARNING, text, f"run this as root, or mend the table; then `{REFRESH}`"
-        )
-        return
-    fresh = Mailboxes(users, taken.lines)
-    differences = [f"the domain {one} is new" for one in sorted(fresh.domains - mailboxes.domains)]
-    differences += [f"the domain {one} is gone" for one in sorted(mailboxes.domains - fresh.domains)]
-    if fresh.delimiter != mailboxes.delimiter:
-        differences.append(f"the delimiter is {fresh.delimiter!r}")
-    leaks = False
-    for address in _addresses_in(users.from_postfix, taken.lines):
-        (was, old_owner), (now, new_owner) = (_whose(address, one) for one in (mailboxes, fresh))
-        if (was, old_owner) != (now, new_owner):
-            is_leak = old_owner not in ("", new_owner)
-            whose = f"{now}'s" if now != address else "a mailbox" if new_owner else "nobody's own mailbox"
-            differences.insert(0 if is_leak and not leaks else len(differences), f"{address} is {whose}")
-            leaks |= is_leak
-    if differences:
-        text = f"differs from what spamd knows: in Postfix, {some(differences)}"
+    fresh = Mailboxes(users, lines)
+    leaks, others = _differences(mailboxes, fresh, _addresses_in(users.from_postfix, lines))
+    if leaks or others:
+        text = f"differs from what spamd knows: in Postfix, {some(leaks + others)}"
         yield Finding("postfix", Grade.FAILED if leaks else Grade.WARNING, text, REFRESH)
     else:
-        yield Finding(
-            "postfix", Grade.OK, "; ".join(["has the domains and addresses that spamd knows", *taken.notes])
-        )
+        yield Finding("postfix", Grade.OK, "; ".join(["has the addresses that spamd knows", *notes]))
+
+
+def _differences(old: Mailboxes, new: Mailboxes, names: list[str]) -> tuple[list[str], list[str]]:
+    """Those by which a link may go to the wrong people, and the others."""
+    leaks: list[str] = []
+    others = [f"the domain {one} is new" for one in sorted(new.domains - old.domains)]
+    others += [f"the domain {one} is gone" for one in sorted(old.domains - new.domains)]
+    if new.delimiter != old.delimiter:
+        others.append(f"the delimiter is {new.delimiter!r}")
+    for name in names:
+        was, now = old.of_recipient(name), new.of_recipient(name)
+        old_owner, new_owner = old.owner(was), new.owner(now)
+        if (was, old_owner) != (now, new_owner):
+            itself = "is a mailbox" if new_owner else "is not one person's mailbox"
+            text = f"{name} {itself if now == name else f'goes to {now}'}"
+            (others if old_owner in ("", new_owner) else leaks).append(text)
+    return leaks, others
 
 
 def _addresses_in(*both: Lines) -> list[str]:
     """A catch-all is tried with the name `*`."""
-    names = {
-        line.partition(" ")[0]
-        for lines in both
-        for kind in ("mailbox", "alias")
-        for line in lines.get(kind, ())
-    }
-    return sorted("*" * name.startswith("@") + name for name in names)
-
-
-def _whose(address: str, mailboxes: Mailboxes) -> tuple[str, str]:
-    return (mailbox := mailboxes.of_recipient(address)), mailboxes.owner(mailbox)
+    entries = (line for lines in both for kind in ("mailbox", "alias") for line in lines.get(kind, ()))
+    return sorted({"*" * line.startswith("@") + line.partition(" ")[0] for line in entries})

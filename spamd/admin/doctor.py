@@ -31,6 +31,11 @@ _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or
 
 def examine(settings: Settings) -> list[Finding]:
     findings = [*_listeners(settings), _relay(settings), _attachments(), *dns.findings(settings)]
+    if settings.trial:
+        text = "it is on, so spamd tags, holds and rejects nothing"
+        findings.append(
+            Finding("trial", Grade.WARNING, text, "when `spamd trial` satisfies you, unset trial")
+        )
     try:
         site = Site(settings, may_learn=False)
     except SpamdError as error:

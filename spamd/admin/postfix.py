@@ -1,6 +1,5 @@
 """Postfix's settings and lookup tables, read by its own commands."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from spamd.files import read_lines
 UNKNOWN = ":unknown"  # what a table that fails is taken to answer
 COMMAND_SECONDS = 300
 
+_SYSTEM_PATH = "/usr/sbin:/usr/local/sbin"
 _LISTABLE = ("btree", "cdb", "dbm", "hash", "inline", "lmdb", "sdbm", "texthash")
 _PATTERNS = ("pcre", "regexp", "socketmap", "tcp")  # which Postfix asks about whole addresses only
 
@@ -26,10 +26,7 @@ class Postfix:
         self._options = ["-c", str(folder.absolute())] if folder else []
         self._listings: dict[str, dict[str, str] | None] = {}
         self.failures: dict[str, str] = {}  # by table
-        try:
-            lines = (line.partition(" =") for line in self._run("postconf", "-x").splitlines())
-        except SpamdError as error:
-            raise NoPostfix(f"cannot read Postfix's configuration: {error}") from None
+        lines = (line.partition(" =") for line in self._run("postconf", "-x").splitlines())
         self.settings = {name: value.strip() for name, _, value in lines}
 
     @property
@@ -70,10 +67,8 @@ class Postfix:
         return {key.lower(): value for key, _, value in lines}
 
     def _run(self, name: str, *arguments: str, given: str = "") -> str:
-        if not (
-            program := shutil.which(name, path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin")
-        ):
-            raise SpamdError(f"{name} is not installed")
+        if not (program := shutil.which(name) or shutil.which(name, path=_SYSTEM_PATH)):
+            raise NoPostfix(f"Postfix's {name} is not on this machine")
         try:
             done = subprocess.run(
                 [program, *self._options, *arguments],
@@ -85,12 +80,10 @@ class Postfix:
             )
         except (OSError, subprocess.SubprocessError) as error:
             raise SpamdError(str(error)) from None
-        # The status is 1 also when no key is found.
-        if (problem := re.search(r": (?:error|fatal|panic): (.*)", done.stderr)) or done.returncode not in (
-            0,
-            1,
-        ):
-            raise SpamdError(problem[1] if problem else f"{name} ended with status {done.returncode}")
+        if problem := re.search(r": (?:error|fatal|panic): (.*)", done.stderr):
+            raise SpamdError(f"{name}: {problem[1]}")
+        if done.returncode not in (0, 1):  # 1 also means that no key was found
+            raise SpamdError(f"{name} ended with status {done.returncode}")
         return done.stdout
 
 

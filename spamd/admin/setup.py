@@ -107,7 +107,7 @@ def postfix_return(address: str, mode: str) -> str:
 def exim_recipe(config: Settings, variant: str) -> Recipe:
     address = listener("spamc.listen", config.spamc.listen)
     where = str(Path(address.path).absolute()) if address.path else f"{address.host} {address.port}"
-    rspamd, alongside = variant == "rspamd", config.headers.mode == "alongside"
+    rspamd, alongside = variant == "rspamd", config.is_alongside
     main = fill("exim/main.conf", spamc_address=where.replace(":", "::"), variant=" variant=rspamd" * rspamd)
     acl = fill(
         "exim/data.acl",

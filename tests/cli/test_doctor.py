@@ -99,3 +99,17 @@ def test_a_database_in_a_narrow_encoding_is_found(site, postgresql):
     site.env["SPAMD_DATABASE_URL"] = postgresql.new_database("ENCODING 'LATIN1' TEMPLATE template0")
     site.run("status")
     assert "LATIN1" in problems(site)["database"]["text"]
+
+
+def test_digests_that_reach_nobody_and_owners_who_are_nobody_are_found(site):
+    site.env |= {"SPAMD_DIGEST__SENDER": "filter@example.com", "SPAMD_USERS__DEFAULT_DOMAIN": "example.com"}
+    assert "users.mailboxes" in problems(site)["digests"]["fix"]
+    site.env |= {"SPAMD_USERS__MAILBOXES": "bob", "SPAMD_USERS__OWNERS": '{team = "bob", crew = "team"}'}
+    found = problems(site)
+    assert found["digests"]["fix"] == "set web.url"
+    assert "owner of crew@example.com is not" in found["owners"]["text"]
+
+
+def test_a_trial_is_not_forgotten(site):
+    site.env["SPAMD_TRIAL"] = "true"
+    assert "holds and rejects nothing" in problems(site)["trial"]["text"]

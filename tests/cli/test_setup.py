@@ -81,3 +81,10 @@ def test_into_writes_files_and_overwrites_none(site):
     (folder / "report.sieve").write_text("mine")
     assert "exists and differs" in site.attempt("setup", "dovecot", "--into", folder).stderr
     assert (folder / "report.sieve").read_text() == "mine"
+
+
+def test_with_no_postfix_to_ask_the_recipe_is_still_printed(site):
+    done = site.attempt("setup", "postfix")
+    assert "smtpd_milters" in done.stdout and "no domains or addresses were taken" in done.stderr
+    assert site.attempt("setup", "postfix", "--refresh").returncode == 1
+    assert not (site.folder / "postfix.addresses").exists()
