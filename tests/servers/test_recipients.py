@@ -9,8 +9,7 @@ import pytest
 from spamd.checks.route import trace_stored
 from spamd.mail.message import read_message
 from tests.mail.forwards import attached, wrapper
-from tests.servers import mail_servers
-from tests.servers.mail_servers import BOB, CAROL, verdict_headers
+from tests.servers.mail_servers import BOB, CAROL, ONE_DOMAIN, verdict_headers
 from tests.support import free_port, letter, mail, near_copy, nowhere, wait_until
 
 pytestmark = pytest.mark.servers
@@ -71,17 +70,15 @@ def test_the_milter_delivers_once_whatever_the_relay(site, lab, relay, counts):
 
 
 @pytest.fixture
-def report_addresses(site, monkeypatch):
+def report_addresses(site):
     """As in docs/postfix.md, with Carol as the postmaster."""
     site.env |= {"SPAMD_REPORTS__SPAM_ADDRESS": SPAM, "SPAMD_REPORTS__HAM_ADDRESS": HAM}
-    aliases = f"virtual_alias_maps = inline:{{{{ {SPAM}={CAROL}, {HAM}={CAROL},"
-    main = mail_servers.POSTFIX_MAIN.replace("virtual_alias_maps = inline:{{", aliases)
-    monkeypatch.setattr(mail_servers, "POSTFIX_MAIN", main)
+    return ONE_DOMAIN.replace("inline:{ ", f"inline:{{ {SPAM}={CAROL}, {HAM}={CAROL}, ")
 
 
 @pytest.mark.parametrize("mode", ["milter", "proxy", "content-filter", "lmtp"])
 def test_a_forwarded_report_decides_where_the_next_near_copy_lands(site, lab, report_addresses, mode):
-    postfix, dovecot = lab.postfix(mode), lab.dovecot()
+    postfix, dovecot = lab.postfix(mode, report_addresses), lab.dovecot()
     site.start()
 
     def counts_after(raw, *recipients, login=""):
