@@ -12,6 +12,7 @@ from spamd.admin.links import PAGES
 from spamd.mail.text import printable
 from spamd.protocols.relay.delivery import RelayError
 from spamd.quarantine.hold import NotHeld
+from spamd.web import front
 from spamd.web.rendering import render
 
 EXPECTED = (ClientDisconnect, HTTPException, RequestValidationError, SpamdError)
@@ -19,12 +20,20 @@ EXPECTED = (ClientDisconnect, HTTPException, RequestValidationError, SpamdError)
 log = logging.getLogger("spamd")
 
 
+class DeadLink(HTTPException):
+    """It has expired, was ended, or is not whole."""
+
+
 def error_response(request: Request, error: Exception) -> Response:
+    if isinstance(error, DeadLink):
+        return front.show(request, 403, is_expired=True, changed_nothing=request.method == "POST")
     status, detail = describe(error)
     headers = getattr(error, "headers", None)
     path = request.scope["path"]
     is_page = path.startswith(PAGES)
     if is_page or "text/html" in request.headers.get("accept", ""):
+        if status == 401:
+            return front.show(request, status, headers)
         has_neighbours = is_page and path.count("/") == 3  # else the menu's relative links lead nowhere
         visitor = getattr(request.state, "visitor", None) if has_neighbours else None
         page = render("error.html", visitor=visitor, status=status, detail=detail)

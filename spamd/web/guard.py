@@ -14,7 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from spamd import SpamdError
 from spamd.admin.links import ADMIN, PAGES, Keys, Visitor
 from spamd.config import Settings
-from spamd.web.errors import error_response
+from spamd.web.errors import DeadLink, error_response
+from spamd.web.front import FRONT
 from spamd.web.monitoring import HEALTH
 from spamd.web.rendering import CONTENT_POLICY
 
@@ -42,10 +43,10 @@ class Guard:
 
         request = Request(scope)
         try:
-            if scope["path"] != HEALTH:
+            if scope["path"] not in (HEALTH, FRONT):
                 request.state.visitor = await self._identify(request)
-                self._refuse_other_sites(request)
-                receive = self._limited(request, receive)
+            self._refuse_other_sites(request)
+            receive = self._limited(request, receive)
         except (HTTPException, SpamdError) as error:
             await error_response(request, error)(scope, receive, send_with_headers)
         else:
@@ -56,11 +57,7 @@ class Guard:
         if path.startswith(PAGES):
             if visitor := await run_in_threadpool(self._keys.by_link, path.split("/")[2]):
                 return visitor
-            raise HTTPException(
-                403,
-                "This link has expired, or is not whole. "
-                "Use the one in your newest digest, or ask your administrator for another.",
-            )
+            raise DeadLink(403)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and (token := token.strip()):
             if self._keys.is_admins(token):

@@ -10,9 +10,22 @@ from fastapi import FastAPI
 
 from spamd import SpamdError, __version__
 from spamd.admin.links import Keys
+from spamd.admin.mailed_links import LinkMailer
 from spamd.pipeline.counters import Counters
 from spamd.site import Site
-from spamd.web import admin, api, api_history, choices, errors, held, history, monitoring, pages, reports
+from spamd.web import (
+    admin,
+    api,
+    api_history,
+    choices,
+    errors,
+    front,
+    held,
+    history,
+    monitoring,
+    pages,
+    reports,
+)
 from spamd.web.guard import Guard
 
 REFRESH_SECONDS = 1.0
@@ -28,12 +41,12 @@ def create_app(site: Site, counters: Counters, keys: Keys) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.site = site
+    app.state.site, app.state.mailer = site, LinkMailer(site)
     for kind in errors.EXPECTED:
         app.add_exception_handler(kind, errors.error_response)
     app.add_middleware(Guard, keys=keys, settings=site.settings)
     app.include_router(monitoring.router(site, counters))
-    for module in (api, api_history, pages, held, history, reports, choices, admin):
+    for module in (front, api, api_history, pages, held, history, reports, choices, admin):
         app.include_router(module.router)
     return app
 

@@ -44,7 +44,8 @@ def tab_to(target, key="Tab"):
 def is_in_sight(target):
     """Its middle is in the window, and nothing lies over it."""
     return target.evaluate(
-        """element => {
+        """async element => {
+          await Promise.allSettled(document.getAnimations().map((one) => one.finished));
           const box = element.getClientRects()[0];
           return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
         }"""

@@ -4,22 +4,26 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 
+import spamd.web
 from spamd.admin import preferences
 from spamd.learning.labels import report
 from spamd.records import Source
 from spamd.store import held
-from spamd.web import admin, api, choices, pages
 from tests.support import letter, mail
 from tests.web.rows import BOB, EVE, hold, reports
 
+_MODULES = [import_module(f"spamd.web.{found.name}") for found in iter_modules(spamd.web.__path__)]
 ROUTES = [
     (method, route.path)
-    for module in (api, pages, choices, admin)
-    for route in module.router.routes
+    for module in _MODULES
+    for route in getattr(getattr(module, "router", None), "routes", ())
     for method in route.methods
+    if route.path != "/"
 ] + [("GET", "/metrics"), ("GET", "/api/openapi.json")]
 # Every field that any form has, aimed at the first held message and the first report.
 FORM = {"ids": 1, "id": 1, "label": "spam", "level": "strict", "senders": "x.example", "change": "block"}
@@ -49,12 +53,12 @@ def bobs_mail(web):
     preferences.set_listed(web.node, BOB, ["confidential.example"], False)
 
 
-def test_nothing_but_the_health_check_answers_without_a_secret(web, site, bobs_mail):
+def test_nothing_but_the_front_page_and_the_health_check_answers_without_a_secret(web, site, bobs_mail):
     real = web.secret(BOB)
     forged = web.secret(EVE).partition(".")[0] + real[real.index(".") :]
     web.keys.refresh()
     before = dump(site)
-    for method, path in [*ROUTES, ("GET", "/"), ("GET", "/docs"), ("GET", "/health/../metrics")]:
+    for method, path in [*ROUTES, ("GET", "/docs"), ("GET", "/health/../metrics")]:
         for secret in ("", "guess", forged, real[:-5]):
             answer = ask(web.stranger(), method, path, secret, headers={"Authorization": f"Bearer {secret}"})
             assert answer.status_code in (401, 403), path
