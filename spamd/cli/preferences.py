@@ -1,16 +1,23 @@
 """Allow and block lists and thresholds, for a user or for the site."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from spamd import SpamdError
+from spamd.admin import list_notices
+from spamd.admin.entries import shown, written
 from spamd.admin.preferences import (
-    clean_pattern,
+    Change,
+    State,
+    by_state,
+    entries_in,
     everyones,
     of,
-    set_listed,
+    set_entries,
     set_thresholds,
     thresholds_in_force,
 )
@@ -27,47 +34,61 @@ def _takes_senders(command: Any) -> Any:
 
 @_takes_senders
 def allow(**arguments: Any) -> None:
-    """Always call these senders' mail ham, if it is authenticated.
+    """Call these senders' mail ham, if it is authenticated and has no program attached.
 
-    A sender is an address, or a domain with those below it.
+    A sender is an address, a pasted From line, or a domain with those below it. A whole top-level domain
+    is written '*.example'.
     """
-    _change(True, "Allowed", **arguments)
+    _change(True, **arguments)
 
 
 @_takes_senders
 def block(**arguments: Any) -> None:
     """Always call these senders' mail spam.
 
-    A sender is an address, or a domain with those below it.
+    A sender is an address, a pasted From line, or a domain with those below it. A whole top-level domain
+    is written '*.example'.
     """
-    _change(False, "Blocked", **arguments)
+    _change(False, **arguments)
 
 
 @_takes_senders
 def unlist(**arguments: Any) -> None:
     """Take senders off the allow and block lists."""
-    _change(None, "Unlisted", **arguments)
+    _change(None, **arguments)
 
 
-def _change(allowed: bool | None, verb: str, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
+def _change(state: State, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
     if not (senders or file):
         raise click.UsageError("name a sender, or a --file of them")
-    patterns = [clean_pattern(sender) for sender in senders]
-    if file:
-        patterns += [clean_pattern(line, f"{file}, line {number}: ") for number, line in read_lines(file)]
-    if not patterns:
+    texts = [("", sender) for sender in senders]
+    texts += [(f"{file}, line {number}: ", line) for number, line in read_lines(file)] if file else []
+    if not texts:
         raise SpamdError(f"{file} lists no senders")
     site = open_site()
     mailbox = site.mailboxes.name(user)
-    if allowed is None and (missing := set(patterns) - of(site, mailbox).lists.keys()):
-        raise SpamdError(
-            f"{min(missing)} is not listed for {mailbox or 'the whole site'}; see `spamd preferences`"
-        )
-    set_listed(site, mailbox, patterns, allowed)
-    which = patterns[0] if len(patterns) == 1 else f"{len(patterns)} senders"
-    click.echo(f"{verb} {which} for {mailbox or 'the whole site'}.")
-    if allowed and site.settings.dns.servers == ():
-        warn("anyone can forge From, and with dns.servers empty no sender is authenticated or allowed")
+    whose, lists, entries = mailbox or "the whole site", of(site, mailbox).lists if state is None else {}, []
+    for place, text in texts:
+        try:
+            entries += entries_in(text, lists)
+        except SpamdError as error:
+            raise SpamdError(f"{place}{error}") from None
+    if state is None and (missing := set(entries) - lists.keys()):
+        raise SpamdError(f"{shown(min(missing))} is not listed for {whose}; see `spamd preferences`")
+    done = set_entries(site, mailbox, entries, state)
+    click.echo("\n".join(list_notices.account(site, done, f" for {whose}")))
+    if 0 < len(done.earlier) <= list_notices.MOST_NAMED:
+        click.echo(f"To undo: {' && '.join(_undoing(done))}")
+    for warning in list_notices.warnings(site, done):
+        warn(warning)
+
+
+def _undoing(done: Change) -> Iterator[str]:
+    user = ["--user", done.mailbox] if done.mailbox else []
+    for state, entries in by_state(done.earlier).items():
+        command = {True: "allow", False: "block", None: "unlist"}[state]
+        end_of_options = ["--"] if any(entry.startswith("-") for entry in entries) else []
+        yield shlex.join(["spamd", command, *user, *end_of_options, *map(written, entries)])
 
 
 @click.command()
@@ -98,10 +119,10 @@ def preferences(user: str | None) -> None:
     rows = []
     for mailbox, chosen in everyones(site, None if user is None else site.mailboxes.name(user)).items():
         whose = mailbox or "(site)"
-        rows += [(whose, "allow" if allowed else "block", entry) for entry, allowed in chosen.lists.items()]
+        rows += [(whose, "allow" if on else "block", shown(entry)) for entry, on in chosen.lists.items()]
         if chosen.thresholds:
             rows.append((whose, "thresholds", "quarantine {}, spam {}".format(*chosen.thresholds)))
     if rows:
-        print_table(("User", "Kind", "Value"), rows)
+        print_table(("User", "Kind", "Value"), rows, width=600)
     else:
         click.echo("No lists or thresholds have been set.")

@@ -1,77 +1,142 @@
-"""The settings page: a mailbox's lists and strictness, or with the administrator's link the site's."""
+"""The settings page: a mailbox's lists and strictness, or with the administrator's link the site's.
 
-from typing import Annotated, Literal
+A form is answered by the page itself, with the outcome beside that form. So a mistake keeps its input, and
+a notice can name what was stored and carry what undoes it. Sending a form twice changes nothing more.
+"""
 
-from fastapi import APIRouter, Form, Response
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, NamedTuple
 
-from spamd import SpamdError
-from spamd.admin import preferences, senders
-from spamd.admin.links import Visitor
-from spamd.judging.judge import thresholds_of
-from spamd.records import SITE
-from spamd.site import Site
+from fastapi import APIRouter, Depends, Form, Response
+
+from spamd import SpamdError, StoreError
+from spamd.admin import entries, list_notices, preferences, senders
+from spamd.mail.text import printable
+from spamd.templating import plural
+from spamd.web import strictness
 from spamd.web.dependencies import TheSite, TheVisitor, concluded
-from spamd.web.pages import PREFIX, Page, see
+from spamd.web.pages import PREFIX, Show, with_notices
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
-_ODDS = {"lenient": 10, "standard": 1, "strict": 1 / 3}  # times those of the standard thresholds
-Percent = Annotated[float | None, Form(gt=0, le=100)]
+Text = Annotated[str, Form()]
+_STATES: dict[str, preferences.State] = {"allow": True, "block": False, "remove": None}
+
+
+class Outcome(NamedTuple):
+    place: str = ""  # the part of the page that shows it
+    said: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    undo: Mapping[str, str] = {}  # the fields of the form that takes it back
+    mistake: str = ""
+    typed: Mapping[str, str] = {}
+    row: str = ""  # the entry that it stands in for, in a list
+
+
+class SettingsPage:
+    def __init__(self, site: TheSite, visitor: TheVisitor, show: Annotated[Show, with_notices({})]) -> None:
+        self.site, self.owner, self._show = site, visitor.owner, show
+
+    def show(self, outcome: Outcome) -> Response:
+        lists, own = preferences.of(self.site, self.owner)
+        levels = strictness.levels(self.site, self.owner)
+        rows: dict[str, list[tuple[str, str]]] = {"allow": [], "block": [], "trusted": [], "stopped": []}
+        for entry, allowed in lists.items():
+            rows["allow" if allowed else "block"].append((entries.shown(entry), entry))
+        for one in concluded(self.site, self.owner):
+            rows["stopped" if one.is_stopped else "trusted"].append((one.sender, one.sender))
+        return self._show(
+            "settings.html",
+            status_code=422 if outcome.mistake else 200,
+            outcome=outcome,
+            lists={place: sorted(found) for place, found in rows.items()},
+            levels=levels,
+            form={**strictness.form_of(own, levels), **outcome.typed},
+        )
+
+    def refuse(self, place: str, error: SpamdError, **typed: str) -> Response:
+        if isinstance(error, StoreError):
+            raise error
+        return self.show(Outcome(place, mistake=printable(str(error), 1000), typed=typed))
+
+
+Page = Annotated[SettingsPage, Depends()]
 
 
 @router.get("/settings")
-def settings(site: TheSite, visitor: TheVisitor, show: Page) -> Response:
-    lists, own = preferences.of(site, visitor.owner)
-    levels = _levels(site, visitor)
-    chosen = next((name for name in levels if levels[name] == own), "custom") if own else "standard"
-    in_force = own or levels["standard"]
-    found = concluded(site, visitor.owner)
-    return show(
-        "settings.html", lists=lists, levels=levels, chosen=chosen, in_force=in_force, concluded=found
-    )
+@router.get("/lists")  # a browser without scripts is left at the forms' addresses
+@router.get("/undo-lists")
+@router.get("/strictness")
+@router.get("/senders")
+def settings(page: Page) -> Response:
+    return page.show(Outcome())
 
 
 @router.post("/strictness")
 def set_strictness(
-    site: TheSite,
-    visitor: TheVisitor,
+    page: Page,
     level: Annotated[Literal["lenient", "standard", "strict", "custom"], Form()],
-    quarantine: Percent = None,
-    spam: Percent = None,
+    quarantine: Text = "",
+    spam: Text = "",
+    undoing: Annotated[bool, Form()] = False,
 ) -> Response:
-    if level != "custom":
-        values = None if level == "standard" else _levels(site, visitor)[level]
-    elif quarantine and spam:
-        values = round(quarantine / 100, 8), round(spam / 100, 8)
-    else:
-        raise SpamdError("give both percentages")
-    preferences.set_thresholds(site, visitor.owner, values)
-    return see("settings", "saved")
+    site, owner = page.site, page.owner
+    earlier, levels = preferences.of(site, owner).thresholds, strictness.levels(site, owner)
+    try:
+        values = strictness.read(quarantine, spam, undoing) if level == "custom" else levels[level]
+        own = None if level == "standard" else values
+        preferences.set_thresholds(site, owner, own)
+    except SpamdError as error:
+        return page.refuse("strictness", error, level=level, quarantine=quarantine, spam=spam)
+    said = ["Undone." if undoing else "Saved.", strictness.in_words(values)]
+    undo = {} if undoing or own == earlier else strictness.form_of(earlier, levels) | {"undoing": "true"}
+    return page.show(Outcome("strictness", said, undo=undo))
 
 
 @router.post("/lists")
 def set_listed(
-    site: TheSite,
-    visitor: TheVisitor,
-    senders: Annotated[str, Form()],
+    page: Page,
     change: Annotated[Literal["allow", "block", "remove"], Form()],
+    senders: Text = "",
+    place: Annotated[Literal["allow", "block"], Form()] = "block",
 ) -> Response:
-    allow = None if change == "remove" else change == "allow"
-    preferences.set_listed(site, visitor.owner, senders.replace(", ", " ").split(), allow)
-    return see("settings", "saved")
+    where = place if change == "remove" else change
+    try:
+        done = preferences.set_listed(page.site, page.owner, [senders], _STATES[change])
+    except SpamdError as error:
+        return page.refuse(where, error, senders=senders)
+    earlier = preferences.by_state(done.earlier)
+    undo = {name: " ".join(earlier[state]) for name, state in _STATES.items() if state in earlier}
+    said, warnings = list_notices.account(page.site, done), list_notices.warnings(page.site, done)
+    row = entries.shown(done.entries[0]) if change == "remove" else ""
+    return page.show(Outcome(where, said, warnings, undo and undo | {"place": where, "row": row}, row=row))
+
+
+@router.post("/undo-lists")
+def undo_listed(
+    page: Page,
+    allow: Text = "",
+    block: Text = "",
+    remove: Text = "",
+    place: Annotated[Literal["allow", "block"], Form()] = "block",
+    row: Text = "",
+) -> Response:
+    groups = zip((allow, block, remove), _STATES.values(), strict=True)
+    try:
+        states = {entries.checked(entry): state for text, state in groups for entry in text.split()}
+        preferences.apply(page.site, page.owner, states)
+    except SpamdError as error:
+        return page.refuse(place, error)
+    return page.show(Outcome(place, ["Undone.", *list_notices.states(states)], row=row))
 
 
 @router.post("/senders")
-def undo_conclusion(site: TheSite, visitor: TheVisitor, sender: Annotated[str, Form()]) -> Response:
-    senders.undo(site, concluded(site, visitor.owner), sender)
-    return see("settings", "sender-undone")
-
-
-def _levels(site: Site, visitor: Visitor) -> dict[str, tuple[float, float]]:
-    above = [] if visitor.is_admin else [preferences.of(site, SITE)]
-    quarantine, spam = thresholds_of(site.settings, *above)
-    return {name: (_scale(quarantine, odds), _scale(spam, odds)) for name, odds in _ODDS.items()}
-
-
-def _scale(probability: float, odds: float) -> float:
-    return round(probability * odds / (probability * odds + 1 - probability), 8)
+def undo_conclusion(page: Page, sender: Text) -> Response:
+    found = [one for one in concluded(page.site, page.owner) if one.sender == sender]
+    place = "stopped" if all(one.is_stopped for one in found) else "trusted"
+    try:
+        number = senders.undo(page.site, found, sender)
+    except SpamdError as error:
+        return page.refuse(place, error)
+    said = f"Took back {plural(number, 'report')}, so {sender} is no longer {place}."
+    return page.show(Outcome(place, [said], row=sender))

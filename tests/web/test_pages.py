@@ -144,7 +144,7 @@ def test_a_user_sees_and_undoes_what_their_reports_concluded(web):
         and "shop.example" not in web.pages(EVE).get("settings").text
     )
     assert web.pages(EVE).post("senders", data={"sender": "shop.example"}).status_code == 422
-    assert "shop.example" not in bob.post("senders", data={"sender": "shop.example"}).text
+    assert "is no longer stopped" in bob.post("senders", data={"sender": "shop.example"}).text
     assert reports(web.node) == []
 
 
