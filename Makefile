@@ -1,4 +1,6 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.14
 # The public corpora, as NAME.tar.xz, and the script that starts Rspamd. See docs/development.md.
 ARCHIVES ?= ../shared/corpora
 START_PEER ?= ../shared/peers/start
@@ -6,7 +8,7 @@ START_PEER ?= ../shared/peers/start
 BIN := .venv/bin
 CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime erofs junk wanted subscribed templates suites)
 
-.PHONY: run test test-slow test-all lint docs corpora bench
+.PHONY: run test test-slow test-all test-versions lint lock docs corpora bench
 
 run: $(BIN)/spamd
 	$(BIN)/spamd --config config/local.toml serve
@@ -18,6 +20,14 @@ test-slow: .venv/dev corpora
 	$(BIN)/pytest -n auto -m "servers or corpora or install"
 
 test-all: test test-slow
+
+test-versions: .venv/dev
+	.ci/other-versions lowest $(OLDEST_PYTHON)
+	.ci/other-versions newest $(NEWEST_PYTHON)
+
+lock: .venv/dev
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra postgresql --generate-hashes \
+		--no-annotate --custom-compile-command 'make lock' pyproject.toml --output-file requirements.lock
 
 lint: .venv/dev
 	$(BIN)/ruff check .

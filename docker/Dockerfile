@@ -1,7 +1,9 @@
 # From the project's root: docker build -f docker/Dockerfile -t spamd .
 FROM python:3.11-slim-bookworm AS build
+COPY requirements.lock /source/
+RUN python -m venv /opt/spamd && /opt/spamd/bin/pip install --no-cache-dir -r /source/requirements.lock
 COPY . /source
-RUN python -m venv /opt/spamd && /opt/spamd/bin/pip install --no-cache-dir "/source[postgresql]"
+RUN /opt/spamd/bin/pip install --no-cache-dir --no-deps /source
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10783 --user-group --home-dir /var/lib/spamd --shell /usr/sbin/nologin spamd-filter \

@@ -45,6 +45,15 @@ def mail(text, subject="Hello", sender="ann@example.org", to="bob@example.com", 
     return message.as_bytes()
 
 
+def with_file(name, text="Please see the file.", data=b"nothing much", **headers):
+    message = EmailMessage()
+    for key, value in {"From": "ann@example.org", "Subject": "File", **headers}.items():
+        message[key] = value
+    message.set_content(text)
+    message.add_attachment(data, "application", "octet-stream", filename=name)
+    return message.as_bytes()
+
+
 def made_up(spam, seed, length=60):
     """A message whose words say what it is. No two are near-copies."""
     chance = random.Random(f"{spam} {seed}")

@@ -133,7 +133,7 @@ def test_every_file_of_every_corpus_is_judged(site):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", "locked"])
 def test_an_installed_copy_does_the_main_job_outside_the_checkout(tmp_path, way):
     def run(*command):
         subprocess.run(command, check=True, cwd=tmp_path)
@@ -143,7 +143,11 @@ def test_an_installed_copy_does_the_main_job_outside_the_checkout(tmp_path, way)
     if way == "wheel":
         run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
     package = next(tmp_path.glob("dist/*.whl")) if way == "wheel" else f"git+{ROOT.as_uri()}"
-    run(python, "-m", "pip", "install", "--quiet", "--no-compile", package)
+    install = python, "-m", "pip", "install", "--quiet", "--no-compile"
+    if way == "locked":  # as the manual and the image do it
+        run(*install, "-r", ROOT / "requirements.lock")
+    run(*install, *["--no-deps"] * (way == "locked"), package)
+    run(python, "-m", "pip", "check")
     site = Site(tmp_path / "site", [python.with_name("spamd")])
     try:
         main_job(site)

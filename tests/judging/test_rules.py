@@ -2,7 +2,6 @@
 
 import random
 import re
-from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
@@ -15,19 +14,10 @@ from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.excerpt import GTUBE
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
-from tests.support import letter, made_up, mail, near_copy
+from tests.support import letter, made_up, mail, near_copy, with_file
 
 BOB, STRANGER, RELAY = "bob@example.com", "192.0.2.7", "198.51.100.1"
 SITE = f'own_networks = ["{RELAY}", "10.9.0.0/16"]\n[users]\ndefault_domain = "example.com"\n'
-
-
-def with_file(name, text="Please see the file.", data=b"nothing much", **headers):
-    message = EmailMessage()
-    for key, value in {"From": "ann@example.org", "Subject": "File", **headers}.items():
-        message[key] = value
-    message.set_content(text)
-    message.add_attachment(data, "application", "octet-stream", filename=name)
-    return message.as_bytes()
 
 
 def received(address):
