@@ -91,7 +91,7 @@ class Mailboxes:
 
     def addresses_of(self, user: str) -> list[str]:
         """This very address, even if it has become another's alias, and then the aliases that lead to it."""
-        local, _, _ = (address := self._plain(user)).rpartition("@")
+        local, _, _ = (address := self.plain(user)).rpartition("@")
         others = {*self._aliases, *(f"{local}@{domain}" for domain in self.domains)} - {address}
         return [address, *sorted(one for one in others if one[0] != "@" and self.name(one) == address)]
 
