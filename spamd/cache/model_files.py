@@ -23,7 +23,7 @@ from spamd.files import make_private_dir, open_private
 from spamd.model import classifier, priors, tokens
 from spamd.records import Progress
 
-RECIPE = 4  # raise it when the same labels would give another model: every node then rebuilds
+RECIPE = 5  # raise it when the same labels would give another model: every node then rebuilds
 
 _LAYOUT = np.dtype(
     [

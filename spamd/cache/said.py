@@ -41,6 +41,12 @@ class Said:
         row = self._sql.execute(query, (_number(identity), mailbox)).fetchone()
         return Opinion(*row) if row else None
 
+    def agree_on(self, label: Label) -> bool:
+        """Whether another mailbox has given that message the same label."""
+        query = "SELECT 1 FROM said WHERE identity = ? AND spam = ? AND mailbox != ? AND NOT settled LIMIT 1"
+        values = _number(label.identity), label.spam, label.mailbox
+        return bool(self._sql.execute(query, values).fetchone())
+
     def of_sender(self, key: int, mailbox: str, limit: int = 20) -> list[Opinion]:
         """Newest first. A limit of -1 is none."""
         query = "SELECT label, mailbox, spam, forged FROM sender WHERE mailbox = ? AND key = ?"

@@ -4,15 +4,13 @@ Each message is read once and kept as its label, compressed evidence of a kiloby
 not follow the size of the raw mail, and mail from files and from the database is treated alike.
 """
 
-import time
-from collections.abc import Iterable, Sequence
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamd import DAY
 from spamd.checks.recall import recall_one
 from spamd.evidence import Evidence
 from spamd.learning.bulk import interleave
+from spamd.mail.dates import first_usable_date
 from spamd.mail.message import read_head
 from spamd.mail.mime import FieldReader
 from spamd.mail.rivals import RivalVerdict, rival_verdict
@@ -21,8 +19,6 @@ from spamd.site import Site
 from spamd.store import labels
 
 _RECEIVED = FieldReader("received")
-_EARLIEST_DATE = 631152000  # 1990; before it, the clock was not set
-_CLOCK_SKEW = DAY
 
 
 class Sample(NamedTuple):
@@ -44,7 +40,7 @@ def read_sample(raw: bytes, spam: bool, name: str, site: Site) -> Sample:
     evidence, (_, head, _) = recall_one(site, raw), read_head(raw)
     # The newest hops are the receiver's own servers. The sender can put anything in Date.
     hops = [value.rpartition(";")[2] for _, value in _RECEIVED.all(head)]
-    date = _first_usable_date([*hops[:3], evidence.excerpt.headers.get("date", "")])
+    date = first_usable_date([*hops[:3], evidence.excerpt.headers.get("date", "")])
     return Sample(Label.of(evidence, SITE, spam, Source.TRAIN, 0.0), name, date, rival_verdict(head))
 
 
@@ -65,16 +61,5 @@ def by_date(samples: Sequence[Sample]) -> list[Sample]:
 def _stored_sample(label: Label) -> Sample:
     date: float | None = label.created
     if label.source == Source.TRAIN:  # a report follows its message closely, but a folder is trained at once
-        date = _first_usable_date([Evidence.unpack(label.content).excerpt.headers.get("date", "")])
+        date = first_usable_date([Evidence.unpack(label.content).excerpt.headers.get("date", "")])
     return Sample(label, f"label {label.id}", date)
-
-
-def _first_usable_date(texts: Iterable[str]) -> float | None:
-    for text in texts:
-        try:
-            parsed = parsedate_tz(text[:100])
-            if parsed and _EARLIEST_DATE < (date := mktime_tz(parsed)) < time.time() + _CLOCK_SKEW:
-                return date
-        except (ValueError, OverflowError, IndexError):
-            continue
-    return None
