@@ -16,6 +16,7 @@ from spamd.learning import settling
 from spamd.learning.learner import catch_up
 from spamd.protocols.relay.delivery import sender
 from spamd.quarantine import release as quarantine
+from spamd.quarantine.hold import complete_older
 from spamd.site import Site
 from spamd.store import correspondents, decisions, leases, outgoing_spam, tallies, unreported
 
@@ -66,6 +67,7 @@ def _prune(site: Site, now: float) -> None:
             raise
         spare.unlink()
         decisions.prune(site.database, before)
+    quarantine.prune(site, now)
     correspondents.prune(site.database, now)
     outgoing_spam.prune(site.database, now)
     if hasattr(os, "posix_fallocate") and shutil.disk_usage(state_dir).free > 4 * SPARE_BYTES:
@@ -79,6 +81,7 @@ def _count_decisions(site: Site, _: float) -> None:
 
 
 def _expire(site: Site, now: float) -> None:
+    complete_older(site)
     if site.settings.relay:
         quarantine.expire(site, sender(site.settings), now)
 

@@ -1,46 +1,102 @@
 """Held near-copies in groups, so that one decision covers a whole campaign."""
 
+import re
+import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spamd.evidence import Evidence
+from spamd.cache.hashes import name_hash
+from spamd.evidence import AUTHENTICATED, Evidence
+from spamd.mail.domains import host_of, party
+from spamd.mail.excerpt import Excerpt
+from spamd.mail.own_text import own_text
 from spamd.model import clustering
-from spamd.model.neighbours import NEAR_COPY_COSINE, NEAR_COPY_FEATURES
+from spamd.model.clustering import Likeness
+from spamd.model.neighbours import NEAR_COPY_COSINE
+from spamd.model.tokens import vectorise
+from spamd.model.words import Ids
 from spamd.records import Held, Selection
 from spamd.site import Site
-from spamd.store import held, labels
+from spamd.store import campaigns, held, labels
 
-HELD_AT_ONCE = 500  # clustering takes time and memory by the square of its input
-REPORTS = 100  # the newest, which suggest labels and keep ham and spam apart
+REPORTS = 50  # the newest, which suggest labels
+WORDLESS = 5  # with no more words than this, a message is known by what else it has
+
+_VARYING = re.compile(r"(?<!\S)(?:(?=[^\s\d@]*+[\d@])\S++|https?(?!\S))")
+_PICTURE = re.compile(r"[^?#]+\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)  # its query names the reader
 
 
 class Campaign(NamedTuple):
-    members: list[Held]  # newest first
-    spam: bool | None  # the label of the reported messages in its cluster, if there are any
+    name: str
+    size: int
+    members: list[Held]  # some of them, newest first
+    spam: bool | None = None  # the label of the reported messages that it resembles, if there are any
 
 
-def sketch(evidence: Evidence) -> bytes | None:
-    """None for a message with too few words to have near-copies."""
-    wording = (evidence if evidence.excerpt.is_brief() else evidence.cover()).vector().wording
-    return clustering.sketch(wording).tobytes() if len(wording) >= NEAR_COPY_FEATURES else None
+def likeness_of(evidence: Evidence) -> Likeness | None:
+    """An authenticated sender's mail is like no other sender's, however well that imitates it."""
+    sender = party(evidence.sender) if AUTHENTICATED in evidence.signal_names else ""
+    features = _features(evidence.excerpt)
+    return Likeness.of(features, name_hash(sender)) if len(features) else None
 
 
-def find(site: Site, mailbox: str | None, offset: int = 0) -> list[Campaign]:
-    """Largest first, among one mailbox's held mail and reports, or with None among everybody's."""
-    claims = held.with_sketches(site.database, mailbox, offset, HELD_AT_ONCE)
-    claims = [(claim, packed) for claim, packed in claims if packed]
-    if not claims:
-        return []
-    reports = labels.newest(site.database, Selection(mailbox), REPORTS)
-    sketches = [(None, packed) for _, packed in claims] + [
-        (report.spam, sketch(evidence)) for report in reports if (evidence := report.evidence())
-    ]
-    said = [spam for spam, packed in sketches if packed]
-    vectors = np.stack([np.frombuffer(packed, np.int8) for _, packed in sketches if packed])
-    found = []
-    for rows in clustering.cluster(vectors, said, NEAR_COPY_COSINE):
-        members = [claims[row][0] for row in rows if row < len(claims)]
-        if members and len(rows) > 1:
-            found.append(Campaign(members, said[rows[-1]]))  # reports come last, and agree
-    return sorted(found, key=lambda campaign: -len(campaign.members))
+def _features(excerpt: Excerpt) -> Ids:
+    """Without what unrelated mail shares: a gateway's banner, a footer, a quoted thread."""
+    own = own_text(excerpt) or excerpt
+    marks = _pictures(excerpt) if own.is_brief(WORDLESS) and not (excerpt.files and excerpt.attached) else []
+    text = " ".join([own.text, *excerpt.attached]) if own.is_brief() else own.text
+    if not marks and len(text.split(None, WORDLESS)) > WORDLESS:
+        return vectorise(own.subject, text).wording
+    marks = marks or _words(text)
+    if len(marks) < 3:
+        marks += [*_words(own.subject), *map(host_of, excerpt.links)]
+    return np.unique(np.array([zlib.crc32(mark.encode(errors="replace")) for mark in marks], np.uint32))
+
+
+def _words(text: str) -> list[str]:
+    """Without numbers and addresses, which differ from copy to copy."""
+    return _VARYING.sub("", text.casefold()).split()
+
+
+def _pictures(excerpt: Excerpt) -> list[str]:
+    """The digits of a fingerprint, most of which like pictures share; or where it gets pictures."""
+    # A file's digest comes before the fingerprint that outlasts small changes.
+    fingerprints = (one.rstrip("0") for one in (*excerpt.pictures[-1:], *excerpt.files[-1:]))
+    digits = [f"{place} {digit}" for one in fingerprints for place, digit in enumerate(one)]
+    paths = [found[0] for link in excerpt.links if (found := _PICTURE.match(link))]
+    return digits or [mark for path in paths for mark in (path, host_of(path), path.rpartition("/")[2])]
+
+
+def sizes(site: Site, mailbox: str | None) -> list[tuple[str, int]]:
+    """The campaigns in one mailbox's held mail, or with None in everybody's. Largest first."""
+    return campaigns.sizes(site.database, mailbox)
+
+
+def describe(site: Site, mailbox: str | None, some: Sequence[tuple[str, int]], most: int) -> list[Campaign]:
+    """Some of `sizes`, each with its newest members."""
+    ids = [one for name, _ in some for one in campaigns.member_ids(site.database, name, mailbox, most)]
+    claims = held.by_ids(site.database, ids, mailbox)
+    found = [Campaign(name, size, [one for one in claims if one.campaign == name]) for name, size in some]
+    return _with_suggestions(site, mailbox, [one for one in found if one.members])
+
+
+def member_ids(site: Site, name: str, mailbox: str | None) -> list[int]:
+    """Newest first."""
+    return campaigns.member_ids(site.database, name, mailbox)
+
+
+def _with_suggestions(site: Site, mailbox: str | None, found: Sequence[Campaign]) -> list[Campaign]:
+    """Each takes the label of the reports in its cluster."""
+    sketches = campaigns.sketches(site.database, [one.members[0] for one in found])
+    rows: list[tuple[bytes, bool | None]] = [(sketch, None) for sketch in sketches.values()]
+    for report in labels.newest(site.database, Selection(mailbox), REPORTS) if rows else ():
+        if (evidence := report.evidence()) and (likeness := likeness_of(evidence)):
+            rows.append((likeness.sketch, report.spam))
+    vectors, said = clustering.unpacked([row[0] for row in rows]), [row[1] for row in rows]
+    clusters = clustering.cluster(vectors, said, NEAR_COPY_COSINE)
+    # Reports come last, and those of one cluster agree.
+    by_row = {row: said[cluster[-1]] for cluster in clusters for row in cluster}
+    by_scan = {scan_id: by_row[row] for row, scan_id in enumerate(sketches)}
+    return [one._replace(spam=by_scan.get(one.members[0].scan_id)) for one in found]

@@ -1,10 +1,11 @@
 """Where a message is that was held."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from spamd.quarantine.hold import recipient_of
-from spamd.records import Actor, Decision, Fate
+from spamd.quarantine.hold import address_of
+from spamd.records import Actor, Decision, Fate, Held, Step
 from spamd.site import Site
 from spamd.store import fates, held
 
@@ -23,7 +24,7 @@ def whereabouts(site: Site, decisions: Sequence[Decision]) -> list[Whereabouts |
     claims = held.of_scans(site.database, scan_ids)
     stored = {claim.id for claim in claims}
     found = {
-        (claim.scan_id, claim.mailbox, recipient_of(claim)): Whereabouts(
+        (claim.scan_id, claim.mailbox, _recipient(claim)): Whereabouts(
             Fate.HELD, claim.created, None, claim.id
         )
         for claim in claims
@@ -38,3 +39,18 @@ def whereabouts(site: Site, decisions: Sequence[Decision]) -> list[Whereabouts |
         or by_mailbox.get((made.scan_id, made.mailbox))
         for made in decisions
     ]
+
+
+def step_of(claim: Held, fate: Fate, actor: Actor, deed: str) -> Step:
+    about = claim.id, claim.scan_id, claim.mailbox, _recipient(claim)
+    return Step(*about, fate.value, actor.value, time.time(), deed)
+
+
+def last_steps(site: Site, scan_ids: Sequence[str], among: Container[str] = tuple(Fate)) -> dict[int, Step]:
+    """By held id."""
+    return {step.held_id: step for step in fates.of_scans(site.database, scan_ids) if step.fate in among}
+
+
+def _recipient(claim: Held) -> str:
+    """As in its decision."""
+    return "" if (address := address_of(claim)) == claim.mailbox else address

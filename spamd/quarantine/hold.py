@@ -2,15 +2,16 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spamd import SpamdError
+from spamd.checks.recall import recall
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.verdict import Outcome
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.text import printable
-from spamd.quarantine import campaigns
+from spamd.quarantine.campaigns import likeness_of
 from spamd.records import Held
 from spamd.site import Site
 from spamd.store import held
@@ -31,26 +32,45 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
         about = evidence.identity, envelope, evidence.sender, evidence.subject
         judged = verdict.category.value, verdict.probability, verdict.reason.value, verdict.points
         claims.append(Held(0, scan_id, now, mailbox, *about, *judged, **_author(evidence)))
-    held.add(site.database, raw, claims, campaigns.sketch(evidence))
+    held.add(site.database, raw, claims, likeness_of(evidence))
     return True
+
+
+def complete_older(site: Site) -> None:
+    """Mail that was held before an upgrade has no campaign yet, and no sender's name."""
+    while older := held.without_campaign(site.database, 100):
+        for lot in held.with_raws(site.database, [*{one.scan_id: one for one in older}.values()], 100):
+            for claim, raw in lot:
+                [evidence] = recall(site, [raw], claim.mailbox)
+                held.complete(site.database, claim._replace(**_author(evidence)), likeness_of(evidence))
 
 
 def _author(evidence: Evidence) -> dict[str, Any]:
     return {"sender_name": evidence.sender_name, "authenticated": AUTHENTICATED in evidence.signal_names}
 
 
-def fetch(site: Site, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes]:
-    if found := held.get(site.database, held_id, mailbox):
+def fetch(
+    site: Site, held_id: int, mailbox: str | None = None, *, or_hidden: bool = False
+) -> tuple[Held, bytes]:
+    found = held.get(site.database, held_id, mailbox)
+    if found and (or_hidden or not found[0].hidden):
         return found
     raise NotHeld(held_id)
 
 
-def listing(site: Site, mailbox: str | None, offset: int = 0, limit: int | None = None) -> list[Held]:
-    return held.listing(site.database, mailbox, offset, limit)
+def find(site: Site, ids: Sequence[int], mailbox: str | None = None) -> list[Held]:
+    """Those that are still stored, hidden or not."""
+    return held.by_ids(site.database, ids, mailbox)
 
 
-def count(site: Site, mailbox: str | None) -> int:
-    return held.count(site.database, mailbox)
+def listing(
+    site: Site, mailbox: str | None, offset: int = 0, limit: int | None = None, *, hidden: bool = False
+) -> list[Held]:
+    return held.listing(site.database, mailbox, offset, limit, hidden=hidden)
+
+
+def count(site: Site, mailbox: str | None, *, hidden: bool = False) -> int:
+    return held.count(site.database, mailbox, hidden=hidden)
 
 
 def envelope_of(claim: Held) -> Envelope:
@@ -58,7 +78,6 @@ def envelope_of(claim: Held) -> Envelope:
     return Envelope(sender, (Recipient(*recipient),), parameters)
 
 
-def recipient_of(claim: Held) -> str:
-    """As in its decision: the address that it was sent to, if that is not the mailbox's name."""
-    address = envelope_of(claim).recipients[0].address
-    return "" if address == claim.mailbox else printable(address)
+def address_of(claim: Held) -> str:
+    """That it was sent to, which may be an alias of its mailbox."""
+    return printable(envelope_of(claim).recipients[0].address)

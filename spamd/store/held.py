@@ -1,22 +1,48 @@
-"""Held mail."""
+"""Held mail. What is hidden is in no count, list or digest, unless it is asked for."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
 
+from spamd.model.clustering import Likeness
 from spamd.records import Held
+from spamd.store import campaigns
 from spamd.store.database import Database
-from spamd.store.tables import held, held_messages, leases
+from spamd.store.tables import decisions, held, held_messages, leases
 
 CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the message is free again then
+LOT_ROWS, LOT_BYTES = 1000, 16 * 2**20
+
+Item = TypeVar("Item")
 
 
-def add(database: Database, raw: bytes, claims: Sequence[Held], sketch: bytes | None = None) -> None:
+def in_lots(items: Sequence[Item], size: int = LOT_ROWS) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def add(database: Database, raw: bytes, claims: Sequence[Held], likeness: Likeness | None = None) -> None:
+    scan_id, now = claims[0].scan_id, claims[0].created
     with database.write() as connection:
-        connection.execute(insert(held_messages).values(scan_id=claims[0].scan_id, sketch=sketch, raw=raw))
-        rows = [{name: value for name, value in claim._asdict().items() if name != "id"} for claim in claims]
-        connection.execute(insert(held), rows)
+        campaign, sketch = campaigns.join(database, connection, scan_id, likeness, now)
+        connection.execute(insert(held_messages), {"scan_id": scan_id, "sketch": sketch, "raw": raw})
+        rows = [claim._replace(campaign=campaign)._asdict() for claim in claims]
+        connection.execute(insert(held), [{name: row[name] for name in Held._fields[1:]} for row in rows])
+
+
+def without_campaign(database: Database, limit: int) -> list[Held]:
+    """What an older release has held."""
+    return _claims(database, select(held).where(held.c.campaign == "").limit(limit))
+
+
+def complete(database: Database, claim: Held, likeness: Likeness | None) -> None:
+    """Gives such a message its campaign, and this claim's account of its sender."""
+    with database.write() as connection:
+        campaign, sketch = campaigns.join(database, connection, claim.scan_id, likeness, claim.created)
+        message = update(held_messages).where(held_messages.c.scan_id == claim.scan_id)
+        connection.execute(message.values(sketch=sketch))
+        known = {"campaign": campaign, "sender_name": claim.sender_name, "authenticated": claim.authenticated}
+        connection.execute(update(held).where(held.c.scan_id == claim.scan_id).values(known))
 
 
 def is_on_its_way_out(database: Database, identity: str, now: float) -> bool:
@@ -25,47 +51,74 @@ def is_on_its_way_out(database: Database, identity: str, now: float) -> bool:
 
 
 def get(database: Database, held_id: int, mailbox: str | None = None) -> tuple[Held, bytes] | None:
-    """With a mailbox, only if it is held for that one."""
+    """With a mailbox, only if it is held for that one. It may be hidden."""
     query = select(held, held_messages.c.raw).join(held_messages).where(held.c.id == held_id, *_of(mailbox))
     with database.read() as connection:
         row = connection.execute(query).first() if 0 < held_id < 2**63 else None
     return (Held(*row[:-1]), row.raw) if row else None
 
 
+def by_ids(database: Database, ids: Sequence[int], mailbox: str | None) -> list[Held]:
+    """Those that are still stored, hidden or not, in the order given and each once."""
+    wanted = [one for one in dict.fromkeys(ids) if 0 < one < 2**63]
+    queries = (select(held).where(held.c.id.in_(lot)) for lot in in_lots(wanted))
+    found = {claim.id: claim for query in queries for claim in _claims(database, query)}
+    return [found[one] for one in wanted if one in found and mailbox in (None, found[one].mailbox)]
+
+
+def with_raws(database: Database, claims: Sequence[Held], most: int) -> Iterator[list[tuple[Held, bytes]]]:
+    """In lots that fit in memory. One that has gone meanwhile is left out."""
+    name = held_messages.c.scan_id
+    for lot in in_lots(claims, most):
+        sizes = select(func.max(func.length(held_messages.c.raw))).where(name.in_(_scans(lot)))
+        for part in in_lots(lot, LOT_BYTES // (database.column(sizes)[0] or 1) + 1):
+            raws = dict(database.rows(select(name, held_messages.c.raw).where(name.in_(_scans(part)))))
+            yield [(claim, raws[claim.scan_id]) for claim in part if claim.scan_id in raws]
+
+
+def arrivals(database: Database, claims: Sequence[Held]) -> dict[tuple[str, str], str]:
+    """By scan id and mailbox, for as long as their decisions are kept."""
+    query = select(*decisions.c["scan_id", "mailbox", "arrival"]).where(
+        decisions.c.identity.in_({claim.identity for claim in claims}),
+        decisions.c.scan_id.in_(_scans(claims)),
+    )
+    return {(scan_id, mailbox): arrival for scan_id, mailbox, arrival in database.rows(query)}
+
+
 def listing(
-    database: Database, mailbox: str | None = None, offset: int = 0, limit: int | None = None
+    database: Database,
+    mailbox: str | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+    *,
+    hidden: bool = False,
 ) -> list[Held]:
     """A mailbox's, likeliest ham first, or everybody's, newest first."""
     order = (held.c.id.desc(),) if mailbox is None else (held.c.probability, held.c.id)
-    return [Held(*row) for row in database.rows(_page(select(held), mailbox, order, offset, limit))]
-
-
-def with_sketches(
-    database: Database, mailbox: str | None, offset: int, limit: int
-) -> list[tuple[Held, bytes | None]]:
-    """Newest first."""
-    both = select(held, held_messages.c.sketch).join(held_messages)
-    rows = database.rows(_page(both, mailbox, (held.c.id.desc(),), offset, limit))
-    return [(Held(*row[:-1]), row[-1]) for row in rows]
+    # The ids are picked first, so that the rows that are skipped are never read.
+    ids = select(held.c.id).where(*_of(mailbox), held.c.hidden == hidden).order_by(*order)
+    return _claims(
+        database, select(held).where(held.c.id.in_(ids.offset(offset).limit(limit))).order_by(*order)
+    )
 
 
 def ids_by_scan(database: Database, scan_ids: Sequence[str]) -> dict[tuple[str, str], int]:
     """By scan id and mailbox."""
-    query = select(held.c.scan_id, held.c.mailbox, held.c.id).where(held.c.scan_id.in_(scan_ids))
-    return {(row.scan_id, row.mailbox): row.id for row in database.rows(query)}
+    return {(one.scan_id, one.mailbox): one.id for one in of_scans(database, scan_ids) if not one.hidden}
 
 
 def of_scans(database: Database, scan_ids: Sequence[str]) -> list[Held]:
-    return [*map(Held._make, database.rows(select(held).where(held.c.scan_id.in_(scan_ids))))]
+    return _claims(database, select(held).where(held.c.scan_id.in_(scan_ids)))
 
 
-def count(database: Database, mailbox: str | None = None) -> int:
-    return database.column(select(func.count()).select_from(held).where(*_of(mailbox)))[0]
+def count(database: Database, mailbox: str | None = None, *, hidden: bool = False) -> int:
+    query = select(func.count()).select_from(held).where(*_of(mailbox), held.c.hidden == hidden)
+    return database.column(query)[0]
 
 
 def untold_backlog(database: Database) -> tuple[int, float | None]:
     """How many are in no digest yet, and when the oldest of them came."""
-    query = select(func.count(), func.min(held.c.created)).where(~held.c.told)
+    query = select(func.count(), func.min(held.c.created)).where(~held.c.told, ~held.c.hidden)
     return database.rows(query)[0]
 
 
@@ -73,7 +126,7 @@ def untold_mailboxes(database: Database, lease_prefix: str, now: float, seconds:
     """Those with untold mail, unless the lease of this prefix and their name is running."""
     is_running = (leases.c.expires > now) & (leases.c.expires <= now + seconds)
     waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, is_running)
-    return database.column(select(held.c.mailbox).where(~held.c.told, ~waiting).distinct())
+    return database.column(select(held.c.mailbox).where(~held.c.told, ~held.c.hidden, ~waiting).distinct())
 
 
 def untold(database: Database, mailbox: str) -> list[Held]:
@@ -83,47 +136,73 @@ def untold(database: Database, mailbox: str) -> list[Held]:
 
 def mark_told(database: Database, ids: Sequence[int]) -> None:
     with database.write() as connection:
-        for start in range(0, len(ids), 1000):
-            connection.execute(update(held).where(held.c.id.in_(ids[start : start + 1000])).values(told=True))
+        for lot in in_lots(ids):
+            connection.execute(update(held).where(held.c.id.in_(lot)).values(told=True))
 
 
 def expired(database: Database, before: float) -> Sequence[int]:
-    return database.column(select(held.c.id).where(held.c.created < before).order_by(held.c.created))
+    query = select(held.c.id).where(held.c.created < before, ~held.c.hidden)
+    return database.column(query.order_by(held.c.created))
 
 
-def claim(database: Database, held_id: int, now: float) -> bool:
-    """Only one of several who would deliver a message at once gets True."""
-    free = update(held).where(held.c.id == held_id, held.c.claimed_until <= now)
-    return database.change(free.values(claimed_until=now + CLAIM_SECONDS)) == 1
+def claim(database: Database, ids: Sequence[int], now: float) -> set[int]:
+    """Of several who would deliver a message at once, only one gets its id."""
+    with database.write() as connection:
+        free = _lock_free(connection, ids, now, hidden=False)
+        connection.execute(update(held).where(held.c.id.in_(free)).values(claimed_until=now + CLAIM_SECONDS))
+    return set(free)
 
 
-def unclaim(database: Database, held_id: int) -> None:
-    database.change(update(held).where(held.c.id == held_id).values(claimed_until=0))
+def unclaim(database: Database, ids: Sequence[int]) -> None:
+    database.change(update(held).where(held.c.id.in_(ids)).values(claimed_until=0))
+
+
+def set_hidden(connection: Connection, ids: Sequence[int], hidden: bool, now: float) -> set[int]:
+    """Gives those that this changed. Mail that is being delivered cannot be hidden."""
+    changed = _lock_free(connection, ids, now, hidden=not hidden)
+    connection.execute(update(held).where(held.c.id.in_(changed)).values(hidden=hidden))
+    return set(changed)
+
+
+def _lock_free(connection: Connection, ids: Sequence[int], now: float, *, hidden: bool) -> list[int]:
+    query = select(*held.c["id", "hidden"]).where(held.c.id.in_(ids), held.c.claimed_until <= now)
+    rows = connection.execute(query.order_by(held.c.id).with_for_update())
+    return [row.id for row in rows if row.hidden == hidden]
 
 
 def remove(database: Database, held_id: int) -> None:
-    _remove(database, held.c.id == held_id)
+    with database.write() as connection:
+        remove_where(connection, held.c.id == held_id)
 
 
 def withdraw(database: Database, scan_id: str) -> None:
-    _remove(database, held.c.scan_id == scan_id)
-
-
-def _remove(database: Database, which: ColumnElement[bool]) -> None:
     with database.write() as connection:
-        message = held_messages.c.scan_id
-        # Locked first, or two who remove its last two claims at once would each leave it to the other.
-        holders = select(message).where(message.in_(select(held.c.scan_id).where(which)))
-        scan_ids = connection.scalars(holders.with_for_update()).all()
-        connection.execute(delete(held).where(which))
-        is_unclaimed = ~exists().where(held.c.scan_id == message)
-        connection.execute(delete(held_messages).where(message.in_(scan_ids), is_unclaimed))
+        remove_where(connection, held.c.scan_id == scan_id)
 
 
-def _page(query: Any, mailbox: str | None, order: Sequence[Any], offset: int, limit: int | None) -> Any:
-    # The ids are picked first, so that the rows that are skipped are never read.
-    ids = select(held.c.id).where(*_of(mailbox)).order_by(*order).offset(offset).limit(limit)
-    return query.where(held.c.id.in_(ids)).order_by(*order)
+def remove_hidden(database: Database, before: float) -> None:
+    is_due = held.c.hidden & (held.c.created < before)
+    for lot in in_lots(database.column(select(held.c.id).where(is_due)), 100):
+        with database.write() as connection:
+            remove_where(connection, held.c.id.in_(lot) & held.c.hidden)
+
+
+def remove_where(connection: Connection, which: ColumnElement[bool]) -> None:
+    message = held_messages.c.scan_id
+    # Locked first, or two who remove its last two claims at once would each leave it to the other.
+    holders = select(message).where(message.in_(select(held.c.scan_id).where(which))).order_by(message)
+    scan_ids = connection.scalars(holders.with_for_update()).all()
+    connection.execute(delete(held).where(which))
+    is_unclaimed = ~exists().where(held.c.scan_id == message)
+    connection.execute(delete(held_messages).where(message.in_(scan_ids), is_unclaimed))
+
+
+def _claims(database: Database, query: Select[Any]) -> list[Held]:
+    return [*map(Held._make, database.rows(query))]
+
+
+def _scans(claims: Sequence[Held]) -> set[str]:
+    return {claim.scan_id for claim in claims}
 
 
 def _of(mailbox: str | None) -> list[ColumnElement[bool]]:

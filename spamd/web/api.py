@@ -1,5 +1,6 @@
 """The JSON API. The administrator's token may name any user; a link's secret stands for its own."""
 
+import time
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -7,17 +8,18 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from spamd import SpamdError
 from spamd.admin.links import Visitor
 from spamd.judging.verdict import Category, Reason
 from spamd.judging.weighed import weighed
 from spamd.mailboxes import one_user
 from spamd.quarantine import hold
-from spamd.quarantine import release as quarantine
+from spamd.quarantine.deeds import Deed
 from spamd.quarantine.preview import preview
 from spamd.records import SITE, Decision, Held, Source
 from spamd.site import Site
 from spamd.templating import utc
-from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
+from spamd.web.dependencies import TheSite, TheVisitor, deed_of, judge, release_held
 
 
 def make_router() -> APIRouter:
@@ -46,6 +48,7 @@ class Whose(BaseModel):
 class Listing(Whose):
     offset: int = Field(0, ge=0, le=10**9)
     limit: Limit = 100
+    hidden: bool = Field(False, description="List what was deleted or called spam, and can be restored.")
 
 
 class Judged(BaseModel):
@@ -79,10 +82,13 @@ class Recorded(Judged):
 
 class HeldMessage(Recorded):
     id: int
+    sender_name: str
+    authenticated: bool = Field(description="The domain in From answers for the message.")
 
 
 class Previewed(HeldMessage):
     text: str
+    is_cut: bool = Field(description="The text goes on.")
     attachments: list[str]
     links: list[str]
 
@@ -106,6 +112,22 @@ Raw = Annotated[bytes, Depends(_message)]
 Mailbox = Annotated[str | None, Depends(_mailbox)]
 
 
+def _shown(site: TheSite, mailbox: Mailbox, held_id: int) -> Held:
+    """One that is free to be settled."""
+    claim = hold.fetch(site, held_id, mailbox)[0]
+    if claim.claimed_until > time.time():
+        raise SpamdError(f"message {held_id} is being delivered already")
+    return claim
+
+
+async def _deed(site: TheSite, visitor: TheVisitor) -> Deed:
+    return deed_of(site, visitor, Source.API)
+
+
+Shown = Annotated[Held, Depends(_shown)]
+TheDeed = Annotated[Deed, Depends(_deed)]
+
+
 @router.post("/check", openapi_extra=TAKES_A_MESSAGE)
 def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
     """Judges the message in the body, and learns nothing."""
@@ -124,15 +146,17 @@ def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
 def list_held(site: TheSite, visitor: TheVisitor, listing: Annotated[Listing, Query()]) -> HeldMessages:
     """A user's held mail, likeliest ham first, or everybody's, newest first."""
     mailbox = listing.mailbox(site, visitor)
-    claims = hold.listing(site, mailbox, listing.offset, listing.limit)
-    return HeldMessages(total=hold.count(site, mailbox), messages=list(map(HeldMessage.of, claims)))
+    claims = hold.listing(site, mailbox, listing.offset, listing.limit, hidden=listing.hidden)
+    total = hold.count(site, mailbox, hidden=listing.hidden)
+    return HeldMessages(total=total, messages=list(map(HeldMessage.of, claims)))
 
 
 @router.get("/quarantine/{held_id}")
 def show_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Previewed:
     """A held message with its text. Escape it before it goes into a page."""
     claim, raw = hold.fetch(site, held_id, mailbox)
-    return Previewed.of(claim, **preview(raw)._asdict())
+    shown = preview(raw)
+    return Previewed.of(claim, **shown._asdict() | {"links": [link.target for link in shown.links]})
 
 
 @router.get("/quarantine/{held_id}/raw", response_class=Response)
@@ -143,18 +167,32 @@ def download_held(site: TheSite, mailbox: Mailbox, held_id: int) -> Response:
 
 
 @router.post("/quarantine/{held_id}/release", status_code=204)
-def release(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
+def release(site: TheSite, deed: TheDeed, claim: Shown) -> None:
     """Delivers it, and learns it as its recipient's ham."""
-    release_held(site, held_id, mailbox)
+    if release_held(site, deed, [claim]):
+        address = hold.address_of(claim)
+        raise HTTPException(502, f"The mail server did not take the message for {address}, so it stays held.")
 
 
 @router.post("/quarantine/{held_id}/spam", status_code=204)
-def confirm_spam(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
-    """Learns it as its recipient's spam, and deletes it."""
-    quarantine.confirm_spam(site, held_id, Source.API, mailbox)
+def confirm_spam(deed: TheDeed, claim: Shown) -> None:
+    """Learns it as its recipient's spam, and hides it. It can be restored until it would have expired."""
+    _hide(deed, claim, spam=True)
 
 
 @router.delete("/quarantine/{held_id}", status_code=204)
-def delete_held(site: TheSite, mailbox: Mailbox, held_id: int) -> None:
-    """Deletes it, and learns nothing."""
-    quarantine.delete(site, held_id, mailbox)
+def delete_held(deed: TheDeed, claim: Shown) -> None:
+    """Hides it, and learns nothing. It can be restored until it would have expired."""
+    _hide(deed, claim, spam=False)
+
+
+def _hide(deed: Deed, claim: Held, *, spam: bool) -> None:
+    if not deed.hide([claim], spam=spam):
+        raise hold.NotHeld(claim.id)
+
+
+@router.post("/quarantine/{held_id}/restore", status_code=204)
+def restore(site: TheSite, mailbox: Mailbox, deed: TheDeed, held_id: int) -> None:
+    """Brings back a hidden message, and takes back what was learned from hiding it."""
+    if not deed.restore(hold.find(site, [held_id], mailbox)):
+        raise HTTPException(404, f"no message {held_id} is hidden")

@@ -1,81 +1,146 @@
-"""The pages of held mail."""
+"""The pages of held mail, and their buttons."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+import hashlib
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, HTTPException
-from fastapi.responses import Response
+from fastapi import APIRouter, Form, Query, Response
+from pydantic import BaseModel, Field
 
-from spamd import SpamdError
+from spamd.admin.links import Visitor
 from spamd.judging.weighed import weighed
-from spamd.quarantine import campaigns, hold
-from spamd.quarantine import release as quarantine
+from spamd.quarantine import campaigns, deeds, hold
 from spamd.quarantine.preview import preview
-from spamd.records import Source
-from spamd.web import errors
-from spamd.web.dependencies import TheSite, TheVisitor, judge, release_held
-from spamd.web.pages import PAGE_ROWS, PREFIX, PageNumber, Show, see, with_notices
+from spamd.records import Fate, Held, Source
+from spamd.site import Site
+from spamd.web.dependencies import TheSite, TheVisitor, deed_of, judge, outlook, release_held
+from spamd.web.outcomes import MAX_FAILURES, Page
+from spamd.web.pages import PAGE_ROWS, PREFIX, PageNumber, Show, paged, see
+
+CAMPAIGNS_A_PAGE, FIRST_MEMBERS = 10, 10
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
-Ids = Annotated[list[int], Form(default_factory=list)]
-Back = Annotated[Literal["held", "campaigns"], Form()]
 
-_NOTICES = {
-    "released": "Released {}. Similar mail will be let through.",
-    "spam": "Deleted {} as spam. Similar mail will be caught.",
-    "gone": "That is no longer held, so nothing was changed.",
-    "none": "Nothing was selected.",
-}
-Page = Annotated[Show, with_notices(_NOTICES)]
+class Place(BaseModel):
+    """The list that the visitor came from, and goes back to."""
+
+    back: Literal["held", "hidden", "campaigns"] = "held"
+    page: int = Field(1, ge=1, le=10**6)
+
+    def see(self, done: str, **more: object) -> Response:
+        return see(self.back, done, page=self.page if self.page > 1 else None, **more)
+
+
+class Opening(Place):
+    id: int
+
+
+class Choice(Place):
+    """Messages by their ids, or a campaign as far as it was shown, without those that were left out."""
+
+    ids: list[int] = []
+    campaign: str = Field("", pattern=r"^\w*$")
+    newest: int = 2**62
+    out: list[int] = []
+    part: int = Field(1, ge=1, le=10**6)  # of a campaign's members
+    once: str = ""  # random in each page
+
+    def members(self, site: Site, visitor: Visitor) -> list[int]:
+        found = campaigns.member_ids(site, self.campaign, visitor.mailbox) if self.campaign else []
+        return [one for one in found if one <= self.newest]
+
+    def claims(self, site: Site, visitor: Visitor) -> list[Held]:
+        chosen, out = self.ids + self.members(site, visitor), set(self.out)
+        return hold.find(site, [one for one in chosen if one not in out], visitor.mailbox)
+
+    def deed(self, site: Site, visitor: Visitor, verb: str) -> deeds.Deed:
+        """A form that is sent twice is one deed, so the second answer tells what the first did."""
+        name = hashlib.sha256(f"{verb} {self!r}".encode()).hexdigest()[:16] if self.once else ""
+        return deed_of(site, visitor, Source.WEB, name)
+
+    def see_deed(self, site: Site, deed: deeds.Deed, **more: object) -> Response:
+        done = "deed" if self.ids or self.campaign else "none"
+        return self.see(done, deed=deed.name, similar=outlook(site, deed.lessons), **more)
+
+
+class Undoing(Choice):
+    undo: str = Field(pattern=r"^\w+$")
+
+
+Chosen = Annotated[Choice, Form()]
 
 
 @router.api_route("/held", methods=["GET", "HEAD"])
 def held_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
-    total = hold.count(site, visitor.mailbox)
-    pages = max(-(-total // PAGE_ROWS), 1)
-    page = min(page, pages)
-    claims = hold.listing(site, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS)
-    return show("held.html", claims=claims, total=total, page=page, pages=pages)
+    return _list(site, visitor, show, page, "held")
+
+
+@router.get("/hidden")
+def hidden_mail(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+    return _list(site, visitor, show, page, "hidden")
+
+
+def _list(site: Site, visitor: Visitor, show: Show, page: int, name: str) -> Response:
+    totals = {one: hold.count(site, visitor.mailbox, hidden=one == "hidden") for one in ("held", "hidden")}
+    page, pages = paged(page, totals[name], PAGE_ROWS)
+    claims = hold.listing(site, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS, hidden=name == "hidden")
+    return show("held.html", claims=claims, totals=totals, back=name, page=page, pages=pages)
 
 
 @router.get("/message")
-def message(site: TheSite, visitor: TheVisitor, show: Page, id: int) -> Response:
-    claim, raw = hold.fetch(site, id, visitor.mailbox)
+def message(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Opening, Query()]) -> Response:
+    claim, raw = hold.fetch(site, asked.id, visitor.mailbox, or_hidden=True)
     signals = weighed(judge(site, raw, claim.mailbox), site) if raw.strip() else []
-    return show("message.html", claim=claim, preview=preview(raw), signals=signals)
+    shown = {"preview": preview(raw), "address": hold.address_of(claim)}
+    return show("message.html", claim=claim, signals=signals, back=asked.back, page=asked.page, **shown)
 
 
 @router.get("/campaigns")
-def show_campaigns(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
-    at_once = campaigns.HELD_AT_ONCE
-    pages = max(-(-hold.count(site, visitor.mailbox) // at_once), 1)
-    found = campaigns.find(site, visitor.mailbox, (page - 1) * at_once)
-    return show("campaigns.html", campaigns=found, page=page, pages=pages, at_once=at_once)
+def all_campaigns(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
+    sizes = campaigns.sizes(site, visitor.mailbox)
+    page, pages = paged(page, len(sizes), CAMPAIGNS_A_PAGE)
+    some = sizes[(page - 1) * CAMPAIGNS_A_PAGE : page * CAMPAIGNS_A_PAGE]
+    found = campaigns.describe(site, visitor.mailbox, some, FIRST_MEMBERS)
+    return show("campaigns.html", campaigns=found, back="campaigns", page=page, pages=pages)
+
+
+@router.get("/campaign")
+def campaign(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Choice, Query()]) -> Response:
+    """All its members, a part at a time. Those that were left out travel with each part."""
+    if not (ids := asked.members(site, visitor)):
+        return asked.see("gone")
+    part, parts = paged(asked.part, len(ids), PAGE_ROWS)
+    members = hold.find(site, ids[(part - 1) * PAGE_ROWS : part * PAGE_ROWS], visitor.mailbox)
+    found = campaigns.Campaign(asked.campaign, len(ids), members)
+    place = {"back": "campaigns", "page": asked.page, "part": part, "all_parts": parts}
+    return show("campaign.html", campaign=found, newest=ids[0], out=set(asked.out) & set(ids), **place)
 
 
 @router.post("/release")
-def release(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    return _for_each(ids, lambda each: release_held(site, each, visitor.mailbox), back, "released")
+def release(site: TheSite, visitor: TheVisitor, choice: Chosen) -> Response:
+    deed = choice.deed(site, visitor, "release")
+    failed = [claim.id for claim in release_held(site, deed, choice.claims(site, visitor))]
+    return choice.see_deed(site, deed, failed=failed[:MAX_FAILURES], failures=len(failed) or None)
 
 
 @router.post("/spam")
-def confirm_spam(site: TheSite, visitor: TheVisitor, ids: Ids, back: Back = "held") -> Response:
-    confirm = partial(quarantine.confirm_spam, site, source=Source.WEB, mailbox=visitor.mailbox)
-    return _for_each(ids, confirm, back, "spam")
+def confirm_spam(site: TheSite, visitor: TheVisitor, choice: Chosen) -> Response:
+    deed = choice.deed(site, visitor, "spam")
+    deed.hide(choice.claims(site, visitor), spam=True)
+    return choice.see_deed(site, deed)
 
 
-def _for_each(ids: list[int], act: Callable[[int], None], back: str, done: str) -> Response:
-    """One that is gone, as after a second click, is passed over. Any other failure stops the rest."""
-    acted = 0
-    try:
-        for held_id in ids:
-            with suppress(hold.NotHeld):
-                act(held_id)
-                acted += 1
-    except SpamdError as error:
-        status, detail = errors.describe(error)
-        raise HTTPException(status, f"{detail} ({acted} of {len(ids)} were done.)") from None
-    return see(back, done if acted else "gone" if ids else "none", acted)
+@router.post("/restore")
+def restore(site: TheSite, visitor: TheVisitor, choice: Chosen) -> Response:
+    deed = choice.deed(site, visitor, "restore")
+    deed.restore(choice.claims(site, visitor))
+    return choice.see_deed(site, deed)
+
+
+@router.post("/revert")
+def undo(site: TheSite, visitor: TheVisitor, asked: Annotated[Undoing, Form()]) -> Response:
+    deed, steps = asked.deed(site, visitor, "undo"), deeds.steps_of(site, asked.undo, visitor.mailbox)
+    deed.undo(steps)
+    if steps and steps[0].fate == Fate.RELEASED:
+        return asked.see("unlearned")
+    return asked.see("undo", deed=deed.name)

@@ -45,17 +45,19 @@ def with_notices(notices: Mapping[str, str]) -> Any:
     return Depends(prepare)
 
 
-_OF_SETTINGS = {
-    "sender-undone": "The reports were taken back. That sender's mail is judged like any other.",
-    "saved": "Saved.",
-}
-Page = Annotated[Show, with_notices(_OF_SETTINGS)]
+Page = Annotated[Show, with_notices({})]
+
+
+def paged(page: int, total: int, rows: int) -> tuple[int, int]:
+    """The nearest page that there is, and how many there are."""
+    pages = max(-(-total // rows), 1)
+    return min(page, pages), pages
 
 
 def see(name: str, done: str, number: int = 1, /, **place: object) -> Response:
     """Goes to a page that shows the notice `done`. `place` is the rest of its query, such as `page=5`."""
     query = {key: value for key, value in place.items() if value not in (None, "")}
-    return RedirectResponse(f"{name}?{urlencode(query | {'done': done, 'n': number})}", 303)
+    return RedirectResponse(f"{name}?{urlencode(query | {'done': done, 'n': number}, doseq=True)}", 303)
 
 
 @router.get(PREFIX + "/")

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import secrets
 from enum import StrEnum
 from pathlib import Path
 
@@ -56,5 +57,5 @@ CONTENT_POLICY = (
 )
 
 _templates = templates_in(_HERE / "templates")
-_templates.globals.update(style=Markup(_STYLE), script=Markup(_SCRIPT))
+_templates.globals.update(style=Markup(_STYLE), script=Markup(_SCRIPT), nonce=lambda: secrets.token_hex(8))
 _templates.filters.update(in_words=lambda code: _WORDS.get(code, code))

@@ -8,9 +8,9 @@ from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.excerpt import GTUBE
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
+from spamd.quarantine.deeds import Deed
 from spamd.quarantine.hold import listing
-from spamd.quarantine.release import confirm_spam
-from spamd.records import Selection, Source
+from spamd.records import Actor, Selection, Source
 from tests.mail.forwards import OUTLOOKS, SIGNATURE, attached, part, wrapper
 from tests.support import letter, mail, near_copy
 
@@ -71,7 +71,7 @@ async def test_a_forgery_that_the_milter_saw_without_trace_headers_is_learned_as
     )
     await pipeline.run(raw, Envelope("", (Recipient(BOB),)), can_hold=True)
     if action == "hold":
-        confirm_spam(node, listing(node, BOB)[0].id, Source.WEB)
+        Deed(node, Actor.USER).hide(listing(node, BOB), spam=True)
     else:
         pipeline.decision_log.write()
         labels.report(node, raw, "", spam=True, source=Source.MARK)

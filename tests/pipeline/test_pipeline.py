@@ -11,7 +11,9 @@ from spamd.pipeline import pipeline as running
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
 from spamd.quarantine import release as quarantine
-from spamd.quarantine.hold import NotHeld
+from spamd.quarantine.deeds import Deed
+from spamd.quarantine.hold import find
+from spamd.records import Actor
 from spamd.store import held
 from tests.support import letter, mail
 
@@ -83,9 +85,9 @@ async def test_mail_that_cannot_be_held_is_tagged(serving, monkeypatch):
 async def test_release_delivers_once_byte_exact_as_ham_and_teaches_ham(holding):
     pipeline, node, held_id = holding
     delivered = []
-    quarantine.release(node, held_id, lambda *sent: delivered.append(sent))
-    with pytest.raises(NotHeld):
-        quarantine.release(node, held_id, lambda *sent: delivered.append(sent))
+    claims = find(node, [held_id])
+    for _ in range(2):
+        Deed(node, Actor.USER).release(claims, lambda *sent: delivered.append(sent))
     ((envelope, raw),) = delivered
     assert envelope == to("bob")
     assert raw.startswith(b"X-Spamd-Verdict: ham;")
@@ -121,8 +123,7 @@ def test_expired_mail_that_comes_round_again_is_not_held_again(holding):
 
 def test_one_user_cannot_reach_anothers_held_mail(holding):
     _, node, held_id = holding
-    with pytest.raises(NotHeld):
-        quarantine.delete(node, held_id, "carol")
+    assert find(node, [held_id], "bob") and not find(node, [held_id], "carol")
 
 
 async def test_by_default_mail_is_held_only_for_those_who_get_digests(make_filter):

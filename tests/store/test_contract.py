@@ -102,7 +102,7 @@ def test_held_mail_is_stored_once_and_goes_with_its_last_recipient(site, databas
     raw = bytes(range(256)) * 4000
     held.add(database, raw, [claim("s"), claim("s", "carol")])
     carols, bobs = held.listing(database)
-    assert held.get(database, bobs.id, "bob") == (claim("s")._replace(id=bobs.id), raw)
+    assert held.get(database, bobs.id, "bob") == (claim("s")._replace(id=bobs.id, campaign="s"), raw)
     assert held.get(database, bobs.id, "carol") is held.get(database, 2**70) is None
     held.remove(database, bobs.id)
     assert held.get(database, carols.id)[1] == raw
@@ -126,9 +126,9 @@ def test_a_held_id_is_never_used_again(database):
 def test_one_of_many_claims_a_held_message_until_the_claim_runs_out(database):
     held.add(database, b"raw", [claim("s"), claim("s", "carol", created=300)])
     assert held.expired(database, 200) == [1]
-    assert sum(at_once(lambda _: held.claim(database, 1, 1000))) == 1
+    assert sum(at_once(lambda _: len(held.claim(database, [1], 1000)))) == 1
     assert held.is_on_its_way_out(database, "identity of s", 1001)
-    assert held.claim(database, 1, 1000 + held.CLAIM_SECONDS)
+    assert held.claim(database, [1], 1000 + held.CLAIM_SECONDS)
 
 
 def test_one_of_many_takes_a_lease_in_each_period(database):

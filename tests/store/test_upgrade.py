@@ -48,8 +48,10 @@ def assert_it_is_whole(site, release, database):
     for (category, reason, _), (old_category, old_reason, _) in verdicts:
         assert category == old_category
         assert reason == old_reason or {reason, old_reason} == {"model", "neighbours"}
+    for new, old in zip(now.pop("held"), held := then.pop("held"), strict=True):
+        assert new.items() >= old.items()
     assert now == then
-    assert now["status"]["ready"] and now["settled"] and now["held"] and now["secrets"]
+    assert now["status"]["ready"] and now["settled"] and held and now["secrets"]
 
     [(waiting,)] = sql(site, "SELECT vector FROM unreported")
     assert Vector.unpack(waiting).words.tolist() == evidence_of(made_up(False, 200)).vector().words.tolist()
@@ -62,7 +64,7 @@ def assert_it_is_whole(site, release, database):
     )
 
     assert "Already known" in site.mark("ham", mail(letter(2), **SIGNED), BOB)
-    site.run("quarantine", "release", now["held"][0]["id"])
+    site.run("quarantine", "release", held[0]["id"])
     assert site.delivered()[0].endswith(SPAM)
 
 

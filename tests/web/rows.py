@@ -1,10 +1,12 @@
 """Puts held mail and decisions into a site, without a daemon."""
 
+import re
 import secrets
 import time
 from email.message import EmailMessage
 from email.policy import SMTP
 
+from spamd.evidence import AUTHENTICATED, Signal
 from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.quarantine import hold as quarantine
@@ -22,22 +24,29 @@ def decision(**fields):
     return usual._replace(**fields)
 
 
-def hold(node, raw, mailbox, probability=0.95):
+def hold(node, raw, mailbox, probability=0.95, *, authenticated=False, address=None):
     """Returns its id."""
-    evidence, recipient, scan_id = evidence_of(raw), Recipient(mailbox), secrets.token_hex(8)
+    evidence, recipient, scan_id = evidence_of(raw), Recipient(address or mailbox), secrets.token_hex(8)
+    signals = [Signal(AUTHENTICATED)] if authenticated else []
+    evidence = evidence._replace(envelope=Envelope("ann@example.org"), signals=signals)
     outcome = Outcome(
         recipient, mailbox, Verdict(Category.QUARANTINE, probability, Reason.MODEL, 5.5), Action.HOLD
     )
-    about = {"sender": evidence.sender, "subject": evidence.subject}
-    quarantine.hold(node, scan_id, raw, evidence._replace(envelope=Envelope("ann@example.org")), [outcome])
+    quarantine.hold(node, scan_id, raw, evidence, [outcome])
+    about = {"sender": evidence.sender, "subject": evidence.subject, "recipient": address or ""}
     made = {"verdict": "quarantine", "probability": probability, "action": "hold"}
     decisions.add(node.database, [decision(scan_id=scan_id, mailbox=mailbox, **about, **made)])
-    return held.ids_by_scan(node.database, [scan_id])[scan_id, mailbox]
+    return held.of_scans(node.database, [scan_id])[0].id
 
 
 def reports(node):
     """Whose each is, and whether it says spam, oldest first."""
     return [(label.mailbox, label.spam) for label in labels.after(node.database, 0, 1000)]
+
+
+def undo(client, page):
+    """Presses the button in that page's notice."""
+    return client.post("revert", data={"undo": re.search(r'name="undo" value="(\w+)"', page.text)[1]})
 
 
 def hostile():

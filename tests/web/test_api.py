@@ -52,3 +52,27 @@ def test_openapi_describes_the_calls_and_their_token(web):
     assert {"/api/check", "/api/mark", "/api/quarantine", "/api/history"} <= paths.keys()
     assert all(call["security"] for calls in paths.values() for call in calls.values())
     assert [each["name"] for each in paths["/api/mark"]["post"]["parameters"]] == ["user", "label", "site"]
+
+
+def test_what_the_api_hides_can_be_restored(web):
+    first, second = (hold(web.node, mail(letter(n), sender="Ann <a@example.org>"), BOB) for n in range(2))
+    client = web.api(BOB)
+    client.post(f"/api/quarantine/{first}/spam")
+    client.delete(f"/api/quarantine/{second}")
+    assert client.get(f"/api/quarantine/{first}").status_code == 404
+    assert client.post(f"/api/quarantine/{first}/release").status_code == 404
+    hidden = client.get("/api/quarantine?hidden=true").json()["messages"]
+    assert [(one["id"], one["sender_name"], one["authenticated"]) for one in hidden] == [
+        (first, "Ann", False),
+        (second, "Ann", False),
+    ]
+    assert web.api(EVE).post(f"/api/quarantine/{first}/restore").status_code == 404
+    assert [client.post(f"/api/quarantine/{first}/restore").status_code for _ in "12"] == [204, 404]
+    assert (client.get("/api/quarantine").json()["total"], reports(web.node)) == (1, [])
+
+
+def test_a_refused_release_names_the_recipient_and_teaches_nothing(web, site):
+    site.maildir.write_text("not a folder")
+    answer = web.api().post(f"/api/quarantine/{hold(web.node, mail('Hello'), BOB)}/release")
+    assert (answer.status_code, reports(web.node)) == (502, [])
+    assert BOB in answer.text and str(site.maildir) not in answer.text

@@ -64,6 +64,7 @@ def test_markup_stays_text_and_nothing_is_fetched(site, page):
     page.set_content(hold_and_tell(site, hostile()))
     assert MARKUP in page.inner_text("body")
     assert page.locator("img").count() == 0
+    site.send(hostile())
     folder = site.run("link", "--admin").rpartition("/")[0]
     for name in ("held", "message?id=1", "campaigns", "history", "reports", "explain?id=1"):
         page.goto(f"{folder}/{name}")

@@ -1,15 +1,23 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 
+from spamd.learning import labels
 from spamd.learning.labels import report
 from spamd.model.clustering import cluster, sketch
 from spamd.model.neighbours import overlap
 from spamd.model.tokens import vectorise
 from spamd.quarantine import campaigns
-from spamd.records import Source
+from spamd.quarantine.hold import complete_older
+from spamd.records import Selection, Source
+from spamd.store import held
+from tests.mail.attachments.files import encoded, mail_with, poster
+from tests.store.databases import sql
 from tests.support import letter, mail, near_copy
-from tests.web.rows import BOB, EVE, hold
+from tests.web.rows import BOB, EVE, hold, reports, undo
 
 
 def points(seed):
@@ -47,13 +55,137 @@ def test_sketches_keep_the_cosine():
         assert one @ other / np.sqrt((one @ one) * (other @ other)) == pytest.approx(overlap(*ids), abs=0.06)
 
 
+def found(node, mailbox=BOB):
+    return campaigns.describe(node, mailbox, campaigns.sizes(node, mailbox), 1000)
+
+
+def groups(node, mailbox=BOB):
+    return sorted(sorted(claim.id for claim in campaign.members) for campaign in found(node, mailbox))
+
+
+def copies(node, number, mailbox=BOB, seed=1):
+    return [hold(node, mail(near_copy(letter(seed), n), f"Copy {n}"), mailbox) for n in range(number)]
+
+
+def form_of(page):
+    """The hidden fields of the first campaign."""
+    form = re.search('<form class="card campaign".*?</form>', page.text, re.DOTALL)[0]
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="(\w+)"', form))
+
+
 def test_near_copies_are_grouped_and_take_a_suggestion_from_the_mailboxs_own_reports(either_database, node):
-    groups = [{hold(node, mail(near_copy(letter(size), n)), BOB) for n in range(size)} for size in (4, 3, 2)]
-    for raw in (mail(letter("alone")), mail("Hi"), mail("Ho")):
+    expected = [copies(node, size, seed=size) for size in (4, 3, 2)]
+    for raw in (mail(letter("alone")), mail("Hi"), mail("Ho"), b"", b""):
         hold(node, raw, BOB)
     for size, mailbox, spam in ((4, BOB, True), (3, BOB, False), (2, EVE, True)):
         report(node, mail(letter(size)), mailbox, spam=spam, source=Source.WEB)
-    found = campaigns.find(node, BOB)
-    assert [{claim.id for claim in campaign.members} for campaign in found] == groups
-    assert [campaign.spam for campaign in found] == [True, False, None]
-    assert campaigns.find(node, EVE) == []
+    assert groups(node) == expected
+    assert [campaign.spam for campaign in found(node)] == [True, False, None]
+    assert found(node, EVE) == []
+
+
+def test_copies_that_come_at_once_are_one_campaign(either_database, node):
+    with ThreadPoolExecutor(4) as pool:
+        ids = pool.map(lambda n: hold(node, mail(near_copy(letter(1), n)), BOB), range(8))
+    assert groups(node) == [sorted(ids)]
+
+
+def test_a_campaign_outlives_its_first_message(either_database, node):
+    first, second = copies(node, 2)
+    held.remove(node.database, first)
+    third = hold(node, mail(near_copy(letter(1), 7)), BOB)
+    assert groups(node) == [[second, third]]
+    for each in (second, third):
+        held.remove(node.database, each)
+    again = copies(node, 2)
+    assert groups(node) == [again]
+
+
+def test_an_authenticated_sender_is_not_mixed_with_its_imitators(node):
+    def notice(sender, authenticated):
+        return hold(node, mail(letter(1), "Your account", sender), BOB, authenticated=authenticated)
+
+    forged = [notice(sender, False) for sender in ("alerts@bank.example", "x@pest.example")]
+    real = [notice(sender, True) for sender in ("alerts@bank.example", "alerts@mail.bank.example")]
+    notice("alerts@bank-secure.example", True)
+    report(node, mail(letter(1), "Your account", "y@pest.example"), BOB, spam=True, source=Source.WEB)
+    assert groups(node) == [forged, real]
+    assert {one.members[0].id: one.spam for one in found(node)} == {forged[-1]: True, real[-1]: None}
+
+
+def pictured(seed, copy):
+    picture = poster(seed).resize((600 - 9 * copy, 400 - 6 * copy))
+    data = encoded(picture, "JPEG", quality=90 - 10 * copy)
+    return mail_with((f"{copy}.jpg", data), subject=letter(f"{seed} {copy}", 9), inline=True)
+
+
+def remote(seed, copy):
+    source = f"https://img{seed}.example/{copy}/offer{seed}.png?reader={copy}"
+    return f'Subject: {letter(f"{seed} {copy}", 9)}\nContent-Type: text/html\n\n<img src="{source}">'.encode()
+
+
+def short(seed, copy):
+    text = ("Are you free today?", "Your parcel {} waits: https://{}.example/p")[seed]
+    return mail(text.format(copy, letter(copy, 1)), letter(f"{seed} {copy}", 2))
+
+
+def only_a_link(seed, copy):
+    return mail(f"https://site{seed}.example/{copy}", "")
+
+
+def under_a_banner(seed, copy):
+    banner = (
+        "CAUTION: This email originated from outside of the organization. Do not click links or open "
+        "attachments unless you recognize the sender and know the content is safe."
+    )
+    return mail(f"{banner}\n\n{letter(seed, 7)} {copy}")
+
+
+@pytest.mark.parametrize("make", [pictured, remote, short, only_a_link, under_a_banner])
+def test_mail_with_few_words_is_grouped_by_what_it_has(node, make):
+    expected = [[hold(node, make(seed, copy), BOB) for copy in range(3)] for seed in range(2)]
+    assert groups(node) == expected
+
+
+def test_one_click_covers_hundreds_of_copies_but_for_those_left_out_and_those_not_yet_seen(web):
+    ids, client = copies(web.node, 520), web.pages(BOB)
+    others = [hold(web.node, mail(letter(2)), BOB), hold(web.node, mail(letter(1)), EVE)]
+    page = client.get("campaigns")
+    assert "Show all 520" in page.text
+    later = hold(web.node, mail(letter(1)), BOB)
+    last_part = client.get("campaign", params=form_of(page) | {"part": 11, "out": ids[-1]})
+    assert f'name="out" value="{ids[0]}"' in last_part.text
+    assert f'type="hidden" name="out" value="{ids[-1]}"' in last_part.text
+
+    done = client.post("spam", data=form_of(page) | {"out": [ids[0], ids[-1]]})
+    assert "Moved 518 messages" in done.text
+    assert {claim.id for claim in held.listing(web.node.database)} == {ids[0], ids[-1], later, *others}
+    assert reports(web.node) == [(BOB, True)]
+    assert "Brought back 518 messages" in undo(client, done).text
+    assert (held.count(web.node.database), reports(web.node)) == (523, [])
+
+
+def test_the_administrators_click_teaches_each_mailbox_and_the_site_once(make_web, site):
+    site.train()
+    web, mailboxes = make_web(), [f"user{number}@example.com" for number in range(8)]
+    for mailbox in mailboxes:
+        copies(web.node, 2, mailbox)
+    client, before = web.pages(), sum(web.node.model.classifier.totals[:2])
+    client.post("spam", data=form_of(client.get("campaigns")))
+    given = labels.newest(web.node, Selection(), 9)[:8]
+    assert sorted(label.mailbox for label in given) == mailboxes
+    assert sorted(label.source for label in given) == [Source.ADMIN] + [Source.CAMPAIGN] * 7
+    assert sum(web.node.model.classifier.totals[:2]) == before + 1
+    for mailbox in mailboxes:
+        answer = web.api(mailbox).post("/api/check", content=mail(near_copy(letter(1), 9)))
+        assert answer.json()["reason"] == "near-copy"
+
+
+def test_mail_from_before_an_upgrade_gets_its_campaign_and_its_senders_name(either_database, site, node):
+    ids = [hold(node, mail(near_copy(letter(1), n), sender="Ann Lee <a@example.org>"), BOB) for n in range(3)]
+    sql(site, "UPDATE held SET campaign = '', sender_name = ''")
+    sql(site, "DELETE FROM campaign_keys")
+    assert groups(node) == []
+    complete_older(node)
+    assert groups(node) == [ids]
+    assert {claim.sender_name for claim in held.listing(node.database)} == {"Ann Lee"}

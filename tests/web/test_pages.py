@@ -1,40 +1,10 @@
 import re
 
-import pytest
-
 from spamd.admin import preferences
 from spamd.records import SITE
-from spamd.store import held
 from spamd.store.preferences import everyones
 from tests.support import letter, made_up, mail, near_copy
 from tests.web.rows import BOB, EVE, hold, hostile, reports
-
-
-def test_held_mail_comes_likeliest_ham_first_and_in_pages(either_database, web):
-    ids = [hold(web.node, mail("Hello", f"No. {n}"), BOB, probability=0.99 - n / 1000) for n in range(55)]
-    shown = [re.findall(r"message\?id=(\d+)", web.pages(BOB).get(f"held?page={n}").text) for n in (1, 2, 9)]
-    assert shown[0] + shown[1] == [str(each) for each in reversed(ids)]
-    assert shown[2] == shown[1]
-
-
-def test_release_and_spam_work_in_bulk_and_once(web, site):
-    ids = [hold(web.node, mail(letter(number)), BOB) for number in range(5)]
-    client = web.pages(BOB)
-    assert "Released 2 messages" in client.post("release", data={"ids": ids[:2]}).text
-    assert "no longer held" in client.post("release", data={"ids": ids[:2]}).text
-    assert "Deleted 2 messages" in client.post("spam", data={"ids": ids[1:4]}).text
-    assert "Nothing was selected" in client.post("spam").text
-    assert len(site.delivered()) == 2
-    assert [claim.id for claim in held.listing(web.node.database)] == ids[4:]
-    assert reports(web.node) == [(BOB, False)] * 2 + [(BOB, True)] * 2
-
-
-def test_a_release_that_the_next_hop_refuses_stays_held(web, site):
-    site.maildir.write_text("not a folder")
-    answer = web.pages(BOB).post("release", data={"ids": hold(web.node, mail("Hello"), BOB)})
-    assert (answer.status_code, held.count(web.node.database)) == (502, 1)
-    assert "stays held" in answer.text
-    assert str(site.maildir) not in answer.text
 
 
 def test_an_upload_decides_the_next_near_copy_until_it_is_undone(either_database, web):
@@ -61,15 +31,6 @@ def test_lists_and_strictness_are_the_visitors_own(web):
     assert chosen[BOB].thresholds[0] == 0.75
     bob.post("strictness", data={"level": "standard"})
     assert preferences.thresholds_in_force(web.node, BOB) == (0.8, 0.995)
-
-
-def test_one_click_settles_a_campaign(web):
-    for number in range(3):
-        hold(web.node, mail(near_copy(letter(1), number)), BOB)
-    others = {hold(web.node, mail(letter(2)), BOB), hold(web.node, mail(letter(1)), EVE)}
-    ids = re.findall(r'name="ids" value="(\d+)"', web.pages(BOB).get("campaigns").text)
-    assert "No campaigns" in web.pages(BOB).post("spam", data={"ids": ids, "back": "campaigns"}).text
-    assert {claim.id for claim in held.listing(web.node.database)} == others
 
 
 def test_the_overview_counts_and_says_what_the_model_lacks(either_database, web):
@@ -102,15 +63,6 @@ def test_markup_in_mail_stays_text(web):
     assert "alert(1)&gt;.pdf" in web.pages(BOB).get("message?id=1").text
 
 
-@pytest.mark.parametrize(
-    "raw", [b"", b"\xff\0\xed\xa0\x80", b"Content-Type: text/plain; charset=utf-7\n\n+2AA-"]
-)
-def test_any_bytes_can_be_previewed(web, raw):
-    number = hold(web.node, raw, BOB)
-    assert web.pages(BOB).get(f"message?id={number}").status_code == 200
-    assert web.api(BOB).get(f"/api/quarantine/{number}").status_code == 200
-
-
 def test_bad_input_gets_a_page_that_says_so(either_database, web):
     client = web.pages()
     answers = [
@@ -120,6 +72,10 @@ def test_bad_input_gets_a_page_that_says_so(either_database, web):
         client.get("nowhere"),
         client.post("undo", data={"id": 10**30}),
         client.post("spam", data={"ids": 1, "back": "https://other.example"}),
+        client.post("spam", data={"campaign": "\0"}),
+        client.post("revert"),
+        client.get("held?deed=%00"),
+        client.get("held?deed=a&similar=made+up"),
         client.post("lists", data={"senders": "a\0b", "change": "block"}),
         client.post("strictness", data={"level": "custom", "quarantine": 99, "spam": 5}),
         client.post("strictness", data={"level": "custom", "quarantine": "nan", "spam": 5}),

@@ -6,7 +6,8 @@ raise, and it gives a 2xx for a message only after the next hop took it.
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 
@@ -256,16 +257,22 @@ def one_reply(replies: Sequence[Reply]) -> Reply:
 
 async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
     """Returns once the next hop has taken the message for every recipient, else raises `RelayError`."""
+    relay = Relay(settings)
+    try:
+        await _send_by(relay, envelope, raw)
+    finally:
+        relay.close_idle(0)
+
+
+async def _send_by(relay: Relay, envelope: Envelope, raw: bytes) -> None:
     words = [envelope.sender, envelope.parameters, *(part for each in envelope.recipients for part in each)]
     if not envelope.recipients or not all(map(is_one_line, words)):
         raise RelayError("the message has no recipient, or an address that SMTP cannot carry")
-    relay = Relay(settings)
     delivery = relay.delivery(envelope, {})
     try:
         reply = one_reply(await delivery.send(envelope.recipients, raw))
     finally:
         delivery.close()
-        relay.close_idle(0)
     if not reply.ok:
         raise RelayError(f"{relay.hop} did not take the message: {reply}")
 
@@ -273,3 +280,26 @@ async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
 def sender(settings: Settings) -> Callable[[Envelope, bytes], None]:
     """`send`, for callers that have no event loop."""
     return lambda envelope, raw: asyncio.run(send(settings, envelope, raw))
+
+
+@contextmanager
+def session(settings: Settings) -> Iterator[Callable[[Envelope, bytes], None]]:
+    """A `sender` for many messages, on one connection. A next hop that hangs is waited for only once."""
+    relay, hung = Relay(settings), None
+
+    def deliver(envelope: Envelope, raw: bytes) -> None:
+        nonlocal hung
+        if hung:
+            raise RelayError(hung)
+        started = monotonic()
+        try:
+            runner.run(_send_by(relay, envelope, raw))
+        except RelayError as error:
+            hung = str(error) if monotonic() - started >= settings.limits.relay_seconds else None
+            raise
+
+    with asyncio.Runner() as runner:
+        try:
+            yield deliver
+        finally:
+            relay.close_idle(0)

@@ -1,0 +1,161 @@
+"""What a person does with held mail, what the filter learns from it, and the way back.
+
+All that one click or command does is one deed. It gives one label for each campaign and mailbox.
+"""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from spamd import SpamdError
+from spamd.checks.recall import recall
+from spamd.evidence import Evidence
+from spamd.learning import labels
+from spamd.learning.learner import catch_up
+from spamd.quarantine.fates import last_steps, step_of
+from spamd.quarantine.release import Deliver, Stored, let_go
+from spamd.records import Actor, Fate, Held, Label, Selection, Source, Step
+from spamd.site import Site
+from spamd.store import fates, held
+from spamd.store import labels as stored_labels
+
+MAX_FORESEEN = 50  # labels: of more than these, nobody is told what they will do
+
+_HIDING = (Fate.SPAM, Fate.DELETED)
+_SAID = ("spam", "source", "created", "disputed")  # in which two labels of one message and mailbox differ
+
+
+class Lesson(NamedTuple):
+    claim: Held
+    evidence: Evidence
+    spam: bool
+
+
+def _later(_: Site) -> None:
+    """The model catches up once, at the end."""
+
+
+class Deed:
+    """`source` is that of a user's own labels. Anybody else's are marked as the administrator's."""
+
+    def __init__(self, site: Site, actor: Actor, source: Source = Source.WEB, name: str = "") -> None:
+        self.name = name or secrets.token_hex(8)
+        self.lessons: list[Lesson] = []  # those that the model has learned, if they are few
+        self._site, self._actor, self._source = site, actor, source
+        self._taught: dict[str, set[str]] = {}  # by campaign, the mailboxes that have its label
+        self._first_lessons: list[Lesson] = []
+
+    def release(self, claims: Sequence[Held], deliver: Deliver) -> list[tuple[Held, SpamdError]]:
+        """Learns as ham what the next hop takes. Gives the others, which stay held."""
+        failed, shown = [], [claim for claim in claims if not claim.hidden]
+        for lot in let_go(self._site, shown, deliver, self._actor, self.name):
+            self._teach(lot.delivered, spam=False)
+            failed += lot.failed
+        self._finish()
+        return failed
+
+    def hide(self, claims: Sequence[Held], *, spam: bool) -> list[Held]:
+        """Gives those that it hid. Without `spam` nothing is learned."""
+        hidden = self._set_hidden(claims, Fate.SPAM if spam else Fate.DELETED)
+        if spam:
+            newest = {(claim.campaign or claim.scan_id, claim.mailbox): claim for claim in sorted(hidden)}
+            for lot in held.with_raws(self._site.database, [*newest.values()], held.LOT_ROWS):
+                self._teach(lot, spam=True)
+            self._finish()
+        return hidden
+
+    def restore(self, claims: Sequence[Held]) -> list[Held]:
+        """Brings hidden mail back, and the labels that were there before. Gives what it brought back."""
+        hidings = last_steps(self._site, [claim.scan_id for claim in claims])
+        restored = self._set_hidden(claims, Fate.RESTORED)
+        _take_back(self._site, [hidings[claim.id] for claim in restored if claim.id in hidings])
+        return restored
+
+    def undo(self, steps: Sequence[Step]) -> None:
+        """Of an earlier deed, all that nobody has acted on since. Of a release, only the labels can go."""
+        site, scan_ids = self._site, [step.scan_id for step in steps]
+        if not steps or steps[0].fate == Fate.RELEASED:
+            _take_back(site, steps)
+            return
+        last = last_steps(site, scan_ids)
+        ids = [step.held_id for step in steps if last.get(step.held_id) == step]
+        claims = held.by_ids(site.database, ids, None)
+        if steps[0].fate in _HIDING:
+            self.restore(claims)
+            return
+        hidings = last_steps(site, scan_ids, _HIDING)
+        as_spam = {held_id for held_id, step in hidings.items() if step.fate == Fate.SPAM}
+        self.hide([claim for claim in claims if claim.id in as_spam], spam=True)
+        self.hide([claim for claim in claims if claim.id not in as_spam], spam=False)
+
+    def _set_hidden(self, claims: Sequence[Held], fate: Fate) -> list[Held]:
+        steps = [step_of(claim, fate, self._actor, self.name) for claim in claims]
+        changed = fates.set_hidden(self._site.database, steps)
+        return [claim for claim in claims if claim.id in changed]
+
+    def _teach(self, stored: Sequence[Stored], *, spam: bool) -> None:
+        site, lessons = self._site, []
+        for claim, raw in stored:
+            mailboxes = self._taught.setdefault(claim.campaign or claim.scan_id, set())
+            if raw.strip() and claim.mailbox not in mailboxes:
+                lessons.append((claim, raw, Source.CAMPAIGN if mailboxes else self._first_source(spam)))
+                mailboxes.add(claim.mailbox)
+        if not lessons:
+            return
+        claims, new = {}, []
+        for claim, raw, source in lessons:
+            [evidence] = recall(site, [raw], claim.mailbox, to_learn=True)
+            new.append(Label.of(evidence, claim.mailbox, spam, source, time.time()))
+            claims[_key(new[-1])] = claim
+            if len(self._first_lessons) <= MAX_FORESEEN:
+                self._first_lessons.append(Lesson(claim, evidence, spam))
+        before = _labels(site, lambda lot: Selection(identities=lot), [label.identity for label in new])
+        earlier = {_key(old): json.dumps({name: getattr(old, name) for name in _SAID}) for old in before}
+        given = ((claims[_key(label)], label) for label in labels.add(site, new, _later).labels)
+        notes = [(claim.scan_id, claim.id, label.id, earlier.get(_key(label), "")) for claim, label in given]
+        fates.note_labels(site.database, self.name, notes)
+
+    def _first_source(self, spam: bool) -> Source:
+        if self._actor is not Actor.USER:
+            return Source.ADMIN
+        return self._source if spam else Source.RELEASE
+
+    def _finish(self) -> None:
+        if self._first_lessons and catch_up(self._site) and len(self._first_lessons) <= MAX_FORESEEN:
+            self.lessons = self._first_lessons
+
+
+def steps_of(site: Site, name: str, mailbox: str | None) -> list[Step]:
+    """Of the deed with this name, one for each message. Given a mailbox, only of its messages."""
+    return [*{step.held_id: step for step in fates.of_deed(site.database, name, mailbox)}.values()]
+
+
+def labels_of(site: Site, steps: Sequence[Step]) -> list[Label]:
+    """Those that they gave, unless they have been replaced or taken back since."""
+    return _labels(site, lambda lot: Selection(ids=lot), [step.label for step in steps if step.label])
+
+
+def _take_back(site: Site, steps: Sequence[Step]) -> None:
+    if not (standing := labels_of(site, steps)):
+        return
+    for lot in held.in_lots([label.id for label in standing]):
+        labels.forget(site, Selection(ids=lot), _later)
+    earlier = {step.label: step.earlier for step in steps}
+    again = [label._replace(id=0, **json.loads(earlier[label.id])) for label in standing if earlier[label.id]]
+    for some in held.in_lots(again):
+        labels.add(site, some, _later)
+    catch_up(site)
+
+
+def _labels(site: Site, select: Callable[[Sequence[Any]], Selection], keys: Sequence[Any]) -> list[Label]:
+    return [
+        label
+        for lot in held.in_lots(keys)
+        for label in stored_labels.newest(site.database, select(lot), None)
+    ]
+
+
+def _key(label: Label) -> tuple[str, str]:
+    return label.identity, label.mailbox
