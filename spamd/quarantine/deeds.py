@@ -6,6 +6,7 @@ All that one click or command does is one deed. It gives one label for each camp
 import json
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from spamd.evidence import Evidence
 from spamd.learning import labels
 from spamd.learning.learner import catch_up
 from spamd.quarantine.fates import last_steps, step_of
-from spamd.quarantine.release import Deliver, Stored, let_go
+from spamd.quarantine.release import LOT_MESSAGES, Deliver, Stored, let_go
 from spamd.records import Actor, Fate, Held, Label, Selection, Source, Step
 from spamd.site import Site
 from spamd.store import fates, held
@@ -61,7 +62,7 @@ class Deed:
         hidden = self._set_hidden(claims, Fate.SPAM if spam else Fate.DELETED)
         if spam:
             newest = {(claim.campaign or claim.scan_id, claim.mailbox): claim for claim in sorted(hidden)}
-            for lot in held.with_raws(self._site.database, [*newest.values()], held.LOT_ROWS):
+            for lot in held.with_raws(self._site.database, [*newest.values()], LOT_MESSAGES):
                 self._teach(lot, spam=True)
             self._finish()
         return hidden
@@ -96,26 +97,32 @@ class Deed:
         return [claim for claim in claims if claim.id in changed]
 
     def _teach(self, stored: Sequence[Stored], *, spam: bool) -> None:
-        site, lessons = self._site, []
-        for claim, raw in stored:
-            mailboxes = self._taught.setdefault(claim.campaign or claim.scan_id, set())
-            if raw.strip() and claim.mailbox not in mailboxes:
-                lessons.append((claim, raw, Source.CAMPAIGN if mailboxes else self._first_source(spam)))
-                mailboxes.add(claim.mailbox)
-        if not lessons:
+        site, claims, new = self._site, {}, []
+        for mailbox, untaught in self._untaught(stored, spam).items():
+            recalled = recall(site, [raw for _, raw, _ in untaught], mailbox, to_learn=True)
+            for (claim, _, source), evidence in zip(untaught, recalled, strict=True):
+                new.append(Label.of(evidence, mailbox, spam, source, time.time()))
+                claims[_key(new[-1])] = claim
+                if len(self._first_lessons) <= MAX_FORESEEN:
+                    self._first_lessons.append(Lesson(claim, evidence, spam))
+        if not new:
             return
-        claims, new = {}, []
-        for claim, raw, source in lessons:
-            [evidence] = recall(site, [raw], claim.mailbox, to_learn=True)
-            new.append(Label.of(evidence, claim.mailbox, spam, source, time.time()))
-            claims[_key(new[-1])] = claim
-            if len(self._first_lessons) <= MAX_FORESEEN:
-                self._first_lessons.append(Lesson(claim, evidence, spam))
         before = _labels(site, lambda lot: Selection(identities=lot), [label.identity for label in new])
         earlier = {_key(old): json.dumps({name: getattr(old, name) for name in _SAID}) for old in before}
         given = ((claims[_key(label)], label) for label in labels.add(site, new, _later).labels)
         notes = [(claim.scan_id, claim.id, label.id, earlier.get(_key(label), "")) for claim, label in given]
         fates.note_labels(site.database, self.name, notes)
+
+    def _untaught(self, stored: Sequence[Stored], spam: bool) -> dict[str, list[tuple[Held, bytes, Source]]]:
+        """By mailbox, its first message of each campaign, with the source of that label."""
+        found = defaultdict(list)
+        for claim, raw in stored:
+            mailboxes = self._taught.setdefault(claim.campaign or claim.scan_id, set())
+            if raw.strip() and claim.mailbox not in mailboxes:
+                source = Source.CAMPAIGN if mailboxes else self._first_source(spam)
+                found[claim.mailbox].append((claim, raw, source))
+                mailboxes.add(claim.mailbox)
+        return found
 
     def _first_source(self, spam: bool) -> Source:
         if self._actor is not Actor.USER:

@@ -9,6 +9,8 @@ from spamd.records import Held
 from spamd.store.database import Database
 from spamd.store.tables import campaign_keys, held, held_messages
 
+is_shown = held.c.hidden.is_not(True)  # for `NOT hidden`, SQLite would pass over every better index
+
 _IS_OURS = campaign_keys.c.key.in_(bindparam("keys", expanding=True))
 _OWNERS = select(campaign_keys.c.campaign).where(_IS_OURS).distinct().subquery()
 _ANY_SKETCH = select(held_messages.c.sketch).join(held).limit(1)
@@ -66,4 +68,4 @@ def prune(database: Database, before: float) -> None:
 
 
 def _shown(mailbox: str | None) -> Sequence[ColumnElement[bool]]:
-    return [~held.c.hidden, *([] if mailbox is None else [held.c.mailbox == mailbox])]
+    return [is_shown, *([] if mailbox is None else [held.c.mailbox == mailbox])]

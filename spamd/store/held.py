@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, 
 from spamd.model.clustering import Likeness
 from spamd.records import Held
 from spamd.store import campaigns
+from spamd.store.campaigns import is_shown
 from spamd.store.database import Database
 from spamd.store.tables import decisions, held, held_messages, leases
 
@@ -118,7 +119,7 @@ def count(database: Database, mailbox: str | None = None, *, hidden: bool = Fals
 
 def untold_backlog(database: Database) -> tuple[int, float | None]:
     """How many are in no digest yet, and when the oldest of them came."""
-    query = select(func.count(), func.min(held.c.created)).where(~held.c.told, ~held.c.hidden)
+    query = select(func.count(), func.min(held.c.created)).where(~held.c.told, is_shown)
     return database.rows(query)[0]
 
 
@@ -126,7 +127,7 @@ def untold_mailboxes(database: Database, lease_prefix: str, now: float, seconds:
     """Those with untold mail, unless the lease of this prefix and their name is running."""
     is_running = (leases.c.expires > now) & (leases.c.expires <= now + seconds)
     waiting = exists().where(leases.c.name == lease_prefix + held.c.mailbox, is_running)
-    return database.column(select(held.c.mailbox).where(~held.c.told, ~held.c.hidden, ~waiting).distinct())
+    return database.column(select(held.c.mailbox).where(~held.c.told, is_shown, ~waiting).distinct())
 
 
 def untold(database: Database, mailbox: str) -> list[Held]:
@@ -141,7 +142,7 @@ def mark_told(database: Database, ids: Sequence[int]) -> None:
 
 
 def expired(database: Database, before: float) -> Sequence[int]:
-    query = select(held.c.id).where(held.c.created < before, ~held.c.hidden)
+    query = select(held.c.id).where(held.c.created < before, is_shown)
     return database.column(query.order_by(held.c.created))
 
 
