@@ -140,7 +140,6 @@ def restore(site: TheSite, visitor: TheVisitor, choice: Chosen) -> Response:
 @router.post("/revert")
 def undo(site: TheSite, visitor: TheVisitor, asked: Annotated[Undoing, Form()]) -> Response:
     deed, steps = asked.deed(site, visitor, "undo"), deeds.steps_of(site, asked.undo, visitor.mailbox)
+    only_unlearns = steps and steps[0].fate == Fate.RELEASED and deeds.labels_of(site, steps)
     deed.undo(steps)
-    if steps and steps[0].fate == Fate.RELEASED:
-        return asked.see("unlearned")
-    return asked.see("undo", deed=deed.name)
+    return asked.see("unlearned") if only_unlearns else asked.see("undo", deed=deed.name)

@@ -22,7 +22,7 @@ _NOTICES = {
     "none": "Nothing was selected.",
     "gone": "That campaign is no longer held.",
     "deed": "That had been settled already, so nothing was changed.",
-    "undo": "Nothing was left to undo: that mail has been settled again since, or has expired.",
+    "undo": "Nothing was left to undo.",
     "unlearned": "The filter has taken back what it learned from that release. The mail stays delivered.",
 }
 _DONE = {

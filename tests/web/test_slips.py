@@ -45,6 +45,20 @@ def test_a_double_click_acts_once_without_scripts(web, browser):
     assert left(web) == 5
 
 
+def test_a_double_click_on_a_link_presses_no_button_of_the_next_page(web, page):
+    page.goto(web.address(f"message?id={fill(web, 1)[0]}", BOB))
+    box = button(page, "Release").bounding_box()
+    page.goto(web.address("held", BOB))
+    page.clock.set_fixed_time(0xFFFFFFF)  # however slow the machine is, the page comes at once
+    page.get_by_role("link", name="Message 0").click()
+    page.wait_for_url("**/message?*")
+    page.mouse.click(box["x"] + 9, box["y"] + 9)
+    page.wait_for_timeout(200)
+    assert left(web) == 1
+    button(page, "Release").click()
+    expect(page.get_by_role("status")).to_contain_text("Released 1 message")
+
+
 def test_a_double_tap_acts_once(web, phone):
     fill(web, 12)
     phone.goto(web.address("held", BOB))
@@ -125,6 +139,7 @@ def test_any_member_of_a_campaign_can_be_left_out_and_the_rest_undone(web, page)
     button(page, "Next").click()
     page.get_by_label("Leave out Copy 0.").check()
     assert fits(page)
+    button(page, "51 are spam").hover()
     double_click(button(page, "51 are spam"))
     expect(page.get_by_role("status")).to_contain_text("Moved 51 messages")
     assert {claim.id for claim in held.listing(web.node.database)} == {ids[0], ids[51], real}

@@ -44,13 +44,21 @@ addEventListener("submit", (event) => {
   document.body.classList.add("busy");
   const place = rows.findIndex((row) => row.contains(event.submitter));
   const top = rows[place]?.getBoundingClientRect().top;
-  remember(place >= 0 && scrollY > 0 ? JSON.stringify([pageName, place, top]) : "");
+  remember("place", place >= 0 && scrollY > 0 ? JSON.stringify([pageName, place, top]) : "");
   setTimeout(() => document.body.classList.remove("busy"), 10000); // the visitor may have stopped it
 });
 addEventListener("pageshow", () => document.body.classList.remove("busy"));
 
+// A double click on a link must not press a button of the page that it opens.
+addEventListener("click", (event) => event.detail && remember("clicked", Date.now()));
+const doubleClickLeft = Math.min(500 - (Date.now() - remember("clicked", 0)), 500);
+if (doubleClickLeft > 0) {
+  document.body.classList.add("just-clicked");
+  setTimeout(() => document.body.classList.remove("just-clicked"), doubleClickLeft);
+}
+
 // After a click far down a list, the next row is where that one was, and the notice stays in sight.
-const [lastPage, place, rowTop] = JSON.parse(remember("") || "[]");
+const [lastPage, place, rowTop] = JSON.parse(remember("place", "") || "[]");
 const notices = document.querySelector(".notices");
 if (notices && rows.length && lastPage === pageName) {
   const row = rows[Math.min(place, rows.length - 1)];
@@ -64,10 +72,10 @@ if (notices && rows.length && lastPage === pageName) {
 }
 
 // Keeps a value for the next page, and gives what the last one kept.
-function remember(value) {
+function remember(name, value) {
   try {
-    const kept = sessionStorage.getItem("place");
-    sessionStorage.setItem("place", value);
+    const kept = sessionStorage.getItem(name);
+    sessionStorage.setItem(name, value);
     return kept;
   } catch {
     return ""; // the browser allows no storage
