@@ -70,8 +70,12 @@ class Pipeline:
         can_hold: bool = False,
         can_reject: bool = False,
         is_whole: bool = True,
+        to_keep: Callable[[], bytes] | None = None,
     ) -> Scan:
-        """Without `pass_on` the client keeps the message, and only wants the verdict."""
+        """Without `pass_on` the client keeps the message, and only wants the verdict.
+
+        `to_keep` gives what is to be held in place of `raw`.
+        """
         started, scan_id = time.perf_counter(), f"{random.getrandbits(64):016x}"
         rival = _rivals_word(raw) if self.settings.is_alongside else ""
         evidence, outcomes = await self._judge(scan_id, raw, envelope, may_settle=rival != Category.SPAM)
@@ -81,7 +85,7 @@ class Pipeline:
         self.decision_log.scan_seconds.append(time.perf_counter() - started)
         if evidence.envelope.login:
             scan = scan._replace(report=await self._reports.take(scan, envelope, is_whole))
-        if can_hold and scan.held and not await self._hold(scan):
+        if can_hold and scan.held and not await self._hold(scan, to_keep):
             scan = scan._replace(outcomes=tag_instead(Action.HOLD, outcomes))
         final = await pass_on(scan) if pass_on else on_one_copy(scan.outcomes)
         if scan.held and not any(outcome.action is Action.HOLD for outcome in final):
@@ -148,10 +152,11 @@ class Pipeline:
         addresses = [recipient.address for recipient in recipients]
         return judge(evidence, mailboxes, self._site.model, self.settings, addresses=addresses)
 
-    async def _hold(self, scan: Scan) -> bool:
+    async def _hold(self, scan: Scan, to_keep: Callable[[], bytes] | None) -> bool:
         def store() -> bool:
             is_rested = time.monotonic() >= self._hold_again_at
-            return is_rested and hold(self._site, scan.id, scan.raw, scan.evidence, scan.held)
+            raw = to_keep() if to_keep else scan.raw
+            return is_rested and hold(self._site, scan.id, raw, scan.evidence, scan.held)
 
         try:
             return await asyncio.wait_for(asyncio.wrap_future(self._holding.submit(store)), HOLD_SECONDS)
