@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from spamd.mail import mime
 from spamd.mail.addresses import read_mailbox
 from spamd.mail.excerpt import FIELDS, Excerpt, Link, read_excerpt
-from spamd.mail.headers import PREAMBLE, to_lf
+from spamd.mail.headers import PREAMBLE, header_end, to_lf
 
 if TYPE_CHECKING:
     from spamd.mail.attachments.reading import Attachment
 
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
+
+ABSENT = "X-Spamd-Absent"  # names the headers that were not there when the message was judged
+_MAY_BE_ADDED = ("date", "message-id")
+_ABSENT = mime.FieldReader(ABSENT.lower())
 
 
 class Message(NamedTuple):
@@ -55,7 +59,23 @@ def read_message(raw: bytes) -> Message:
     fields = written if mime.is_utf8(head) else mime.legacy_fields(FIELDS, raw)
     excerpt, has_gtube, files, links = read_excerpt(raw, fields, body_start)
     body, author = raw[body_start:], written.get("from", "")
-    return Message(excerpt, fields, head, body, has_gtube, _identity(written, body), author, files, links)
+    identity = _identity(_as_judged(written, head), body)
+    return Message(excerpt, fields, head, body, has_gtube, identity, author, files, links)
+
+
+def note_of_absence(raw: bytes) -> list[tuple[str, str]]:
+    """The header, if any, that keeps the identity when a server adds `Date` or `Message-ID` later."""
+    written = FIELDS.first(read_head(raw[: header_end(raw)])[1])
+    absent = [name for name in _MAY_BE_ADDED if not written.get(name)]
+    return [(ABSENT, " ".join(absent))] if absent else []
+
+
+def _as_judged(fields: dict[str, str], head: str) -> dict[str, str]:
+    """A sender who forges the note gains no more than by leaving those headers out."""
+    if ABSENT not in head:
+        return fields
+    absent = " ".join([value for _, value in _ABSENT.all(head)]).split()
+    return fields | {name: "" for name in _MAY_BE_ADDED if name in absent}
 
 
 def _identity(fields: dict[str, str], body: bytes) -> str:
