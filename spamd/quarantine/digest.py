@@ -34,6 +34,9 @@ def send_due(site: Site, deliver: Deliver, link_for: Callable[[str], str], now: 
             if claims := held.untold(database, mailbox):
                 deliver(*_compose(site, mailbox, claims, link_for(mailbox), now))
                 held.mark_told(database, [claim.id for claim in claims])
+        except InterruptedError:  # the daemon is stopping, and its next process sends it
+            leases.shorten(database, _LEASE + mailbox, now)
+            raise
         except (SpamdError, MessageError, ValueError) as error:  # no header may be able to hold the address
             log.warning("the digest for %r will be tried again: %s", mailbox, error)
             leases.shorten(database, _LEASE + mailbox, now + period * RETRY_SHARE)
