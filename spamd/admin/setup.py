@@ -75,8 +75,7 @@ def postfix_recipe(config: Settings, mode: str, folder: Path | None = None) -> R
     submission = ""
     if config.milter.listen:
         endpoint = postfix_endpoint(listener("milter.listen", config.milter.listen))
-        if mode != "milter":
-            submission = fill("postfix/submission.master.cf", milter=endpoint)
+        submission = fill(f"postfix/{'milter-' * (mode == 'milter')}submission.master.cf", milter=endpoint)
         # With no domains it would all count as incoming, and in front of LMTP it would be judged twice.
         if config.users.all_domains and mode != "lmtp":
             main += fill("postfix/sendmail.main.cf", milter=endpoint)
