@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from spamd.checks import Incoming
 from spamd.evidence import Signal
-from spamd.mail.text import printable
+from spamd.mail.message import Message
+from spamd.mail.text import printable, visible
 from spamd.site import Site
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ _DETAILS = {
     "macros": "has macros",
     "script": "runs a script when it is opened",
     "page": "is a web page or a drawing, which opens in a browser",
-    "program": "is a program, or holds one",
     "disguised": "is not what its name says",
     "qr-code": "shows a QR code",
     "unreadable": "is damaged, or broke its parser",
@@ -31,15 +31,36 @@ _DETAILS = {
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
     """Each signal once, with the first file that gave it."""
-    if not (attachments := incoming.message.attachments):
+    if not incoming.message.files:
         return []
-    found: dict[str, str] = {}
+    attachments = incoming.message.attachments
+    found = {"program": detail} if (detail := _program(incoming.message)) else {}
     for attachment in attachments:
         for fact in _facts(attachment):
-            found.setdefault(fact, f"{printable(attachment.name, 80) or 'A file'} {_DETAILS[fact]}.")
+            found.setdefault(fact, f"{_shown(attachment.name)} {_DETAILS[fact]}.")
     if len(attachments) > MANY:
         found["many"] = f"There are more than {MANY} files."
     return [Signal(f"{NAME}.{fact}", detail) for fact, detail in found.items()]
+
+
+def _program(message: Message) -> str:
+    """Says which file is or holds a program. Empty if none does."""
+    from spamd.mail.attachments.programs import program_among
+
+    if (name := program_among(message.files)) is not None:
+        return f"{_shown(name)} is a program."
+    for one in message.attachments:
+        if one.is_executable:
+            return f"{_shown(one.name)} is a program."
+        if one.contents.program:
+            return f"{_shown(one.name)} holds a program: {_shown(one.contents.program)}."
+    return ""
+
+
+def _shown(name: str) -> str:
+    from spamd.mail.attachments.contents import shortened
+
+    return printable(shortened(visible(" ".join(name.split()), len(name), keep_layout=True), 80)) or "A file"
 
 
 def _facts(attachment: "Attachment") -> Iterator[str]:
@@ -51,7 +72,5 @@ def _facts(attachment: "Attachment") -> Iterator[str]:
         yield "qr-code"
     if kind in (Kind.HTML, Kind.SVG) and not attachment.is_inline:
         yield "page"
-    if Kind.PROGRAM in (kind, named, *map(kind_by_name, contents.names)):
-        yield "program"
     if named not in (None, kind, Kind.PROGRAM):
         yield "disguised"

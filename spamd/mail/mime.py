@@ -7,7 +7,7 @@ understood is read as text. Line ends must already be LF.
 
 import re
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from spamd.mail.structured import MAX_VALUE_CHARS, parameters, without_comments
 # Past either of the first two, the rest of the message is read as plain text.
 MAX_DELIMITER_LINES = 20_000  # and so parts, at any depth
 MAX_HEADER_BYTES = 2 * 2**20  # of the message; and of all its parts together
+MAX_NAMES = 8  # of one part
 
 EMBEDDED = ("message/rfc822", "message/global")
 CONTENT_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
@@ -29,6 +30,7 @@ _MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t])(?![!-9;-~]++[ \t]*+:)")
 _PART_HEADERS_END = re.compile(rb"\n(?=\n|--)")
 _MBOX_LINE = re.compile(rb">?From (?![ \t]*+:)[^\n]*+\n(?=[!-9;-~]++[ \t]*+:)")
 _MEDIA_TYPE = re.compile(r"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
+_WRITTEN_NAME = re.compile(r'(?i);\s*+(?:file)?name\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)|([^;]*+))')
 _FIRST_WORD = re.compile(r"[\w-]++")
 
 
@@ -64,6 +66,7 @@ class Part(NamedTuple):
     is_attachment: bool
     body: memoryview
     is_shown: bool = True  # or offered as a file. Not so a losing alternative, or what follows the last part
+    aliases: tuple[str, ...] = ()  # what other readers may take its file name to be
 
     def content(self, limit: int) -> bytes:
         """The first `limit` bytes of the body, with the transfer encoding undone."""
@@ -145,11 +148,11 @@ class _Content(NamedTuple):
     is_attachment: bool
     boundary: bytes
     has_parts: bool
+    aliases: tuple[str, ...]
 
     def part(self, media_type: str, body: memoryview, is_shown: bool = True) -> Part:
-        return Part(
-            media_type, self.charset, self.encoding, self.filename, self.is_attachment, body, is_shown
-        )
+        about = self.charset, self.encoding, self.filename, self.is_attachment
+        return Part(media_type, *about, body, is_shown, self.aliases)
 
 
 def _content(fields: dict[str, str]) -> _Content:
@@ -164,16 +167,28 @@ def _read_content(content_type: str, encoding: str, disposition: str) -> _Conten
     media_type = f"{found[1]}/{found[2]}".lower() if found else "text/plain"
     named = parameters(content_type)
     charset = named.get("charset", "")
-    filename = parameters(disposition).get("filename") or named.get("name", "")
+    names = [parameters(disposition).get("filename", ""), named.get("name", "")]
+    filename, *aliases = _file_names(names, f"{disposition};{content_type}", charset) or [""]
     return _Content(
         media_type,
         charset,
         _first_word(encoding),
-        filename and decode_words(decode_raw(filename, charset)),
+        filename,
         _first_word(disposition) == "attachment",
         named.get("boundary", "").rstrip().encode(errors="surrogateescape")[:MAX_VALUE_CHARS],
         media_type.startswith(("multipart/", "message/")),
+        tuple(aliases),
     )
+
+
+def _file_names(names: list[str], fields: str, charset: str) -> list[str]:
+    """Readers differ on which field or repeat counts, and on where a name without quotes ends."""
+    if not any(names):
+        return []
+    for written in islice(_WRITTEN_NAME.finditer(fields.replace("\n", "")), MAX_NAMES):
+        names.append((written[1] or written[2] or "")[-MAX_VALUE_CHARS:])
+    decoded = (decode_words(decode_raw(name, charset)) for name in dict.fromkeys(names) if name)
+    return list(dict.fromkeys(decoded))
 
 
 _usual_content = lru_cache(128)(_read_content)  # most mail says one of a few things
@@ -185,7 +200,7 @@ def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Pa
         # Readers still offer a file or an invitation that they do not show.
         is_text = part.media_type.startswith(("text/", "multipart/")) and part.media_type != "text/calendar"
         is_offered = bool(part.filename) or not is_text
-        parts[number] = Part(*part[:4], is_offered, part.body, is_shown=is_offered)
+        parts[number] = part._replace(is_attachment=is_offered, is_shown=is_offered)
     for number in shown_by_some(places):
         parts[number] = parts[number]._replace(is_attachment=True)
     return parts

@@ -3,7 +3,23 @@
 import re
 from enum import StrEnum
 
+from spamd.mail.text import visible
+
 HEAD_BYTES = 2048
+DISK_HEAD_BYTES = 0x8006  # ECMA-119 section 8.1: the mark of a disc image ends here
+SHORTCUT = b"L\0\0\0\x01\x14\x02\0"  # of Windows
+TNEF = b"\x78\x9f\x3e\x22"
+
+# Executables, installers and shortcuts, and scripts that are no part of any project's source.
+PROGRAMS = frozenset(
+    """
+    exe scr pif cpl dll ocx xll msi msp msix msixbundle appx appxbundle appinstaller application appref-ms
+    gadget diagcab chm hta vbe jse wsf wsh lnk scf settingcontent-ms library-ms iqy pyw pyz pyzw
+    dmg mpkg terminal fileloc inetloc scpt deb rpm appimage flatpakref apk xapk apks jnlp
+    """.split()  # noqa: SIM905
+)
+# These run on a double click too, but a source archive may hold them.
+SCRIPTS = frozenset("js vbs bat cmd ps1 reg jar sct msc url pkg command applescript desktop".split())  # noqa: SIM905
 
 
 class Kind(StrEnum):
@@ -31,6 +47,15 @@ def _patterns(by_kind: dict[Kind, bytes], flags: int = 0) -> re.Pattern[bytes]:
 
 # How a content type begins in RFC 5652. An S/MIME signature is signed data (2) whose own data (1) is absent.
 _CMS = rb"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07"
+_EXECUTABLE = b"|".join(
+    [
+        rb"MZ.{0,62}\0",
+        rb"\x7fELF(?!.{12}(?:[\x01\x04]\0|\0[\x01\x04]))",  # but no object file or core dump
+        rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba\xbe\0\0\0[\x01-\x13]",  # Mach-O
+        rb"dex\n\d{3}\0|!<arch>\ndebian-binary|\xed\xab\xee\xdb|ITSF\x03\0",  # Android, deb, rpm, chm
+        SHORTCUT,
+    ]
+)
 _BINARY = _patterns(
     {
         Kind.PICTURE: rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftypavif",
@@ -38,8 +63,8 @@ _BINARY = _patterns(
         Kind.OLE: rb"\xd0\xcf\x11\xe0",
         Kind.RTF: rb"\{\\rt",
         Kind.ARCHIVE: rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|MSCF\0"
-        rb"|.{257}ustar[\0 ]",
-        Kind.PROGRAM: rb"MZ.{0,62}\0|\x7fELF|L\0\0\0\x01\x14\x02\0",  # the last is a Windows shortcut
+        rb"|.{257}ustar[\0 ]|" + TNEF,
+        Kind.PROGRAM: _EXECUTABLE,
         Kind.CREDENTIAL: rb"\x30.{1,4}%s\x02.{1,80}(?:\x30\x0b%s\x01|%s\x01\0\0)" % (_CMS, _CMS, _CMS),
         Kind.PDF: rb".{0,1024}?%PDF-\d",
     },
@@ -60,7 +85,9 @@ _HEADER = re.compile(rb"From |[!-9;-~]+:")
 _MAIL_FIELDS = re.compile(rb"(?im)^(received|from|subject|mime-version|message-id|content-type):")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
-_ISO_MARK_AT = 0x8001  # ECMA-119 section 8.1
+_BOOT_SECTOR = re.compile(
+    rb"[\xeb\xe9].{509}\x55\xaa|.{446}[\0\x80].{63}\x55\xaa|conectix|vhdxfile", re.DOTALL
+)
 
 _EXTENSIONS = {
     Kind.HTML: "html htm shtml shtm xhtml xht hta",
@@ -70,14 +97,38 @@ _EXTENSIONS = {
     Kind.PDF: "pdf",
     Kind.ZIP: "zip",
     Kind.PICTURE: "png jpg jpeg gif bmp webp tif tiff avif",
-    Kind.PROGRAM: "exe scr com pif cpl msi msix bat cmd ps1 vbs vbe js jse wsf lnk jar chm reg xll apk",
+    Kind.PROGRAM: " ".join((PROGRAMS | SCRIPTS) - {"hta"}),
 }
 _BY_EXTENSION = {extension: kind for kind, names in _EXTENSIONS.items() for extension in names.split()}
 
 
+def as_saved(name: str) -> str:
+    """What a file of this name is called on disk, less its folder and the characters that do not show."""
+    name = name.partition("\0")[0].replace("\\", "/").rstrip("/").rpartition("/")[2]
+    if not name.isascii():
+        name = visible(name, len(name), keep_layout=True)
+    # Windows drops dots and spaces at the end, and the name of a file's main stream.
+    name = name.strip().rstrip(". \t")
+    return name[:-7] if name[-7:].upper() == "::$DATA" else name
+
+
+def extension(name: str) -> str:
+    _, dot, ending = name.rpartition(".")
+    return ending.lower() if dot else ""
+
+
 def kind_by_name(name: str) -> Kind | None:
-    _, dot, extension = name.rstrip(". ").lower().rpartition(".")  # Windows drops dots and spaces at the end
-    return _BY_EXTENSION.get(extension) if dot else None
+    return _BY_EXTENSION.get(extension(as_saved(name)))
+
+
+def is_executable(head: bytes) -> bool:
+    found = _BINARY.match(head)
+    return found is not None and found.lastgroup == Kind.PROGRAM
+
+
+def is_disk(data: bytes) -> bool:
+    """Whether it is an image of a disc (ISO 9660 or UDF) or of a disk."""
+    return data.startswith((b"CD001", b"BEA01"), DISK_HEAD_BYTES - 5) or bool(_BOOT_SECTOR.match(data))
 
 
 def kind_of(name: str, data: bytes) -> Kind:
@@ -90,17 +141,19 @@ def kind_of(name: str, data: bytes) -> Kind:
     )
     if found and not only_mentions_pdf:
         return Kind(str(found.lastgroup))
-    if data.startswith(b"CD001", _ISO_MARK_AT):
+    if is_disk(data):
         return Kind.ARCHIVE
     if head.startswith(_UTF16):
         head = head[2:].replace(b"\0", b"")
     head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if found := _TEXTUAL.match(head):
         return Kind(str(found.lastgroup))
-    if named not in (None, Kind.PDF, Kind.PICTURE):  # those two always have their marks
+    if named not in (None, Kind.PDF, Kind.PICTURE, Kind.PROGRAM):  # the first two always have their marks
         return named
     if _HEADER.match(head) and len({*_MAIL_FIELDS.findall(data[: 8 * HEAD_BYTES].partition(b"\n\n")[0])}) > 1:
         return Kind.MAIL
+    if named is Kind.PROGRAM:
+        return named
     if _CONTROL.search(head):
         return Kind.OTHER
     return Kind.HTML if head.startswith(b"<") and _ANY_TAG.search(head) else Kind.TEXT

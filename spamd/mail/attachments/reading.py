@@ -3,15 +3,18 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, zip_longest
 from statistics import median
 from typing import NamedTuple
 
 from spamd.mail.attachments import fingerprints
 from spamd.mail.attachments.calendar import read_calendar
+from spamd.mail.attachments.containers import glance_at_zip
 from spamd.mail.attachments.contents import Contents, Trait
-from spamd.mail.attachments.kinds import Kind, kind_of
+from spamd.mail.attachments.kinds import Kind, is_executable, kind_of
 from spamd.mail.attachments.markup import read_page, read_svg
+from spamd.mail.attachments.names import MAX_DEPTH
 from spamd.mail.attachments.pool import POOL
 from spamd.mail.decoding import to_text
 from spamd.mail.enclosures import pictures_in
@@ -19,10 +22,10 @@ from spamd.mail.message import read_message
 from spamd.mail.mime import Part
 
 MESSAGE_SECONDS = 1.0  # after which no further file is begun
+GLANCE_SECONDS = 2.0  # until which the names are still taken from a zip file that was not read
 # On a busy machine, a message that has had this much stops once this share of its wait is over.
 FAIR_SECONDS, HURRY_SHARE = 0.3, 0.28
 MAX_FILES = 2000
-MAX_DEPTH = 3  # messages, one attached to the other
 TEXT_BYTES = 2**20  # read from a file in a text format
 FILE_BYTES = 50 * 2**20
 
@@ -49,6 +52,7 @@ class Attachment(NamedTuple):
     is_inline: bool = False
     size: int = 0
     digest: bytes = b""
+    is_executable: bool = False
 
 
 def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachment]:
@@ -84,7 +88,10 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
         else:
             contents, seconds = POOL.read(kind, data, deadline)
             helpers_seconds += seconds
-        yield Attachment(contents, part.filename, kind, not part.is_attachment, len(data), digest)
+        if kind is Kind.ZIP and _has_failed(contents) and spent < GLANCE_SECONDS:
+            contents = replace(glance_at_zip(data), traits=contents.traits)
+        is_inline, runs = not part.is_attachment, kind is Kind.PROGRAM and is_executable(data)
+        yield Attachment(contents, part.filename, kind, is_inline, len(data), digest, runs)
     if waiting:
         yield Attachment(Contents(traits=[Trait.UNREAD]))
 
@@ -92,6 +99,11 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
 def is_plain(part: Part) -> bool:
     """Whether it is read without a helper, as a signature is."""
     return kind_of(part.filename, part.content(len(part.body))) in _NOT_OPENED
+
+
+def _has_failed(contents: Contents) -> bool:
+    failures = (Trait.UNREADABLE, Trait.TIMEOUT, Trait.UNREAD, Trait.POSTPONED)
+    return not (contents.names or contents.text) and any(trait in failures for trait in contents.traits)
 
 
 def _in_turn(parts: Iterable[Part], depth: int) -> Iterator[File]:

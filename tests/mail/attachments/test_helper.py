@@ -164,11 +164,11 @@ os._exit(0)"""
     [
         b"\x80",
         b"[" * 100_000,
-        b'[1, [], [], [], [], "", 0]',
-        b'["", [[]], [], [], [], "", 0]',
-        b'["", [], [], [], ["trusted"], "", 0]',
-        b'["", [], [], [], [], "00", 0]',
-        b'["", [], [], [], [], "", Infinity]',
+        b'[1, [], [], [], [], "", 0, ""]',
+        b'["", [[]], [], [], [], "", 0, ""]',
+        b'["", [], [], [], ["trusted"], "", 0, ""]',
+        b'["", [], [], [], [], "00", 0, ""]',
+        b'["", [], [], [], [], "", Infinity, ""]',
     ],
     ids=range(7),
 )
@@ -179,6 +179,6 @@ def test_an_answer_of_another_shape_is_refused(answer):
 
 def test_an_answer_is_cut_to_size():
     links = [f"{number}" * 1000 for number in range(10, 500)]
-    found = Contents.unpack(json.dumps(["\ud800" * 10**5, links, [], [], [], "", 0]).encode())
+    found = Contents.unpack(json.dumps(["\ud800" * 10**5, links, [], [], [], "", 0, ""]).encode())
     assert found.text == "?" * TEXT_CHARS
     assert [len(link) for link in found.links] == [LISTED_CHARS] * MAX_LISTED
