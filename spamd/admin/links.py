@@ -8,6 +8,7 @@ from typing import NamedTuple
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from spamd import DAY, SpamdError
+from spamd.cache.hashes import name_hash
 from spamd.config import Settings
 from spamd.protocols.probe import reachable
 from spamd.records import SITE
@@ -38,6 +39,11 @@ def renew_secrets(site: Site) -> None:
     secrets.drop(site.database, TOKEN, LINK_KEY)
 
 
+def revoke(site: Site, visitor: Visitor) -> None:
+    """Ends their links so far, those to the lists and shared mailboxes that they own too."""
+    secrets.renew(site.database, _revocation(visitor.owner))
+
+
 def admin_token(site: Site) -> str:
     return site.settings.web.token or secrets.get(site.database, TOKEN)
 
@@ -45,7 +51,7 @@ def admin_token(site: Site) -> str:
 def link_for(site: Site, visitor: Visitor) -> str:
     if not (base := base_url(site.settings)):
         raise SpamdError("a link needs web.url, the address at which users reach the pages")
-    secret = _signer(site).dumps({"admin": True} if visitor.is_admin else {"mailbox": visitor.mailbox})
+    secret = _signer(site).dumps(_claim(site, visitor))
     return f"{base}{PAGES}{secret}/{'overview' if visitor.is_admin else 'held'}"
 
 
@@ -60,7 +66,7 @@ def base_url(settings: Settings) -> str:
 
 
 class Keys:
-    """Checks tokens and links from memory, so that a database that hangs cannot hold up the metrics."""
+    """Checks tokens and signatures from memory, so that a hanging database cannot hold up the metrics."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -94,13 +100,27 @@ class Keys:
         signer = self._signer or _signer(self._site)
         try:
             claim = signer.loads(secret, max_age=self._site.settings.web.link_days * DAY)  # type: ignore[arg-type]
-            if claim == {"admin": True}:
-                return ADMIN
-            mailbox = claim["mailbox"]
-            # A name that has since become an alias would file its reports in somebody else's mailbox.
-            return Visitor(mailbox) if mailbox and self._site.mailboxes.name(mailbox) == mailbox else None
         except BadData:
             return None
+        visitor = Visitor(claim.get("mailbox") or None)
+        # A name that has since become an alias would file its reports in somebody else's mailbox.
+        is_mailbox = self._site.mailboxes.name(visitor.owner) == visitor.owner
+        return visitor if is_mailbox and claim == _claim(self._site, visitor) else None
+
+
+def _claim(site: Site, visitor: Visitor) -> dict[str, object]:
+    """What a link must say today. That changes with a revocation, and with a shared mailbox's owner."""
+    claim: dict[str, object] = {"admin": True} if visitor.is_admin else {"mailbox": visitor.mailbox}
+    owners = [one for one in [site.mailboxes.owner(visitor.owner)] if one not in ("", visitor.owner)]
+    revocations = secrets.find(site.database, [_revocation(one) for one in (visitor.owner, *owners)])
+    if terms := " ".join([*owners, *revocations]):
+        claim["terms"] = _hash(terms)[:16].decode()
+    return claim
+
+
+def _revocation(mailbox: str) -> str:
+    """The name of a secret. It outlives an erasure, and so must not spell the address."""
+    return f"revocation {name_hash(mailbox):x}"
 
 
 def _signer(site: Site) -> URLSafeTimedSerializer:

@@ -2,7 +2,8 @@
 
 import click
 
-from spamd.admin.links import ADMIN, Visitor, admin_token, link_for, renew_secrets
+from spamd import SpamdError
+from spamd.admin.links import ADMIN, Visitor, admin_token, link_for, renew_secrets, revoke
 from spamd.cli.context import open_site
 from spamd.mailboxes import one_user
 
@@ -10,12 +11,23 @@ from spamd.mailboxes import one_user
 @click.command()
 @click.argument("user", required=False)
 @click.option("--admin", is_flag=True, help="A link to the administrator's pages instead.")
-def link(user: str | None, admin: bool) -> None:
+@click.option(
+    "--revoke",
+    "to_revoke",
+    is_flag=True,
+    help="End this user's links instead, those to the mailboxes that they own too. Later ones work.",
+)
+def link(user: str | None, admin: bool, to_revoke: bool) -> None:
     """Print a signed link to a mailbox's pages. Whoever has it can use them until it expires."""
     if admin == (user is not None):
         raise click.UsageError("give either a USER or --admin")
     site = open_site()
-    click.echo(link_for(site, ADMIN if user is None else Visitor(site.mailboxes.name(one_user(user)))))
+    visitor = ADMIN if user is None else Visitor(site.mailboxes.name(one_user(user)))
+    if to_revoke:
+        revoke(site, visitor)
+        click.echo(f"Ended every link that was given to {visitor.mailbox or 'the administrator'}.")
+    else:
+        click.echo(link_for(site, visitor))
 
 
 @click.command()
@@ -25,4 +37,9 @@ def token(renew: bool) -> None:
     site = open_site()
     if renew:
         renew_secrets(site)
+        if site.settings.web.token:
+            raise SpamdError(
+                "every link has ended, but the token still works, since web.token sets it. "
+                "Change or remove that setting on every node, and reload spamd."
+            )
     click.echo(admin_token(site))
