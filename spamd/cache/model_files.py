@@ -162,12 +162,15 @@ class Model:
         return max(choice.min_ham - int(totals.ham), 0), max(choice.min_spam - int(totals.spam), 0)
 
 
+def unused(state_dir: Path) -> list[Path]:
+    current = (state_dir / "model/current").resolve()
+    return [folder for folder in (state_dir / "model").glob("*/") if folder.resolve() != current]
+
+
 def remove_unused(state_dir: Path) -> None:
     """Clears away what an interrupted rebuild left."""
-    current = (state_dir / "model/current").resolve()
-    for folder in (state_dir / "model").glob("*/"):
-        if folder.resolve() != current:
-            shutil.rmtree(folder, ignore_errors=True)
+    for folder in unused(state_dir):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def require_room(folder: Path, size: int = 0) -> None:

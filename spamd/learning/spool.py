@@ -59,7 +59,7 @@ def prepare(folder: Path, group: str) -> None:
         group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else -1
         with suppress(FileExistsError):
             folder.mkdir(mode=0o700)
-        with _opened(folder) as descriptor:
+        with _opened(folder, os.geteuid()) as descriptor:
             is_new = stat.S_IMODE(os.fstat(descriptor).st_mode) != MODE
             if is_new and not all(_NAME.fullmatch(entry.name) for entry in folder.iterdir()):
                 raise SpamdError(f"{folder} holds other files; give spamc.tell_spool a folder of its own")
@@ -73,7 +73,8 @@ def prepare(folder: Path, group: str) -> None:
 
 def take(site: Site, folder: Path) -> Iterator[None]:
     """Learns what is waiting, and yields after each commit. What is left after an error stays."""
-    with _opened(folder) as descriptor:
+    # Root's commands act for the daemon's user.
+    with _opened(folder, os.geteuid() or site.settings.state_dir.stat().st_uid) as descriptor:
         # A listing can miss a file and see a later one. The next has all that came before those of the first.
         if not (first := waiting(descriptor)) or not try_lock(descriptor):
             return
@@ -89,6 +90,22 @@ def take(site: Site, folder: Path) -> Iterator[None]:
                 yield
 
 
+def drain(site: Site) -> None:
+    """Returns once all that is waiting now has been learned, by the daemon or else by this process."""
+    if not ((folder := place(site.settings)) and folder.exists()):
+        return
+    left, deadline = set(waiting(folder)), time.monotonic() + 2 * ABANDONED_SECONDS
+    while left:
+        for _ in take(site, folder):
+            pass
+        before, left = left, left.intersection(waiting(folder))
+        if left != before:
+            deadline = time.monotonic() + 2 * ABANDONED_SECONDS
+        elif time.monotonic() > deadline:
+            raise SpamdError(f"the daemon does not take the reports in {folder}; see its log")
+        time.sleep(BATCH_SECONDS)
+
+
 def waiting(folder: int | Path) -> list[Waiting]:
     """Oldest first."""
     found = []
@@ -102,11 +119,11 @@ def waiting(folder: int | Path) -> list[Waiting]:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
+def _opened(folder: Path, owner: int) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         found = os.fstat(descriptor)
-        if found.st_uid != os.geteuid() or found.st_mode & stat.S_IWOTH:
+        if found.st_uid not in (owner, os.geteuid()) or found.st_mode & stat.S_IWOTH:
             raise SpamdError(f"{folder} must belong to spamd's user and be closed to others, who could teach")
         if not os.access(".", os.W_OK, dir_fd=descriptor):  # or each report would be learned for ever
             raise SpamdError(f"{folder} is read-only")

@@ -125,11 +125,25 @@ class Database:
 
         return postgresql.insert(table)
 
-    def scrub(self) -> None:
-        """Empties SQLite's write-ahead log, which still holds the text of deleted rows."""
-        if self.is_sqlite:
-            with self._turn_to_write(), self._connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        """Empties SQLite's write-ahead log, which still holds deleted rows. False if a reader needs it."""
+        if not self.is_sqlite:
+            return True
+        with self._turn_to_write(), self._connect() as connection:
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+    def vacuum(self, tables: Sequence[Table]) -> None:
+        """SQLite writes its file anew, since rows that it has moved leave copies that no deletion reaches.
+
+        PostgreSQL only frees the room, and drops the values that its planner has sampled.
+        """
+        statement = "VACUUM" if self.is_sqlite else f"VACUUM ANALYZE {', '.join(one.name for one in tables)}"
+        with self._turn_to_write(), self._connect() as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql(statement)
+        if not self.scrub():
+            raise StoreError(f"a long read of {self.name}, such as a backup, keeps its old rows on disk")
 
     def damage(self) -> str | None:
         """The first fault that SQLite finds in its file, all of which it reads."""

@@ -1,6 +1,6 @@
 """Leases, by which the nodes of a site agree who does a periodic job."""
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 
 from spamd.store.database import Database
 from spamd.store.tables import leases
@@ -14,6 +14,14 @@ def take(database: Database, name: str, now: float, seconds: float) -> bool:
     renewal = new.on_conflict_do_update(index_elements=["name"], set_=new.excluded, where=is_free)
     with database.write() as connection:
         return connection.execute(renewal.returning(leases.c.name)).first() is not None
+
+
+def is_running(database: Database, name: str, now: float) -> bool:
+    return bool(database.rows(select(leases).where(leases.c.name == name, leases.c.expires > now)))
+
+
+def drop(database: Database, name: str) -> None:
+    database.change(delete(leases).where(leases.c.name == name))
 
 
 def shorten(database: Database, name: str, expires: float) -> None:
