@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, Text, delete, func, or_, select, tuple_, union, update
 
 from spamd.records import Held, Label, Source
-from spamd.store import held as held_mail
 from spamd.store.database import Database
+from spamd.store.held import in_lots, remove_where
 from spamd.store.labels import count_up
 from spamd.store.tables import decisions, held, labels, leases, list_entries, metadata
 
@@ -18,7 +18,7 @@ OWNED = [table for table in metadata.sorted_tables if "mailbox" in table.c]
 # Accounts of what happened, in which text can be blanked. Labels and held mail need more care.
 LOGS = [table.name for table in OWNED if "id" in table.c and table not in (labels, held)]
 
-_LOT = 500  # rows, so that no writer is kept waiting
+_LOT, _HELD_LOT = 500, 20  # rows, so that no writer is kept waiting
 _NO_TEXT = ("mailbox", "identity", "scan_id")
 
 
@@ -34,8 +34,9 @@ def count(database: Database, names: Names) -> dict[str, int]:
 
 def remove(database: Database, names: Names) -> None:
     """A held message itself stays for as long as it is held for somebody else."""
-    for held_id in database.column(select(held.c.id).where(held.c.mailbox.in_(names))):
-        held_mail.remove(database, held_id)
+    for ids in in_lots(database.column(select(held.c.id).where(held.c.mailbox.in_(names))), _HELD_LOT):
+        with database.write() as connection:
+            remove_where(connection, held.c.id.in_(ids))
     for table in (table for table in OWNED if table is not held):
         key = table.primary_key.columns
         lot = select(*key).where(table.c.mailbox.in_(names)).limit(_LOT)
@@ -92,10 +93,10 @@ def others_entries(database: Database, names: Names) -> Sequence[tuple[str, str,
 
 def rewrite(database: Database, name: str, changes: Mapping[int, Row]) -> None:
     """Gives the rows of this table, by id, new values."""
-    table, ids = metadata.tables[name], list(changes)
-    for start in range(0, len(ids), _LOT):
+    table = metadata.tables[name]
+    for ids in in_lots([*changes], _LOT):
         with database.write() as connection:
-            for number in ids[start : start + _LOT]:
+            for number in ids:
                 connection.execute(update(table).where(table.c.id == number), changes[number])
 
 
