@@ -21,7 +21,7 @@ _COMMANDS = {  # a module, then its commands
     "feedback": "mark forget feedback", "retrain": "retrain", "check": "check", "explain": "explain",
     "preferences": "allow block unlist thresholds preferences", "quarantine": "quarantine",
     "senders": "senders", "history": "history", "links": "link token", "backup": "backup restore",
-    "trial": "trial", "evaluate": "evaluate", "tune": "tune", "words": "words",
+    "erase": "erase", "trial": "trial", "evaluate": "evaluate", "tune": "tune", "words": "words",
 }  # fmt: skip
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
 
