@@ -4,8 +4,8 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from spamd import DAY, SpamdError, StoreError
@@ -14,6 +14,8 @@ from spamd.config import Settings
 from spamd.files import open_private
 from spamd.learning import settling
 from spamd.learning.learner import catch_up
+from spamd.mail.envelope import Envelope
+from spamd.protocols.relay import errands
 from spamd.protocols.relay.delivery import sender
 from spamd.quarantine import release as quarantine
 from spamd.quarantine.hold import complete_older
@@ -28,7 +30,7 @@ log = logging.getLogger("spamd")
 
 def run_forever(site: Site) -> None:
     pause = _pause(site.settings)
-    while True:
+    while not errands.stopping:
         for job in (_prune, _expire, _send_digests, _settle, _count_decisions):
             _offer(site, job, pause)
         time.sleep(pause)
@@ -50,6 +52,8 @@ def _offer(site: Site, job: Callable[[Site, float], None], pause: float) -> None
         # Pruning is harmless twice, and must not depend on a write that a full disk would refuse.
         if job is _prune or leases.take(site.database, name, now, pause):
             job(site, now)
+    except InterruptedError:
+        log.info("%s will go on in the next process", name)
     except SpamdError as error:
         log.warning("%s will be tried again: %s", name, error)
     except Exception:
@@ -80,10 +84,26 @@ def _count_decisions(site: Site, _: float) -> None:
     update_index(site)
 
 
+@contextmanager
+def _sending(site: Site) -> Iterator[Callable[[Envelope, bytes], None]]:
+    """Once the process is to stop, the job ends before its next message, which has not failed."""
+
+    def deliver(envelope: Envelope, raw: bytes) -> None:
+        if errands.stopping:
+            raise InterruptedError
+        sender(site.settings)(envelope, raw)
+
+    with errands.errand():
+        if errands.stopping:
+            raise InterruptedError
+        yield deliver
+
+
 def _expire(site: Site, now: float) -> None:
     complete_older(site)
     if site.settings.relay:
-        quarantine.expire(site, sender(site.settings), now)
+        with _sending(site) as deliver:
+            quarantine.expire(site, deliver, now)
 
 
 def _send_digests(site: Site, now: float) -> None:
@@ -91,7 +111,8 @@ def _send_digests(site: Site, now: float) -> None:
         from spamd.admin.links import digest_link
         from spamd.quarantine import digest
 
-        digest.send_due(site, sender(site.settings), partial(digest_link, site), now)
+        with _sending(site) as deliver:
+            digest.send_due(site, deliver, partial(digest_link, site), now)
 
 
 def _settle(site: Site, now: float) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import logging
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -21,11 +22,14 @@ from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols import listeners
 from spamd.protocols.listeners import Listener
+from spamd.protocols.milter.handover import Handover
+from spamd.protocols.relay import errands
 from spamd.site import Site
 
 POLL_SECONDS = 0.02
 RETRY_SECONDS = 0.5
 INSPECT_SECONDS, INSPECT_THOROUGHLY_SECONDS = 0.5, 15
+LAST_WRITE_SECONDS = 15
 _M_ARENA_MAX = -8
 
 log = logging.getLogger("spamd")
@@ -63,11 +67,11 @@ def _spare_address_space() -> None:
     threading.stack_size(2 * 2**20)
 
 
-def work(site: Site, own: list[Listener], counters: Counters) -> None:
-    uvloop.run(_work(site, own, counters))
+def work(site: Site, own: list[Listener], handover: Handover, counters: Counters) -> None:
+    uvloop.run(_work(site, own, handover, counters))
 
 
-async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
+async def _work(site: Site, own: list[Listener], handover: Handover, counters: Counters) -> None:
     stop, finished, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
 
     def begin_to_stop() -> None:
@@ -86,8 +90,9 @@ async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
     pipeline.resolver.start()
     writing = asyncio.create_task(pipeline.decision_log.keep_writing(finished))
     try:
-        await listeners.serve(own, pipeline, stop)
+        await listeners.serve(own, handover, pipeline, stop)
     finally:
+        signal.alarm(LAST_WRITE_SECONDS)  # ends the process, if the database is frozen
         pipeline.resolver.close()
         finished.set()
         await writing
@@ -96,29 +101,33 @@ async def _work(site: Site, own: list[Listener], counters: Counters) -> None:
 def serve_web(site: Site, listener: Listener, counters: Counters) -> None:
     from spamd.web import server  # here, so that only this process holds the web framework
 
-    server.run(site, listener.socket, counters)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # the server passes it on, after its requests
+    with suppress(SystemExit):
+        server.run(site, listener.socket, counters)
+    listener.socket.close()
+    errands.finish()
 
 
 def learn(site: Site) -> None:
-    stopping: list[int] = []
-    signal.signal(signal.SIGTERM, lambda number, _: stopping.append(number))
+    signal.signal(signal.SIGTERM, lambda *_: errands.stop())
     threading.Thread(target=maintenance.run_forever, args=(site,), daemon=True).start()
-    while not stopping:
+    while not errands.stopping:
         try:
             if learner := Learner.acquire(site):
                 with learner:
-                    _follow(learner, stopping)
+                    _follow(learner)
             else:
                 time.sleep(POLL_SECONDS)  # a command is the learner for now
         except MODEL_FAULTS as error:
             log.error("cannot write the model: %s", error)
             time.sleep(4 * RETRY_SECONDS)
+    errands.finish()
 
 
-def _follow(learner: Learner, stopping: list[int]) -> None:
+def _follow(learner: Learner) -> None:
     inspected = inspected_thoroughly = time.monotonic()
     failure = ""
-    while not stopping:
+    while not errands.stopping:
         if (now := time.monotonic()) - inspected > INSPECT_SECONDS:
             inspected, thoroughly = now, now - inspected_thoroughly > INSPECT_THOROUGHLY_SECONDS
             inspected_thoroughly = now if thoroughly else inspected_thoroughly

@@ -18,13 +18,15 @@ from typing import NamedTuple, NoReturn
 
 from spamd import SpamdError, __version__
 from spamd.config import Settings
-from spamd.daemon import reports, roles
+from spamd.daemon import reports, roles, systemd
 from spamd.learning import spool
 from spamd.pipeline.counters import Counters
-from spamd.protocols.listeners import GRACE_SECONDS, WEB, Listener, bind_listeners
+from spamd.protocols.listeners import WEB, Listener, bind_listeners, stop_seconds
+from spamd.protocols.milter.handover import Handover
 
 HUNG_SECONDS = 60  # a worker whose event loop has not turned for this long is killed
 RESTART_SECONDS = 1.0  # between two starts of one role, so that a broken one does not spin
+MOST_LEAVING = 3  # sets of old processes; the next reload waits for one to finish
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 
 log = logging.getLogger("spamd")
@@ -43,7 +45,7 @@ class Supervisor:
         self._addresses_written = _addresses_written(settings)
         self._site = roles.prepare(settings)
         self._listeners = bind_listeners(self._site.settings)
-        self._counters = Counters()
+        self._counters, self._handover = Counters(), Handover()
         self._children: dict[int, Role] = {}
         self._leaving: dict[int, float] = {}  # asked to stop, with the time at which they are killed
         self._started: dict[Role, float] = {}
@@ -53,16 +55,23 @@ class Supervisor:
         received: set[int] = set()
         for number in _SIGNALS:
             signal.signal(number, lambda which, _: received.add(which))
+        self._start_missing()
         self._announce()
         while not received - {signal.SIGHUP}:
             written = _addresses_written(self._site.settings)
-            if signal.SIGHUP in received or written != self._addresses_written:
+            is_asked = signal.SIGHUP in received or written != self._addresses_written
+            if is_asked and len(self._leaving) < MOST_LEAVING * len(self._roles()):
                 self._addresses_written = written
                 received.discard(signal.SIGHUP)
                 self._reload()
             self._reap()
             self._start_missing()
             time.sleep(0.05)
+        self._stop()
+
+    def _stop(self) -> None:
+        systemd.stopping(stop_seconds(self._site.settings))
+        self._handover.close()
         self._dismiss_all()
         for listener in self._listeners:
             listener.socket.close()
@@ -74,25 +83,29 @@ class Supervisor:
     def _announce(self) -> None:
         places = ", ".join(f"{listener.name} on {listener.address}" for listener in self._listeners)
         log.info("spamd %s is ready (process %d): %s", __version__, os.getpid(), places or "no listeners")
+        systemd.ready(places)
 
     def _reload(self) -> None:
+        systemd.reloading()
         try:
             site = roles.prepare(self._load_settings())
             listeners = bind_listeners(site.settings, reuse=self._listeners)
         except (SpamdError, OSError) as error:
             log.error("keeping the old configuration: %s", error)
+            systemd.ready(f"keeping the old configuration: {error}")
             return
         for unused in {old.socket for old in self._listeners} - {new.socket for new in listeners}:
             unused.close()
-        self._site, self._listeners = site, listeners
         self._dismiss_all()
+        self._site, self._listeners = site, listeners
         self._started.clear()
+        self._start_missing()
         self._announce()
 
     def _dismiss_all(self) -> None:
         for pid in self._children:
             os.kill(pid, signal.SIGTERM)
-            self._leaving[pid] = time.monotonic() + GRACE_SECONDS + 5
+            self._leaving[pid] = time.monotonic() + stop_seconds(self._site.settings)
         self._children.clear()
 
     def _reap(self) -> None:
@@ -116,11 +129,13 @@ class Supervisor:
         last_sign = max(self._counters.last_beat(role.number), self._started[role])
         return role.name == "worker" and now - last_sign > HUNG_SECONDS
 
-    def _start_missing(self) -> None:
+    def _roles(self) -> list[Role]:
         wanted = [Role("worker", number) for number in range(self._site.settings.workers)] + [Role("learner")]
         wanted += [Role("spool")] if spool.place(self._site.settings) else []
-        wanted += [Role("web")] if self._site.settings.web.listen else []
-        for role in wanted:
+        return wanted + ([Role("web")] if self._site.settings.web.listen else [])
+
+    def _start_missing(self) -> None:
+        for role in self._roles():
             is_due = time.monotonic() - self._started.get(role, -RESTART_SECONDS) >= RESTART_SECONDS
             if role not in self._children.values() and is_due:
                 self._started[role] = time.monotonic()
@@ -148,11 +163,11 @@ class Supervisor:
             os.close(self._lifeline_end)
             with suppress(OSError):
                 Path("/proc/self/comm").write_text(f"spamd-{role.name}")  # for `top` and `ps -e`
-            threading.Thread(target=_stop_with_supervisor, args=(self._lifeline,), daemon=True).start()
+            threading.Thread(target=self._stop_with_supervisor, daemon=True).start()
             own = self._keep_own_listeners(role)
             self._counters.worker = role.number
             if role.name == "worker":
-                roles.work(self._site, own, self._counters)
+                roles.work(self._site, own, self._handover, self._counters)
             elif role.name == "web":
                 roles.serve_web(self._site, own[0], self._counters)
             elif role.name == "spool":
@@ -164,6 +179,13 @@ class Supervisor:
             log.exception("the %s failed", role.name)
         finally:
             os._exit(status)
+
+    def _stop_with_supervisor(self) -> None:
+        os.read(self._lifeline, 1)  # returns when the other end closes
+        self._handover.close()
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(stop_seconds(self._site.settings))
+        os._exit(1)
 
     def _keep_own_listeners(self, role: Role) -> list[Listener]:
         own = []
@@ -179,10 +201,3 @@ def _addresses_written(settings: Settings) -> int:
     with suppress(OSError):
         return settings.users.postfix_file.stat().st_mtime_ns if settings.users.postfix_file else 0
     return 0
-
-
-def _stop_with_supervisor(lifeline: int) -> None:
-    os.read(lifeline, 1)  # returns when the other end closes
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(GRACE_SECONDS + 5)
-    os._exit(1)

@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import Callable, Coroutine, Iterable
 from enum import StrEnum
 from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address
 from time import monotonic
 
 from spamd.pipeline.pipeline import Pipeline
+from spamd.protocols.room import Rooms
 from spamd.protocols.spool import Spool
 
-LARGE_MAIL_BYTES = 32 * 2**20  # worked on at one time; each byte is copied a few times on its way
+QUIET_SECONDS = 1.0  # a client that spoke since then is about to send its message
 
 log = logging.getLogger("spamd")
 
@@ -61,12 +61,20 @@ class Client:
 
     _transport: asyncio.Transport
     heard_at = 0.0
-    patience = 1  # how many times limits.idle_seconds it may be silent
     waiting = False  # for us, so that its silence is not idleness
 
     @property
     def mid_message(self) -> bool:
         raise NotImplementedError
+
+    @property
+    def may_be_silent(self) -> bool:
+        return self.waiting
+
+    def leave(self) -> None:
+        """Called again and again while the worker stops. It goes when that interrupts nothing."""
+        if not self.mid_message and monotonic() - self.heard_at > QUIET_SECONDS:
+            self.hang_up()
 
     def hang_up(self) -> None:
         close_now(self._transport)
@@ -77,16 +85,15 @@ class Clients:
         self.pipeline = pipeline
         self.settings = settings = pipeline.settings
         self.limits = settings.limits
-        self.stopping = False
+        self.stopping = self.out_of_time = False
         self.open: set[Client] = set()
         self.tasks: set[asyncio.Task[None]] = set()
         self.new_spool = partial(Spool, settings.limits.message_bytes, settings.state_dir)
         self.may_send = network_test(settings.trusted_networks)
         self.may_ask = network_test(settings.trusted_networks + settings.spamc.tell_networks)
         self.may_tell = network_test(settings.spamc.tell_networks)
-        self._loop, self._large_bytes = asyncio.get_running_loop(), 0
-        self._queue = asyncio.Lock()
-        self._room_made = asyncio.Event()
+        self.rooms = Rooms()
+        self._loop = asyncio.get_running_loop()
         self._quiet_until = 0.0
 
     def admit(self, client: Client, peer: str, is_allowed: Callable[[str], bool]) -> Refusal | None:
@@ -118,30 +125,14 @@ class Clients:
 
         self.tasks.add(task := self._loop.create_task(run()))
 
-    def room_for(self, spool: Spool) -> AbstractAsyncContextManager[None]:
-        """Large messages are read into memory a few at a time, in order. Small ones never wait."""
-        return self._wait_for_room(spool) if spool.large else nullcontext()
+    def has_time(self) -> bool:
+        """Whether a delivery may still begin. One that has begun is waited for, or it would be repeated."""
+        return not self.out_of_time
 
-    @asynccontextmanager
-    async def _wait_for_room(self, spool: Spool) -> AsyncIterator[None]:
-        size = min(spool.size, spool.limit, LARGE_MAIL_BYTES)
-        async with self._queue:
-            while self._large_bytes + size > LARGE_MAIL_BYTES:
-                self._room_made.clear()
-                await self._room_made.wait()
-            self._large_bytes += size
-        try:
-            yield
-        finally:
-            self._large_bytes -= size
-            self._room_made.set()
-
-    def drop_silent(self, seconds: float, *, mid_message_too: bool) -> None:
+    def drop_silent(self) -> None:
         now = monotonic()
         for client in list(self.open):
-            if client.waiting:
+            if client.may_be_silent:
                 client.heard_at = now
-            elif mid_message_too or not client.mid_message:
-                limit = seconds * client.patience if mid_message_too and client.mid_message else seconds
-                if now - client.heard_at > limit:
-                    client.hang_up()
+            elif now - client.heard_at > self.limits.idle_seconds:
+                client.hang_up()

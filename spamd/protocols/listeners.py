@@ -18,6 +18,7 @@ from spamd import SpamdError
 from spamd.config import Address, Settings
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.clients import Clients
+from spamd.protocols.milter.handover import Handover
 from spamd.protocols.milter.server import Milter
 from spamd.protocols.relay.delivery import Relay
 from spamd.protocols.smtp.server import LmtpProxy, SmtpProxy
@@ -25,6 +26,7 @@ from spamd.protocols.spamc.server import Spamc
 
 BACKLOG = 2048
 GRACE_SECONDS = 10.0  # for messages in progress, when stopping
+WAIT_SECONDS = 60.0  # all that a message can wait for before its last step: the checks, the database, copies
 TELL_SOCKET = "spamc.tell_socket"
 WEB = "web"
 
@@ -38,8 +40,10 @@ class Listener(NamedTuple):
 def configured(settings: Settings, *, web: bool = False) -> dict[str, Address]:
     """The listeners that these settings turn on, by name."""
     tell_socket = settings.spamc.tell_socket
+    # In front of an LMTP server it takes one recipient at a time, which nobody would want unasked.
+    has_smtp = settings.relay and (settings.relay.scheme != "lmtp" or settings.smtp.model_fields_set)
     addresses = {
-        "smtp": settings.smtp.listen if settings.relay else None,
+        "smtp": settings.smtp.listen if has_smtp else None,
         "lmtp": settings.lmtp.listen if settings.relay else None,
         "milter": settings.milter.listen,
         "spamc": settings.spamc.listen,
@@ -126,37 +130,50 @@ def _remove_if_stale(path: Path) -> None:
             path.unlink()
 
 
-async def serve(listeners: Sequence[Listener], pipeline: Pipeline, stop: asyncio.Event) -> None:
-    """Serves until `stop` is set, then gives messages in progress GRACE_SECONDS to finish."""
-    clients = Clients(pipeline)
+def stop_seconds(settings: Settings) -> float:
+    """The longest that a process needs to stop: it waits for the next hop's answer to what it has sent."""
+    return GRACE_SECONDS + WAIT_SECONDS + settings.limits.relay_seconds
+
+
+async def serve(
+    listeners: Sequence[Listener], handover: Handover, pipeline: Pipeline, stop: asyncio.Event
+) -> None:
+    """Serves until `stop` is set, then gives messages in progress GRACE_SECONDS to arrive."""
+    clients, loop = Clients(pipeline), asyncio.get_running_loop()
     relay = Relay(pipeline.settings) if pipeline.settings.relay else None
     _allow_open_files(3 * clients.limits.connections)  # the client, the next hop and a spool
-    servers = [await _accept(listener, _protocol(listener.name, clients, relay)) for listener in listeners]
+    milter = partial(Milter, clients, relay, handover)
+
+    def protocol(name: str) -> Callable[[], asyncio.Protocol]:
+        if relay and name in ("smtp", "lmtp"):
+            return partial(SmtpProxy if name == "smtp" else LmtpProxy, clients, relay)
+        return milter if name == "milter" else partial(Spamc, clients)
+
+    async def resume(connection: socket.socket, state: bytes) -> None:
+        with suppress(OSError):  # the mail server has left
+            await loop.connect_accepted_socket(partial(milter, state), connection)
+
+    def take_over() -> None:
+        if given := handover.take():
+            clients.start(resume(*given))
+
+    own = [(protocol(one.name), one.socket.dup()) for one in listeners]  # before a stop can close any
+    servers = [await loop.create_server(factory, sock=bound, backlog=BACKLOG) for factory, bound in own]
+    loop.add_reader(handover.exit.fileno(), take_over)
     try:
         while not stop.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), min(1, clients.limits.idle_seconds / 2))
-            clients.drop_silent(clients.limits.idle_seconds, mid_message_too=True)
+            clients.drop_silent()
             if relay:
                 relay.close_idle()
     finally:
+        loop.remove_reader(handover.exit.fileno())
         for server in servers:
             server.close()
     await _finish(clients)
     if relay:
         relay.close_idle(0)
-
-
-def _protocol(name: str, clients: Clients, relay: Relay | None) -> Callable[[], asyncio.Protocol]:
-    if name in ("smtp", "lmtp"):
-        assert relay
-        return partial(SmtpProxy if name == "smtp" else LmtpProxy, clients, relay)
-    return partial(Milter, clients, relay) if name == "milter" else partial(Spamc, clients)
-
-
-async def _accept(listener: Listener, protocol: Callable[[], asyncio.Protocol]) -> asyncio.Server:
-    loop, own = asyncio.get_running_loop(), listener.socket.dup()
-    return await loop.create_server(protocol, sock=own, backlog=BACKLOG)
 
 
 def _allow_open_files(count: int) -> None:
@@ -170,10 +187,11 @@ async def _finish(clients: Clients) -> None:
     clients.stopping = True
     deadline = monotonic() + GRACE_SECONDS
     await asyncio.sleep(0.01)  # connections that were just accepted have yet to be admitted
-    while (clients.open or clients.tasks) and monotonic() < deadline:
-        # One that spoke a moment ago is about to send its message.
-        clients.drop_silent(0.25, mid_message_too=False)
+    while clients.open or clients.tasks:
+        clients.out_of_time = monotonic() > deadline
+        for client in list(clients.open):
+            if not client.waiting:
+                client.leave()
+                if clients.out_of_time:
+                    client.hang_up()
         await asyncio.sleep(0.02)
-    for client in list(clients.open):
-        client.hang_up()
-    await asyncio.sleep(0)

@@ -17,6 +17,7 @@ from spamd.pipeline import pipeline
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.listeners import TELL_SOCKET, Listener, bind, serve
+from spamd.protocols.milter.handover import Handover
 from spamd.site import Site
 from tests.protocols.next_hop import NextHop
 
@@ -24,7 +25,7 @@ HAM = Verdict(Category.HAM, 0.01, Reason.MODEL, -1.8)
 SPAM = Verdict(Category.SPAM, 0.999, Reason.MODEL, 9.7)
 
 
-def judge_by_name(evidence, mailboxes, *_):
+def judge_by_name(evidence, mailboxes, *_, **__):
     return [SPAM if mailbox.partition("@")[0] in ("tag", "hold", "reject") else HAM for mailbox in mailboxes]
 
 
@@ -44,7 +45,7 @@ class Observed(Pipeline):
         super().__init__(site, Counters())
         site.database = self
         self.scans, self.recorded, self.told, self._held = [], [], [], {}
-        self.decision_log.add = lambda _, evidence, outcomes: self.recorded.extend(
+        self.decision_log.add = lambda _, evidence, outcomes, rival: self.recorded.extend(
             [outcomes] if outcomes else []
         )
         self.fault = None
@@ -76,7 +77,7 @@ class Observed(Pipeline):
 
 
 class Worker:
-    def __init__(self, settings, tell_path, pipeline=None):
+    def __init__(self, settings, tell_path, pipeline=None, handover=None):
         self._pipeline = pipeline or Observed(settings)
         self.tell = Address(path=str(tell_path))
         self._listeners = [Listener(TELL_SOCKET, self.tell, bind(TELL_SOCKET, self.tell))]
@@ -85,8 +86,9 @@ class Worker:
             listening = bind(name, wanted if wanted.path else Address("127.0.0.1", 0))
             setattr(self, name, wanted if wanted.path else Address(*listening.getsockname()))
             self._listeners.append(Listener(name, getattr(self, name), listening))
+        self.handover = handover or Handover()
         self._loop, self._stop = uvloop.new_event_loop(), asyncio.Event()
-        work = serve(self._listeners, self._pipeline, self._stop)
+        work = serve(self._listeners, self.handover, self._pipeline, self._stop)
         self.thread = threading.Thread(target=self._loop.run_until_complete, args=(work,), daemon=True)
         self.thread.start()
 
@@ -98,6 +100,10 @@ class Worker:
         return self._pipeline
 
     def ask_to_stop(self):
+        self.handover.close()
+        self.ask_to_make_way()
+
+    def ask_to_make_way(self):
         self._loop.call_soon_threadsafe(self._stop.set)
 
     def close(self):
@@ -122,11 +128,11 @@ def start(tmp_path_factory, monkeypatch, caplog):
     monkeypatch.setattr(pipeline, "random", Mock(getrandbits=lambda _: 7))
     workers = []
 
-    def start(**values):
+    def start(handover=None, **values):
         folder = tmp_path_factory.mktemp("w")
         usual = {"state_dir": folder, "hostname": "filter.test", "dns": {"servers": []}}
         settings = Settings.model_validate(usual | values)
-        workers.append(Worker(settings, folder / "tell"))
+        workers.append(Worker(settings, folder / "tell", handover=handover))
         return workers[-1]
 
     yield start

@@ -5,6 +5,7 @@ import struct
 
 MAIL = b"From: ann@example.org\r\nSubject: Lunch\r\n\r\nAt noon?\r\n"
 POSTFIX_OFFER = (6, 0x1FF, 0x1FFFFF)
+TRY_LATER = (b"y", b"421 4.3.2 The filter cannot serve this session, try again later\0")
 
 
 def large_mail(size):

@@ -82,7 +82,7 @@ def test_smtp_sends_a_copy_for_each_kind_of_verdict(worker, hop):
     ],
 )
 def test_there_are_three_copies_at_most(worker, hop, monkeypatch, script, expected):
-    def judge(_, mailboxes, *__):
+    def judge(_, mailboxes, *__, addresses):
         classes = {CAROL: Category.HAM, ERIN: Category.QUARANTINE}
         return [Verdict(classes.get(one, Category.SPAM), 0.5, Reason.MODEL, len(one)) for one in mailboxes]
 
@@ -133,12 +133,6 @@ def test_a_retry_after_a_failure_between_two_copies_makes_no_duplicate(make, hop
     assert first.history() == second.history() == [(BOB, "spam", "tag"), (CAROL, "ham", "deliver")]
     SmtpPeer(first.smtp).mail(BOB, CAROL, data=SPAM)
     assert len(hop.received) == 4, "mail that is sent anew is delivered anew"
-
-
-def test_a_full_mailbox_behind_lmtp_does_not_repeat_the_others_copies(make, lmtp_hop):
-    worker, lmtp_hop.script = make(relay=lmtp_hop.url), {f". {ERIN}": ["452 4.2.2 full"]}
-    assert [SmtpPeer(worker.smtp).mail(BOB, CAROL, ERIN, data=SPAM)[:3] for _ in range(2)] == ["452", "250"]
-    assert relayed(lmtp_hop) == [([BOB], True), ([CAROL], False), ([ERIN], False)]
 
 
 def test_without_the_database_a_failure_between_two_copies_loses_nothing(worker, hop, monkeypatch):

@@ -27,18 +27,19 @@ def test_a_failing_next_hop_loses_nothing_and_the_daemon_recovers(site, scheme):
     }
     site.mark("spam", raw, "carol@example.com")
     site.start()
+    recipients = ["bob@example.com", "carol@example.com"][: 2 if scheme == "smtp" else 1]
     smtp = SmtpPeer(Address("127.0.0.1", site.ports["smtp"]))
     lmtp = SmtpPeer(Address("127.0.0.1", site.ports["lmtp"]), "LHLO")
     assert smtp.say("MAIL FROM:<>")[:3] == lmtp.say("MAIL FROM:<>")[:3] == "451"
 
     with NextHop(scheme, port) as hop:
         for hop.script in FAULTS:
-            assert smtp.mail("bob@example.com", "carol@example.com", data=raw)[0] == "4", hop.script
+            assert smtp.mail(*recipients, data=raw)[0] in ("4" if scheme == "smtp" else "45"), hop.script
             assert lmtp.mail("bob@example.com", data=raw)[0] in "45", hop.script
         assert hop.received == site.held() == []
 
         hop.script = {}
-        assert smtp.mail("bob@example.com", "carol@example.com", data=raw).startswith("250")
-        [(recipients, relayed)] = hop.received
-        assert recipients == ["bob@example.com"] and relayed.endswith(raw)
-        assert len(site.held()) == 1
+        assert smtp.mail(*recipients, data=raw).startswith("250")
+        [(taken, relayed)] = hop.received
+        assert taken == ["bob@example.com"] and relayed.endswith(raw)
+        assert len(site.held()) == len(recipients) - 1

@@ -7,21 +7,24 @@ import pytest
 
 from spamd import SpamdError
 from spamd.config import Address, Settings
-from spamd.protocols.listeners import bind, bind_listeners
+from spamd.protocols.listeners import bind, bind_listeners, configured
 from spamd.protocols.probe import probe
 from tests.protocols.peers import (
     MAIL,
+    TRY_LATER,
     MilterPeer,
     Peer,
     SmtpPeer,
     exchange,
     large_mail,
     milter_message,
+    packet,
     spamc_request,
 )
 from tests.support import wait_until
 
 NAMES = ("smtp", "lmtp", "milter", "spamc")
+HELLO = {"smtp": "EHLO", "lmtp": "LHLO"}
 
 
 @pytest.fixture
@@ -39,6 +42,12 @@ def test_the_proxies_listen_only_with_a_relay(folder):
     assert [listener.name for listener in listeners] == ["milter", "spamc.tell_socket"]
     for listener in listeners:
         listener.socket.close()
+
+
+def test_in_front_of_an_lmtp_server_the_smtp_proxy_listens_only_if_asked():
+    relay = {"relay": "lmtp://127.0.0.1:24"}
+    assert list(configured(Settings.model_validate(relay))) == ["lmtp", "milter", "spamc"]
+    assert "smtp" in configured(Settings.model_validate(relay | {"smtp": {"listen": "127.0.0.1:10025"}}))
 
 
 def test_a_relay_to_ourselves_is_refused():
@@ -108,6 +117,7 @@ def test_past_the_connection_limit_clients_are_told_to_come_back(start, hop):
     first = SmtpPeer(worker.smtp)
     assert Peer(worker.smtp).rest().startswith(b"421 ")
     assert Peer(worker.spamc).rest().startswith(b"SPAMD/1.0 75 ")
+    assert MilterPeer(worker.milter).packet() == TRY_LATER
     first.close()
     wait_until(lambda: SmtpPeer(worker.smtp, None).greeting.startswith("220"))
 
@@ -121,7 +131,8 @@ def test_silent_clients_are_dropped_unless_they_wait_for_us(start, hop):
     stalled, milter, spamc = SmtpPeer(worker.smtp), MilterPeer(worker.milter), Peer(worker.spamc)
     stalled.begin("bob@x")
     assert stalled.rest().startswith(b"421 ")
-    assert milter.rest() == spamc.rest() == b""
+    assert Peer(worker.milter).rest() == spamc.rest() == b""
+    assert milter.mail("tag@x")[-1] == (b"a", b""), "the mail server would not connect again"
     hop.may_answer.set()
     assert waiting.reply().startswith("250")
 
@@ -163,17 +174,60 @@ def test_stopping_does_not_wait_for_ever(start, hop):
     assert stalled.rest().startswith(b"421 ")
 
 
-def test_large_messages_take_turns_while_small_ones_flow(start, hop, monkeypatch):
-    monkeypatch.setattr("spamd.protocols.clients.LARGE_MAIL_BYTES", 2**20)
-    worker, large = start(relay=hop.url), large_mail(700_000)
+@pytest.mark.parametrize("name", ["smtp", "lmtp"])
+def test_stopping_waits_for_the_answer_to_what_was_sent_and_sends_no_more(start, hop, name):
+    worker = start(relay=hop.url)
     hop.may_answer.clear()
-    senders = [SmtpPeer(worker.smtp) for _ in range(4)]
-    for sender in senders:
-        sender.begin("bob@x")
-        sender.send(large + b".\r\n")
-    wait_until(lambda: "DATA" in hop.commands)
-    assert exchange(worker.spamc, spamc_request("CHECK")).startswith(b"SPAMD/1.1 0 ")
-    assert [scan.raw for scan in worker.pipeline.scans] == [large, MAIL]
+    stalled, client = SmtpPeer(worker.smtp), SmtpPeer(getattr(worker, name), HELLO[name])
+    stalled.begin("bob@x"), client.begin("bob@x", "carol@x")
+    client.send(MAIL + b".\r\n")
+    wait_until(lambda: hop.is_waiting)
+    worker.ask_to_stop()
+    assert stalled.rest().startswith(b"421 "), "the grace is over"
     hop.may_answer.set()
-    assert [sender.reply()[:3] for sender in senders] == ["250"] * 4
-    assert all(raw.endswith(large) for _, raw in hop.received)
+    codes = [line[:3] for line in client.rest().splitlines()]
+    assert codes == ([b"250", b"421"] if name == "smtp" else [b"250", b"451", b"421"])
+    assert len(hop.received) == 1
+
+
+def test_stopping_serves_a_client_that_has_only_just_connected(start, hop, monkeypatch):
+    monkeypatch.setattr("spamd.protocols.listeners.GRACE_SECONDS", 30)
+    worker = start(relay=hop.url)
+    spamc, idle = Peer(worker.spamc), SmtpPeer(worker.smtp)
+    worker.ask_to_stop()
+    idle.rest()
+    spamc.send(spamc_request("CHECK"))
+    assert spamc.rest().startswith(b"SPAMD/1.1 0 ")
+
+
+@pytest.mark.parametrize("sent", [0, 3, 70, 150, -3], ids="{} bytes".format)
+def test_the_next_worker_goes_on_with_a_milter_session_from_any_point(start, sent):
+    old, message = start(), milter_message("bob@x")
+    session = MilterPeer(old.milter)
+    session.send(packet(b"C", b"mx.test\x004\x00\x19192.0.2.7\0") + packet(b"H", b"mx.test\0"))
+    session.mail("bob@x")
+    session.send(message[:sent])
+    old.ask_to_make_way()
+    old.thread.join()
+    new = start(old.handover)
+    session.send(message[sent:])
+    assert session.answer()[-1] == (b"a", b"")
+    assert new.pipeline.scans == old.pipeline.scans
+
+
+def test_large_messages_take_turns_and_hold_up_no_others(start, hop, monkeypatch):
+    monkeypatch.setattr("spamd.protocols.room.LARGE_MAIL_BYTES", 2**21)
+    worker, large, medium = start(relay=hop.url), large_mail(1_400_000), large_mail(200_000)
+    hop.may_answer.clear()
+    senders = [SmtpPeer(worker.smtp) for _ in range(5)]
+    for sender, raw in zip(senders, [large] * 4 + [medium], strict=True):
+        sender.begin("bob@x")
+        sender.send(raw + b".\r\n")
+    wait_until(lambda: hop.commands.count("DATA") == 2)
+    for raw in MAIL, medium, large:
+        assert exchange(worker.spamc, spamc_request("CHECK", raw=raw)).startswith(b"SPAMD/1.1 0 ")
+        assert MilterPeer(worker.milter).mail("bob@x", raw=raw)[-1] == (b"a", b"")
+    assert hop.commands.count("DATA") == 2
+    hop.may_answer.set()
+    assert [sender.reply()[:3] for sender in senders] == ["250"] * 5
+    assert sum(raw.endswith(large) for _, raw in hop.received) == 4

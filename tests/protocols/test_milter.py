@@ -4,7 +4,16 @@ from spamd.judging.stamp import Stamp
 from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.protocols.milter.wire import MilterSession
 from spamd.protocols.spool import Spool
-from tests.protocols.peers import MAIL, MilterPeer, Peer, large_mail, milter_message, milter_options, packet
+from tests.protocols.peers import (
+    MAIL,
+    TRY_LATER,
+    MilterPeer,
+    Peer,
+    large_mail,
+    milter_message,
+    milter_options,
+    packet,
+)
 from tests.support import wait_until
 
 ACCEPT = (b"a", b"")
@@ -72,7 +81,8 @@ def test_holding_removes_that_recipient_or_discards(worker, postfix):
     postfix.send(milter_message("Hold@x", "bob@x") + milter_message("hold@x"))
     assert postfix.answer()[0] == (b"-", b"<Hold@x>\0")
     assert postfix.answer() == [(b"d", b"")]
-    assert worker.pipeline.held == [("Hold@x", MAIL), ("hold@x", MAIL)]
+    assert [address for address, _ in worker.pipeline.held] == ["Hold@x", "hold@x"]
+    assert all(raw.startswith(b"Received: ") and raw.endswith(MAIL) for _, raw in worker.pipeline.held)
 
 
 def test_mail_that_cannot_be_held_is_tagged(worker, postfix):
@@ -123,9 +133,10 @@ def test_a_mail_server_that_waits_at_every_step_is_answered(worker):
     assert worker.pipeline.scans[0].raw == b"Subject: hi\r\n\r\nlast chunk"
 
 
-@pytest.mark.parametrize("garbage", [packet(b"?"), packet(b"L", b"no value"), b"\xff" * 9, packet(b"Q")])
-def test_garbage_ends_that_connection_only(worker, postfix, garbage):
+@pytest.mark.parametrize("garbage", [packet(b"?"), packet(b"L", b"no value"), b"\xff" * 9])
+def test_garbage_ends_that_session_only(worker, postfix, garbage):
     broken, stranger = MilterPeer(worker.milter), Peer(worker.milter)
     broken.send(garbage), stranger.send(b"GET / HTTP/1.0\r\n\r\n")
-    assert broken.rest() == stranger.rest() == b""
+    assert broken.mail("bob@x", raw=large_mail(500_000)) == [TRY_LATER]
+    assert stranger.rest() == b""
     assert postfix.mail("bob@x")[-1] == ACCEPT

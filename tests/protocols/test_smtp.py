@@ -56,14 +56,14 @@ def test_addresses_are_relayed_as_written(client, hop, address):
 
 
 def test_parameters_go_on_if_the_next_hop_offers_their_extension(client, hop):
-    mail = "MAIL FROM:<a@b> SIZE=50 BODY=8BITMIME SMTPUTF8 RET=HDRS ENVID=q+2Bx MT-PRIORITY=1"
+    mail = "MAIL FROM:<a@b> SIZE=50 BODY=8BITMIME SMTPUTF8 RET=HDRS ENVID=q+2Bx"
     rcpt = f"RCPT TO:<c@d> NOTIFY=SUCCESS,DELAY ORCPT=rfc822;{'c' * 900}@d"
-    client.say(f"{mail} AUTH=<>"), client.say(rcpt)
+    client.say(f"{mail} AUTH=<> REQUIRETLS XNEW=1"), client.say(rcpt)
     assert hop.commands[-2:] == [mail, rcpt]
     client.say("RSET")
-    hop.offers = ["8BITMIME"]
-    client.say(mail), client.say(rcpt)
-    assert hop.commands[-2:] == ["MAIL FROM:<a@b> BODY=8BITMIME MT-PRIORITY=1", "RCPT TO:<c@d>"]
+    hop.offers = ["8BITMIME", "MT-PRIORITY STANAG4406", "DELIVERBY 60"]
+    client.say(f"{mail} MT-PRIORITY=1 BY=90;R"), client.say(rcpt)
+    assert hop.commands[-2:] == ["MAIL FROM:<a@b> BODY=8BITMIME MT-PRIORITY=1 BY=90;R", "RCPT TO:<c@d>"]
 
 
 def test_a_pipelined_session_that_half_closes_gets_every_reply(client, hop):
@@ -93,6 +93,14 @@ def test_spam_is_rejected_only_before_the_queue(client, hop):
     client.say("XFORWARD IDENT=4Q1")
     assert client.mail("reject@x").startswith("250")
     assert b"X-Spam-Flag: YES" in hop.received[0].raw
+
+
+def test_mail_from_a_server_that_may_have_queued_it_is_not_rejected(client, hop):
+    passed_on = b"Received: from a.test by mx.test; Sat, 2 Jan 2027 08:00:00 +0000\r\n" + MAIL
+    assert client.mail("reject@x", data=passed_on).startswith("250")
+    client.say("XFORWARD ADDR=192.0.2.7")
+    assert client.mail("reject@x", data=passed_on).startswith("550")
+    assert client.mail("reject@x", data=MAIL + b"Received: with thanks\r\n").startswith("550")
 
 
 def test_a_held_recipient_is_taken_off_the_copy(worker, client, hop):
@@ -194,18 +202,13 @@ def test_an_idle_connection_to_the_next_hop_is_closed(client, hop):
     assert wait_until(lambda: hop.commands[-1] == "QUIT")
 
 
-@pytest.mark.parametrize(
-    ("script", "heard"),
-    [
-        ({}, "250"),
-        ({". b@x": "552 5.2.2 full"}, "451 4.2.2 full"),
-        ({". b@x": DIE}, "451"),
-        ({".": "552 5.2.2 full"}, "552"),
-    ],
-)
-def test_one_reply_speaks_for_all_of_an_lmtp_servers(start, lmtp_hop, script, heard):
-    lmtp_hop.script = script
-    assert SmtpPeer(start(relay=lmtp_hop.url).smtp).mail("a@x", "b@x").startswith(heard)
+def test_in_front_of_an_lmtp_server_each_recipient_has_a_message_and_a_reply(start, lmtp_hop):
+    client, lmtp_hop.script = SmtpPeer(start(relay=lmtp_hop.url).smtp), {". b@x": "552 5.2.2 full"}
+    envelope = "MAIL FROM:<>", "RCPT TO:<a@x>", "RCPT TO:<b@x>", "DATA"
+    assert [client.say(command)[:3] for command in envelope] == ["250", "250", "452", "354"]
+    client.send(MAIL + b".\r\n")
+    assert (client.reply()[:3], client.mail("b@x")[:3]) == ("250", "552")
+    assert [copy.recipients for copy in lmtp_hop.received] == [["a@x"]]
 
 
 def test_a_fault_of_our_own_defers_and_the_session_goes_on(worker, client):

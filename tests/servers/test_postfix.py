@@ -50,9 +50,10 @@ def test_signed_mail_still_verifies_and_forged_verdicts_are_gone(site, lab, key,
 @every_mode
 def test_with_spamd_stopped_no_mail_is_lost_or_bounced(site, lab, mode):
     postfix, dovecot = lab.postfix(mode), lab.dovecot()
-    if mode == "proxy":
-        with pytest.raises(smtplib.SMTPRecipientsRefused, match="451"):
+    if mode in ("milter", "proxy"):
+        with pytest.raises(smtplib.SMTPException, match="451"):
             postfix.send(mail("Lunch?"), BOB)
+        postfix.send(mail("Users can still send"), CAROL, login=BOB)
         site.start()
     postfix.send(mail("Lunch?"), BOB)
     if mode in ("content-filter", "lmtp"):
@@ -60,7 +61,7 @@ def test_with_spamd_stopped_no_mail_is_lost_or_bounced(site, lab, mode):
         site.start()
     postfix.drain()
     [stored] = dovecot.messages(BOB)
-    assert bool(verdict_headers(stored)) == (mode != "milter")
+    assert verdict_headers(stored)
 
 
 @every_mode

@@ -1,4 +1,8 @@
-"""The milter listener. It fails open: after a fault of our own the message is accepted as it is."""
+"""The milter listener. It fails open: after a fault of our own the message is accepted as it is.
+
+A mail server that loses its connection does without the filter for the rest of that SMTP session. So only
+a stop closes one: a reload hands it over, and whatever else makes it useless ends the session with a 421.
+"""
 
 import asyncio
 import logging
@@ -11,36 +15,51 @@ from typing import cast
 
 from spamd.judging.verdict import Outcome
 from spamd.mail.envelope import Envelope
+from spamd.mail.headers import edit_headers
+from spamd.mail.message import note_of_absence
 from spamd.pipeline.actions import on_one_copy
 from spamd.pipeline.scan import Scan
 from spamd.protocols import WireError
-from spamd.protocols.clients import Client, Clients, peer_of
+from spamd.protocols.clients import Client, Clients, Refusal, peer_of
 from spamd.protocols.milter import wire
-from spamd.protocols.milter.trace import is_sealed, with_trace
+from spamd.protocols.milter.handover import Closed, Handover
+from spamd.protocols.milter.trace import is_sealed, received
 from spamd.protocols.relay.copies import Split, send_own_copies
 from spamd.protocols.relay.delivery import Relay
 from spamd.protocols.smtp.proxy import REJECTED, reply_to
+
+PARTING_SECONDS = 5.0  # for a mail server that is turned away to read why
 
 log = logging.getLogger("spamd")
 
 
 class Milter(asyncio.Protocol, Client):
-    patience = 12  # Postfix says nothing while its own client trickles, and a dropped milter fails open
     _tcp: socket.socket | None = None
+    _is_turned_away = False
 
-    def __init__(self, clients: Clients, relay: Relay | None) -> None:
-        self._clients = clients
+    def __init__(self, clients: Clients, relay: Relay | None, handover: Handover, state: bytes = b"") -> None:
+        self._clients, self._handover = clients, handover
         # A Maildir is nobody's mailbox, so a recipient who was sent there would not get the message.
         self._relay = relay if relay and relay.hop.scheme != "maildir" else None
         self._session = wire.MilterSession(clients.new_spool, clients.limits.recipients)
         self._events: deque[wire.Event] = deque()
+        if state:
+            self._session.resume(state)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self._transport = transport = cast(asyncio.Transport, transport)
         peer = peer_of(transport)
-        if self._clients.admit(self, peer, self._clients.may_send):
+        if self._session.negotiated:  # an earlier worker let it in
+            self._clients.open.add(self)
+        elif (refusal := self._clients.admit(self, peer, self._clients.may_send)) is Refusal.FULL:
+            transport.write(wire.WAIT_AT_EVERY_STEP)
+            self._turn_away()
+            asyncio.get_running_loop().call_later(PARTING_SECONDS, self.hang_up)
+        elif refusal:
             transport.close()
-        elif peer and hasattr(socket, "TCP_QUICKACK"):
+        elif peer:  # silence is no reason to hang up, so this is how a machine that has gone is noticed
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if peer and hasattr(socket, "TCP_QUICKACK"):
             self._tcp = transport.get_extra_info("socket")
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -57,13 +76,39 @@ class Milter(asyncio.Protocol, Client):
     def mid_message(self) -> bool:
         return self._session.mid_message or self.waiting
 
+    @property
+    def may_be_silent(self) -> bool:
+        """The mail server says nothing while its own client trickles, or sends NOOP."""
+        return self._session.negotiated
+
+    def leave(self) -> None:
+        try:
+            self._hand_over()
+        except Closed:
+            super().leave()
+
+    def _hand_over(self) -> None:
+        transport = self._transport
+        is_at_rest = self._is_open() and not (transport.get_write_buffer_size() or self._events)
+        state = is_at_rest and self._session.state()
+        if state and self._handover.give(transport.get_extra_info("socket").fileno(), state):
+            transport.close()  # only this process's descriptor
+
+    def _turn_away(self) -> None:
+        """The mail server reads this when it next waits for an answer, unless its writes fail before that."""
+        self._answer(wire.TRY_LATER)
+        self._is_turned_away = True
+        self._session.abort()
+
     def data_received(self, data: bytes) -> None:
-        self.heard_at = monotonic()
+        if self._is_turned_away:
+            return
+        self.heard_at, was_negotiated = monotonic(), self._session.negotiated
         try:
             self._events += self._session.feed(data)
         except WireError as error:
             self._clients.log_refusal(peer_of(self._transport), error)
-            self.hang_up()
+            (self._turn_away if was_negotiated else self.hang_up)()
             return
         if self.waiting:
             self._transport.pause_reading()  # a mail server waits for its answer; anything else has to
@@ -79,7 +124,7 @@ class Milter(asyncio.Protocol, Client):
                 self._tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _handle_events(self) -> None:
-        while self._events and not self.waiting and not self._transport.is_closing():
+        while self._events and not self.waiting and self._is_open():
             event = self._events.popleft()
             if isinstance(event, bytes):
                 self._transport.write(event)
@@ -91,7 +136,7 @@ class Milter(asyncio.Protocol, Client):
 
     async def _serve(self, message: wire.Message) -> None:
         try:
-            async with self._clients.room_for(message.content):
+            async with self._clients.rooms.enter("milter", message.content):
                 await self._filter(message)
         except Exception:
             log.exception("the milter failed, and a message passes unfiltered")
@@ -100,6 +145,9 @@ class Milter(asyncio.Protocol, Client):
         if not self._transport.is_closing():
             self._transport.resume_reading()
             self._handle_events()
+        if self._clients.stopping and not self.waiting:
+            self.heard_at = 0  # a busy session is never quiet, and this is its moment to go
+            self.leave()
 
     async def _filter(self, message: wire.Message) -> None:
         async def pass_on(scan: Scan) -> Sequence[Outcome]:
@@ -122,17 +170,29 @@ class Milter(asyncio.Protocol, Client):
             can_reject = whole and not message.is_from_sendmail
             can_hold = can_remove and can_reject
             await pipeline.run(
-                raw, envelope, pass_on, can_hold=can_hold, can_reject=can_reject, is_whole=whole
+                raw,
+                envelope,
+                pass_on,
+                can_hold=can_hold,
+                can_reject=can_reject,
+                is_whole=whole,
+                to_keep=lambda: self._traced(raw, envelope),
             )
-        if self._clients.stopping:
-            self._transport.close()
 
     async def _own_copies(self, scan: Scan, envelope: Envelope) -> Split | None:
         if not self._relay:
             return None
-        raw = with_trace(scan.raw, envelope, self._clients.settings.hostname)
+        raw = self._traced(scan.raw, envelope, sealed=True)
         with closing(self._relay.delivery(envelope, {})) as delivery:
             return await send_own_copies(scan, raw, delivery, self._clients.pipeline.receipts, self._is_open)
+
+    def _traced(self, raw: bytes, envelope: Envelope, *, sealed: bool = False) -> bytes:
+        """With what the mail server would have added, for mail that leaves by the relay."""
+        hostname = self._clients.settings.hostname
+        return edit_headers(raw, (), [*self._notes(raw), received(raw, envelope, hostname, sealed=sealed)])
+
+    def _notes(self, raw: bytes) -> list[tuple[str, str]]:
+        return note_of_absence(raw) if self._session.adds_headers_later else []
 
     def _edits(self, message: wire.Message, scan: Scan, copies: Split) -> bytes:
         if scan.rejected:
@@ -146,12 +206,12 @@ class Milter(asyncio.Protocol, Client):
             reported_to = scan.report.recipients if scan.report and can_remove else ()
             return wire.delete_recipients(message, reported_to) + wire.ACCEPT
         gone = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held + copies.served])
-        return (
-            gone + self._session.header_edits(message, scan.stamp(scan.for_all(copies.shared))) + wire.ACCEPT
-        )
+        stamp = scan.stamp(scan.for_all(copies.shared))
+        stamp = stamp._replace(add=stamp.add + self._notes(scan.raw))
+        return gone + self._session.header_edits(message, stamp) + wire.ACCEPT
 
     def _is_open(self) -> bool:
-        return not self._transport.is_closing()
+        return not (self._transport.is_closing() or self._is_turned_away)
 
     def _answer(self, answer: bytes) -> bool:
         if is_open := self._is_open():

@@ -1,6 +1,6 @@
-"""The `Received` header of a copy that the milter sends, in place of the one that it is not shown.
+"""The `Received` header of mail that the milter holds or copies, in place of the one that it is not shown.
 
-It also carries a seal, by which the milter knows that copy again if the relay is filtered too.
+A copy's also carries a seal, by which the milter knows it again if the relay is filtered too.
 """
 
 import hmac
@@ -10,7 +10,7 @@ import time
 from email.utils import formatdate
 
 from spamd.mail.envelope import Envelope
-from spamd.mail.headers import edit_headers, header_end
+from spamd.mail.headers import header_end
 
 SEAL_SECONDS = 120  # it holds once or twice this long, so that no recipient can use it later
 
@@ -20,18 +20,19 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9.:_\[\]-]")
 _NEAR_THE_TOP = 8192
 
 
-def with_trace(raw: bytes, envelope: Envelope, hostname: str) -> bytes:
+def received(raw: bytes, envelope: Envelope, hostname: str, *, sealed: bool = False) -> tuple[str, str]:
     """RFC 5321, 4.4. It names no recipient."""
     helo, client, queue_id = (
         _NOT_IN_A_NAME.sub("_", text) for text in (envelope.helo, envelope.client, envelope.queue_id)
     )
     literal = f" (unknown [{'IPv6:' * (':' in client)}{client}])" if client else ""
+    seal = f", copy {_seal(raw, envelope, time.time())}" if sealed else ""
     lines = (
         f"from {helo or 'unknown'}{literal}",
-        f"by {hostname} (spamd, copy {_seal(raw, envelope, time.time())})",
+        f"by {hostname} (spamd{seal})",
         f"with ESMTP{queue_id and f' id {queue_id}'}; {formatdate(localtime=True)}",
     )
-    return edit_headers(raw, (), [("Received", "\n\t".join(lines))])
+    return "Received", "\n\t".join(lines)
 
 
 def is_sealed(raw: bytes, envelope: Envelope) -> bool:

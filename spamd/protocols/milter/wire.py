@@ -4,6 +4,7 @@ A packet is a 4-byte length, a command byte and data. The filter asks not to be 
 the end of a message, which leaves one round trip for each. What the peer got wrong raises `WireError`.
 """
 
+import pickle
 import re
 import struct
 from collections import Counter
@@ -61,6 +62,10 @@ def refuse(reply: str) -> bytes:
     return packet(b"y", reply.replace("%", "%%").encode() + b"\0")
 
 
+TRY_LATER = refuse("421 4.3.2 The filter cannot serve this session, try again later")
+WAIT_AT_EVERY_STEP = packet(b"O", struct.pack("!III", 2, 0, 0))  # options that any version can take
+
+
 class Message(NamedTuple):
     envelope: Envelope
     content: Spool
@@ -84,11 +89,12 @@ class MilterSession:
         self._new_spool = new_spool
         self._most_recipients = most_recipients
         self._buffer = b""
-        self._negotiated = self._had_message = False
+        self.negotiated = self._had_message = False
         self._answered: frozenset[int] = frozenset()  # the steps at which the mail server waits for us
         self._space = b" "  # what the mail server takes from after a header's colon, and adds to ours
         self._client = self._helo = ""
         self._has_no_client = False
+        self.adds_headers_later = False  # as Sendmail does, with a missing Date or Message-Id
         self._forget_message()
 
     def _forget_message(self) -> None:
@@ -104,7 +110,17 @@ class MilterSession:
     @property
     def mid_message(self) -> bool:
         """Before the first message too: Postfix connects when its own client does, who has one to send."""
-        return self._content is not None or bool(self._buffer) or (self._negotiated and not self._had_message)
+        return self._content is not None or bool(self._buffer) or (self.negotiated and not self._had_message)
+
+    def state(self) -> bytes | None:
+        """For another worker to go on from. None while a part of the message is in a file."""
+        if self._content and self._content.large:
+            return None
+        settings = ("_new_spool", "_most_recipients")
+        return pickle.dumps({name: value for name, value in vars(self).items() if name not in settings})
+
+    def resume(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def abort(self) -> None:
         if self._content:
@@ -119,7 +135,7 @@ class MilterSession:
         while position + 5 <= size:
             length, command = _read_prefix(data, position)
             start, end = position + 5, position + 4 + length
-            if not 0 < length <= LARGEST_PACKET or not (self._negotiated or command == OPTIONS):
+            if not 0 < length <= LARGEST_PACKET or not (self.negotiated or command == OPTIONS):
                 raise WireError("this is not the milter protocol")
             if end > size:
                 break
@@ -132,6 +148,8 @@ class MilterSession:
                     self._mail_macros = data[start + 1 : end]
                 elif length > 1 and data[start] == END_OF_MESSAGE:
                     self._end_macros = data[start + 1 : end]
+                elif length > 1 and data[start] == CONNECT:  # only Postfix gives its name
+                    self.adds_headers_later = not _macro(data[start + 1 : end], b"v")[:1].isalpha()
                 continue
             else:
                 if headers:
@@ -180,7 +198,7 @@ class MilterSession:
         if len(data) < 12:
             raise WireError("the milter options are cut short")
         version, actions, steps = struct.unpack_from("!III", data)
-        self._negotiated = True
+        self.negotiated = True
         self.actions = actions & ACTIONS
         self._answered = frozenset(command for command, bit in NO_REPLY.items() if not steps & bit)
         self._space = b"" if steps & LEADING_SPACE else b" "

@@ -15,7 +15,7 @@ from spamd import SpamdError
 from spamd.config import Settings
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.text import printable
-from spamd.protocols.relay import maildir
+from spamd.protocols.relay import errands, maildir
 from spamd.protocols.relay.client import Broken, SmtpClient
 from spamd.protocols.smtp.wire import (
     Reply,
@@ -30,7 +30,7 @@ REUSE_SECONDS = 60  # and a busy one keeps that process from seeing `postfix rel
 
 OK = Reply(250, "2.0.0 Ok")
 NOT_SENT = Reply(451, "4.5.3 Not sent, because the next hop refused another recipient")
-CALLED_OFF = Reply(451, "4.4.2 Not sent, because the client has left")
+CALLED_OFF = Reply(451, "4.4.2 Not sent, because the connection is closing")
 
 log = logging.getLogger("spamd")
 
@@ -289,8 +289,8 @@ def session(settings: Settings) -> Iterator[Callable[[Envelope, bytes], None]]:
 
     def deliver(envelope: Envelope, raw: bytes) -> None:
         nonlocal hung
-        if hung:
-            raise RelayError(hung)
+        if hung or errands.stopping:
+            raise RelayError(hung or "spamd is stopping, or reloading")
         started = monotonic()
         try:
             runner.run(_send_by(relay, envelope, raw))
@@ -298,7 +298,7 @@ def session(settings: Settings) -> Iterator[Callable[[Envelope, bytes], None]]:
             hung = str(error) if monotonic() - started >= settings.limits.relay_seconds else None
             raise
 
-    with asyncio.Runner() as runner:
+    with errands.errand(), asyncio.Runner() as runner:
         try:
             yield deliver
         finally:

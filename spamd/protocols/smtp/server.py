@@ -14,7 +14,7 @@ from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.text import printable
 from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
-from spamd.protocols.relay.delivery import OK, Delivery, Relay
+from spamd.protocols.relay.delivery import CALLED_OFF, OK, Delivery, Relay
 from spamd.protocols.smtp import proxy, wire
 from spamd.protocols.smtp.connection import BLOCK, LONGEST_COMMAND, Connection
 from spamd.protocols.smtp.wire import Reply
@@ -39,7 +39,7 @@ class SmtpProxy(Connection, Client):
         super().__init__(self, hostname=hostname, ident="ESMTP spamd", enable_SMTPUTF8=True, loop=loop)
         self._clients = clients
         self._relay = relay
-        self._greeted = False
+        self._greeted = self._had_its_last = False
         self._unsent = b""
         self._xforward: dict[str, str] = {}
         self._delivery: Delivery | None = None
@@ -135,7 +135,7 @@ class SmtpProxy(Connection, Client):
             return self._reply(Reply(503, f"5.5.1 Send {self.hello} first"))
         if self._delivery:
             return self._reply(Reply(503, "5.5.1 MAIL was already given"))
-        if self._clients.stopping:
+        if self._had_its_last:
             return self.hang_up()
         sender, parameters = wire.parse_path(argument or "", "FROM:")
         if wire.declared_size(parameters) > self._clients.limits.message_bytes:
@@ -156,7 +156,7 @@ class SmtpProxy(Connection, Client):
         recipient = Recipient(*wire.parse_path(argument or "", "TO:"))
         if not recipient.address:
             raise WireError("expected TO:<address>")
-        if len(self._recipients) >= self._clients.limits.recipients:
+        if len(self._recipients) >= self._most_recipients():
             return self._reply(TOO_MANY)
         self.waiting = True
         reply = await self._delivery.add(recipient)
@@ -177,12 +177,15 @@ class SmtpProxy(Connection, Client):
             await self._answer_data(self._delivery, spool)
         finally:
             spool.discard()
+            self._had_its_last = self._clients.stopping
             self._end_transaction()
         return None
 
     async def smtp_RSET(self, argument: str | None) -> None:
+        if self._had_its_last:  # Postfix tries a kept connection with RSET, and then makes a new one at once
+            return self.hang_up()
         self._end_transaction()
-        self._reply(OK, may_wait=True)
+        return self._reply(OK, may_wait=True)
 
     async def smtp_QUIT(self, argument: str | None) -> None:
         self._reply(Reply(221, "2.0.0 Bye"))
@@ -211,9 +214,11 @@ class SmtpProxy(Connection, Client):
         self.waiting = True
         failure = OUR_FAULT
         try:
-            async with self._clients.room_for(spool):
+            async with self._clients.rooms.enter(self.hello, spool):
                 if spool.too_large:
                     failure = TOO_LARGE
+                elif self._clients.out_of_time:
+                    failure = CALLED_OFF
                 elif self.transport:
                     raw = wire.decode_data(spool.take())
                     if spool.failed:
@@ -231,11 +236,15 @@ class SmtpProxy(Connection, Client):
         self._replies_owed -= 1
         self.waiting = self._replies_owed > 0
 
+    def _most_recipients(self) -> int:
+        """An LMTP server may take a message for some only, and SMTP could only have it repeated for all."""
+        return 1 if self._relay.hop.scheme == "lmtp" else self._clients.limits.recipients
+
     def _replies_after_data(self) -> int:
         return 1
 
     async def _filter(self, delivery: Delivery, envelope: Envelope, raw: bytes) -> None:
-        self._answer(await proxy.pass_on_one_copy(self._clients.pipeline, delivery, envelope, raw))
+        self._answer(await proxy.pass_on_one_copy(self._clients, delivery, envelope, raw))
 
 
 class LmtpProxy(SmtpProxy):
@@ -243,8 +252,11 @@ class LmtpProxy(SmtpProxy):
     verbs = ("LHLO", *SmtpProxy.verbs[2:])
     smtp_LHLO = SmtpProxy.smtp_EHLO
 
+    def _most_recipients(self) -> int:
+        return self._clients.limits.recipients
+
     def _replies_after_data(self) -> int:
         return len(self._recipients)
 
     async def _filter(self, delivery: Delivery, envelope: Envelope, raw: bytes) -> None:
-        await proxy.pass_on_a_copy_each(self._clients.pipeline, delivery, envelope, raw, self._answer)
+        await proxy.pass_on_a_copy_each(self._clients, delivery, envelope, raw, self._answer)

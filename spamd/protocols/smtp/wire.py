@@ -23,8 +23,14 @@ _BRACKETED = rf"<((?>(?:{_QUOTED}|[^>]|{_INNER_BRACKET})*))>"
 _BARE = r"([^<\s]\S*+)"
 _PATH = re.compile(rf"\s*+(?:{_BRACKETED}|{_BARE})\s*+(.*)")
 _REPLY_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])([^\n]*?))?\r?\n")
-_EXTENSION_OF = {"BODY": "8BITMIME", "RET": "DSN", "ENVID": "DSN", "NOTIFY": "DSN", "ORCPT": "DSN"} | {
-    name: name for name in ("SIZE", "SMTPUTF8", "AUTH")
+# The other parameters, such as SIZE and REQUIRETLS, have the name of their extension.
+_EXTENSION_OF = dict.fromkeys(("RET", "ENVID", "NOTIFY", "ORCPT"), "DSN") | {
+    "BODY": "8BITMIME",
+    "BY": "DELIVERBY",
+    "HOLDFOR": "FUTURERELEASE",
+    "HOLDUNTIL": "FUTURERELEASE",
+    "SOLICIT": "NO-SOLICITING",
+    "XVERP": "VERP",
 }
 
 
@@ -117,11 +123,14 @@ def parse_path(argument: str, keyword: str) -> tuple[str, str]:
 
 
 def path_command(verb: str, address: str, parameters: str, offered: Collection[str]) -> str:
-    """`MAIL FROM` or `RCPT TO`, without the parameters of extensions that the server does not offer."""
+    """`MAIL FROM` or `RCPT TO`, without the parameters of extensions that the server does not offer.
+
+    It would refuse them for good (RFC 5321, 4.1.1.11), and the mail has reached the site already.
+    """
     command = f"{verb}:<{address}>"
     for parameter in parameters.split() if offered else ():
-        extension = _EXTENSION_OF.get(parameter.partition("=")[0].upper())
-        if extension is None or extension in offered:
+        keyword = parameter.partition("=")[0].upper()
+        if _EXTENSION_OF.get(keyword, keyword) in offered:
             command += f" {parameter}"
     return command
 

@@ -43,7 +43,8 @@ class Spamc(asyncio.Protocol, Client):
 
     @property
     def mid_message(self) -> bool:
-        return self._reader.started and (self._reading or self.waiting or self._closed is not None)
+        """From the start: a client comes with a message, which passes unfiltered if it is cut off."""
+        return self._reading or self.waiting or self._closed is not None
 
     def data_received(self, data: bytes) -> None:
         if self._reading:
@@ -75,7 +76,7 @@ class Spamc(asyncio.Protocol, Client):
             self._clients.start(self._respond(request))
 
     async def _respond(self, request: Request) -> None:
-        async with self._clients.room_for(request.content):
+        async with self._clients.rooms.enter("spamc", request.content):
             try:
                 self._answer(await (self._tell if request.verb == "TELL" else self._judge)(request))
             except Exception as error:
