@@ -6,6 +6,7 @@ import time
 import pytest
 from sqlalchemy import insert
 
+from spamd import StoreError
 from spamd.admin import erase, history, preferences
 from spamd.admin.links import Keys, Visitor, link_for
 from spamd.admin.mentions import Person
@@ -18,7 +19,7 @@ from spamd.mail.envelope import Envelope, Recipient
 from spamd.quarantine.hold import fetch, hold
 from spamd.store import decision_words, decisions, erasure, leases, tables
 from tests.daemon.test_spool import Hook
-from tests.store.databases import sql
+from tests.store.databases import connect, sql
 from tests.store.rows import everything
 from tests.support import evidence_of, letter, mail, near_copy
 from tests.traces import traces
@@ -210,3 +211,14 @@ def test_an_interrupted_erasure_is_finished_by_the_next(site, spamd, monkeypatch
         erase.erase(spamd.node, Person(LEAVER, spamd.node.mailboxes), rebuild)
     assert "interrupted" in site.run("erase", LEAVER, "--yes")
     assert traces(site, *TEXTS) == set() and sql(site, "SELECT * FROM leases") == []
+
+
+def test_it_is_not_called_done_while_a_reader_keeps_the_old_rows_on_disk(site, make_filter, monkeypatch):
+    monkeypatch.setattr("spamd.store.database.PATIENCE_SECONDS", 0.2)
+    spamd = make_filter()
+    spamd.mark("spam", private(1), LEAVER)
+    with connect(site) as reader, pytest.raises(StoreError, match="a long read"):
+        reader.execute("BEGIN"), reader.execute("SELECT * FROM labels").fetchall()
+        erase.erase(spamd.node, Person(LEAVER, spamd.node.mailboxes), rebuild)
+    site.run("erase", LEAVER, "--yes")
+    assert traces(site, *TEXTS) == set()
