@@ -15,14 +15,12 @@ from spamd.mailboxes import one_user
 from spamd.site import Site
 
 _LISTED = 20
-_TITLES = {
-    "labels": "labels",
-    "decisions": "lines of history",
-    "held": "held messages, which are not delivered first",
+_LOSSES = {"labels": " (the site's model forgets them too)", "held": " (deleted, and not delivered)"}
+_TITLES = {  # of the tables whose names say too little
+    "decisions": "history",
+    "held": "held mail",
     "fates": "records of what became of held mail",
     "list_entries": "list entries",
-    "thresholds": "thresholds",
-    "correspondents": "facts about correspondents",
     "unreported": "samples of unreported mail",
     "outgoing_spam": "records of outgoing spam",
 }
@@ -80,12 +78,12 @@ def _who(site: Site, person: Person, kept: Kept) -> Iterator[str]:
 
 def _going(kept: Kept) -> Iterator[str]:
     for table, number in kept.rows.items():
-        yield f"{number:>7,}  {_TITLES.get(table, table)}"
+        yield f"Their {_TITLES.get(table, table)}: {number:,}{_LOSSES.get(table, '')}"
     for table, changes in kept.rewrites.items():
         if changes:
-            yield f"{len(changes):>7,}  mentions in other people's {_TITLES.get(table, table)}"
+            yield f"Mentions in other people's {_TITLES.get(table, table)}: {len(changes):,}"
     if kept.allowed:
-        yield f"{len(kept.allowed):>7,}  entries on other people's allow lists"
+        yield f"Entries on other people's allow lists: {len(kept.allowed):,}"
     if kept.is_unfinished:
         yield "What an interrupted erasure has left in the files"
 
@@ -114,7 +112,7 @@ def _staying(site: Site, kept: Kept) -> Iterator[str]:
     number, newest = kept.shared_decisions
     if newest:
         due = show_time(newest + settings.history.days * DAY)
-        yield f"The subjects of mail that others got too, in their history ({number:,}): until {due}."
+        yield f"The subjects of mail that they got too, in others' history ({number:,}): until {due}."
     if kept.has_work and not site.database.is_sqlite:
         yield "Deleted rows in PostgreSQL's own files and log: until it reuses the room."
     for path in erasing.other_copies(site) if kept.has_work else ():

@@ -90,7 +90,7 @@ def test_nothing_of_theirs_is_left_in_any_file_and_others_lose_nothing(site, fil
     link = link_for(node, Visitor(LEAVER)).split("/")[-2]
 
     said = site.run("erase", "Quentin+x", "--yes")
-    assert "30  labels" in said and "1,201  lines of history" in said
+    assert "labels: 30" in said and "history: 1,201" in said
     assert traces(site, *TEXTS) == set()
     assert Keys(node).by_link(link) is None
     after = everything(node.database)
@@ -119,7 +119,7 @@ def test_their_address_leaves_other_peoples_rows_whose_reports_still_work(site, 
     decisions.add(node.database, [*rows, decision(mailbox=CAROL, recipient="quentin+b@example.com")])
 
     said = site.run("erase", LEAVER, "--yes")
-    assert "3  mentions in other people's labels" in said and "in others' labels (1)" in said
+    assert "other people's labels: 3" in said and "in others' labels (1)" in said
     assert traces(site, *TEXTS) == set()
     assert filtering.says(mail(near_copy(letter(2))), CAROL) == ("spam", "near-copy")
     assert filtering.says(mail(near_copy(letter(3))), "dave") == ("spam", "near-copy")
@@ -169,7 +169,7 @@ def test_it_asks_first_and_a_mistyped_name_erases_nothing(site, spamd):
     for answer in (b"n\n", b""):
         refused = site.attempt("erase", LEAVER, stdin=answer)
         assert (
-            refused.returncode and "1  labels" in refused.stdout and "nothing was changed" in refused.stderr
+            refused.returncode and "labels: 1" in refused.stdout and "nothing was changed" in refused.stderr
         )
     for name in ("", " ", "<>", f"{LEAVER},{CAROL}"):
         assert site.attempt("erase", name, "--yes").returncode

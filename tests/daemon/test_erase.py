@@ -17,7 +17,7 @@ def test_every_node_forgets_them_while_mail_flows(site, second_node):
         second_node.send(mail(letter(3), "Zebrafish", BLOCKED, LEAVER), "Quentin+x@example.com")
         site.send(mail(letter(4), "number 99999: Zebrafish", to=LEAVER), LEAVER)
         done = site.attempt("erase", LEAVER, "--yes")
-    assert (done.returncode, done.stderr) == (0, "") and "1  held" in done.stdout
+    assert (done.returncode, done.stderr) == (0, "") and "held mail: 1" in done.stdout
     assert traces(site, "quentin", "zebrafish") == set()
     wait_until(lambda: not traces(second_node, "quentin", "zebrafish"))
     assert not load.lost() and not load.refusals
