@@ -25,7 +25,7 @@ from spamd.store.decision_words import Choices, Keys
 QUERY_CHARS = 1000
 SHORTEST_PART = 4  # bytes; a shorter term must be a whole word, or "ups" would find every "groups"
 
-_PARTS_ASKED = 6  # of one term: more would hardly narrow the search
+_PARTS_ASKED = 10  # of one term: more would hardly narrow the search
 _WITHOUT_SPACES = "\u0e00"  # from here on lie the scripts that do not part their words
 _WORD = re.compile(r"[^\W_]+")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
@@ -33,7 +33,7 @@ _TOKEN = re.compile(r'[^\s<>()\[\],;"“”„«»]+')
 _DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b")
 # The names that a header or a log line gives its values.
 _LABEL = re.compile(r"(?<![^\s<\[])(?:from|to|cc|subject|message-id|return-path|client|helo|mailto|ipv6)[:=]")
-_NAME_BEFORE_ADDRESS = re.compile(r'(?<!\S)(?:"[^"]*+"\s*+|[^\s@<>"\[]++\s*+)++(?=(?:<|\[mailto:)[^<>]*@)')
+_NAME_BEFORE_ADDRESS = re.compile(r'(?<!\S)(?>(?:"[^"]*+"\s*+|[^\s@<>"\[]++\s*+)+)(?=(?:<|\[mailto:)[^<>]*@)')
 
 
 class Term(NamedTuple):

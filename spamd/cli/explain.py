@@ -12,11 +12,12 @@ from spamd.admin.past import as_it_was
 from spamd.checks.recall import recall_one
 from spamd.cli.context import current_site, open_site, print_table, show_time, user_option
 from spamd.judging import explanation
+from spamd.judging.factors import Factor
 from spamd.judging.grounds import in_words
-from spamd.judging.weighed import Weighed
 from spamd.mail.text import printable
 from spamd.records import Decision
 from spamd.sources.files import read_one
+from spamd.sources.given import with_headers
 
 _ID = re.compile(r"(?:.*[\s;])?id=([^\s;]*)[\s;]*|([0-9a-f]{16})", re.DOTALL)
 
@@ -25,7 +26,7 @@ _ID = re.compile(r"(?:.*[\s;])?id=([^\s;]*)[\s;]*|([0-9a-f]{16})", re.DOTALL)
 @user_option
 @click.argument("message", metavar="FILE|id=ID")
 def explain(user: str, message: str) -> None:
-    """Show the rule, signals, words and neighbours behind a verdict.
+    """Show the rule, signals, links, headers and words behind a verdict.
 
     A FILE is judged now; - is standard input. id=ID shows a past verdict as it was made. The id is in the
     X-Spamd-Verdict header, the log and `spamd history`.
@@ -54,7 +55,7 @@ def _explain_past(scan_id: str, user: str) -> None:
         _show_verdict(
             decision.verdict, decision.probability, decision.reason, past.sentences, past.thresholds
         )
-        _show_signals(past.signals)
+        _show_factors(history.factors_of(decision))
 
 
 def _show_message(decision: Decision) -> None:
@@ -73,19 +74,24 @@ def _show_message(decision: Decision) -> None:
 
 
 def _explain_file(file: str, user: str) -> None:
-    raw = read_one(file, "explain takes one; see `spamd check`", any_text=True)
+    raw = with_headers(read_one(file, "explain takes one; see `spamd check`", any_text=True))
     site = current_site()
     mailbox = site.mailboxes.name(user)
-    why = explanation.explain(site, recall_one(site, raw, mailbox), mailbox)
+    why = explanation.explain(site, recall_one(site, raw, mailbox), mailbox, address=user)
     verdict = why.verdict
     _show_verdict(
         verdict.category, verdict.probability, verdict.reason, in_words(verdict), verdict.thresholds
     )
-    _show_signals(why.signals)
+    if not why.words_count:
+        click.echo("Its words do not count until the model is ready.")
+    _show_factors(why.factors)
     if words := why.telling_words(15):
         click.echo()
-        rows = ((one.spelling, f"{one.spamminess:.4f}", f"{one.spam:g}", f"{one.ham:g}") for one in words)
-        print_table(("Word", "Spamminess", "In spam", "In ham"), rows)
+        rows = (
+            (one.spelling, f"{one.weight:+.2f}", f"{one.spamminess:.4f}", f"{one.spam:g}", f"{one.ham:g}")
+            for one in words
+        )
+        print_table(("Word", "Weight", "Spamminess", "In spam", "In ham"), rows)
     if why.neighbours:
         click.echo()
         near = (
@@ -105,8 +111,11 @@ def _show_verdict(
         click.echo(f"Quarantine starts at {thresholds[0]} and spam at {thresholds[1]}.")
 
 
-def _show_signals(signals: Sequence[Weighed]) -> None:
-    if signals:
+def _show_factors(factors: Sequence[Factor]) -> None:
+    rows = []
+    for one in factors:
+        rows.append((one.name, f"{one.weight:+.1f}" if one.weight else "", one.detail))
+        rows += [("", "", f"  {clue.weight:+.1f} {clue.text}") for clue in one.clues]
+    if rows:
         click.echo()
-        facts = ((one.name, f"{one.weight:+.1f}" if one.weight else "", one.detail) for one in signals)
-        print_table(("Signal", "Weight", "Meaning"), facts, width=250)
+        print_table(("Factor", "Weight", "Meaning"), rows, width=250)

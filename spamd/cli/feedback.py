@@ -19,6 +19,7 @@ from spamd.cli.context import (
 )
 from spamd.cli.retrain import rebuild
 from spamd.learning import labels
+from spamd.learning.outlook import OUTRANKING, Reported, in_words, outlook
 from spamd.records import SITE, Selection, Source
 from spamd.site import Site
 from spamd.sources.files import find_all, read_one
@@ -28,6 +29,8 @@ _TIME = "A date, a time, or how long ago: 2027-01-31, '2027-01-31 14:00', 3h, 2d
 
 def selection_options(command: Any) -> Any:
     for option in (
+        click.option("--disputed", is_flag=True, help="Reports against a model that was 99% sure."),
+        click.option("--label", type=click.Choice(["spam", "ham"], case_sensitive=False)),
         click.option(
             "--source", type=click.Choice([source.value for source in Source], case_sensitive=False)
         ),
@@ -39,9 +42,15 @@ def selection_options(command: Any) -> Any:
     return command
 
 
-def _selection(site: Site, user: str | None, for_site: bool, **others: Any) -> Selection:
+def _selection(
+    site: Site, user: str | None, for_site: bool, label: str | None, disputed: bool, **others: Any
+) -> Selection:
     user = whose(user, for_site, exists=True)
-    return Selection(mailbox=None if user is None else site.mailboxes.name(user), **others)
+    mailbox, spam = (
+        None if user is None else site.mailboxes.name(user),
+        None if label is None else label == "spam",
+    )
+    return Selection(mailbox, spam=spam, disputed=disputed or None, **others)
 
 
 @click.command()
@@ -56,11 +65,15 @@ def mark(label: str, user: str | None, for_site: bool, file: str) -> None:
     user = whose(user, for_site) or SITE
     raw = read_one(file, f"mark takes one; see `spamd train --{label}`")
     site = open_site()
-    is_new, attached = labels.report(site, raw, user, spam=label == "spam", source=Source.MARK)
-    whom = show_owner(site.mailboxes.name(user))
-    click.echo(f"{'Learned' if is_new else 'Already known'} as {label}, for {whom}.")
-    for one in attached:
+    mailbox, spam = site.mailboxes.name(user), label == "spam"
+    learned = labels.report(site, raw, user, spam=spam, source=Source.MARK)
+    click.echo(f"{'Learned' if learned.is_new else 'Already known'} as {label}, for {show_owner(mailbox)}.")
+    for one in learned.attached:
         click.echo(f"  Attached, and learned in its place: {one.sender}: {one.subject}")
+    if site.refresh():
+        similar = outlook(site, [Reported(one, mailbox, spam, user) for one in learned.messages])
+        if similar in OUTRANKING:
+            click.echo(in_words(similar, spam))
 
 
 @click.command()
@@ -111,12 +124,28 @@ def list_feedback(limit: int, as_json: bool, **options: Any) -> None:
             "user": label.mailbox if as_json else label.mailbox or "(site)",
             "label": "spam" if label.spam else "ham",
             "source": label.source,
+            "disputed": label.disputed if as_json else "yes" * label.disputed,
             "sender": "" if label.source == Source.SETTLED else label.sender,
             "subject": label.subject,
         }
         for label in found
     ]
     print_rows(rows, as_json, "No labels.")
+
+
+@feedback.command()
+@click.option("--since", type=Moment(), help=_TIME)
+@click.option("--limit", type=click.IntRange(1, 2**62), default=20, show_default=True)
+@json_option
+def dissenters(since: float | None, limit: int, as_json: bool) -> None:
+    """List who most often contradicts the site.
+
+    A report is disputed if the site's model was 99% sure of the opposite. See them with
+    `spamd feedback list --user USER --disputed`; `spamd forget` takes the same options.
+    """
+    found = labels.dissenters(open_site(), Selection(since=since), limit)
+    rows = [{"user": one.mailbox, "disputed": one.disputed, "reports": one.reports} for one in found]
+    print_rows(rows, as_json, "No report is disputed.")
 
 
 def _labels(number: int) -> str:

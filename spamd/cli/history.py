@@ -4,11 +4,22 @@ import json
 
 import click
 
-from spamd.admin.history import search
+from spamd.admin.history import FATES, Found, search
 from spamd.cli.context import json_option, open_site, print_table, show_time
 from spamd.mailboxes import one_user
+from spamd.records import Actor
 
-_SHOWN = ("sender", "subject", "message_id", "queue_id", "verdict", "probability", "reason", "action")
+_SHOWN = (
+    "sender",
+    "sender_name",
+    "subject",
+    "message_id",
+    "queue_id",
+    "verdict",
+    "probability",
+    "reason",
+    "action",
+)
 
 
 @click.command()
@@ -17,14 +28,16 @@ _SHOWN = ("sender", "subject", "message_id", "queue_id", "verdict", "probability
 @click.option("--limit", type=click.IntRange(1, 10**6), default=50, show_default=True)
 @json_option
 def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool) -> None:
-    """Find what became of a message. Shows verdicts as they were made, newest first.
+    """Find what became of a message. Shows each recipient's verdict and fate, newest first.
 
-    Each of WORDS must occur, in any case, in the recipient, sender, subject, Message-ID, queue id or
-    decision id.
+    Each of WORDS must occur, in any case: a name, an address or alias, the envelope's sender, the client,
+    a Message-ID, a queue id or a decision id, or a part of a domain or of the subject.
 
     \b
       spamd history bob@example.com invoice
       spamd history --user bob@example.com acme.example
+      spamd history 'From: Ann Lee <ann@acme.example>'
+      spamd history 192.0.2.7
       spamd history '<20270102.4711@acme.example>'
       spamd history 4Xk2Lp0QzWz9s
       spamd history id=5f0c2a9be1d47733      (from the X-Spamd-Verdict header)
@@ -33,34 +46,45 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
     mailbox = None if user is None else site.mailboxes.name(one_user(user))
     found = search(site, " ".join(words), mailbox, limit)
     if as_json:
-        rows = [
-            {
-                "id": decision.scan_id,
-                "time": show_time(decision.created, as_json),
-                "user": decision.mailbox,
-                **{name: getattr(decision, name) for name in _SHOWN},
-                "held_id": held_id,
-            }
-            for _, decision, held_id in found
-        ]
-        click.echo(json.dumps(rows, indent=1))
+        click.echo(json.dumps([*map(_as_json, found)], indent=1))
     elif found:
-        print_table(
-            ("Time", "User", "Verdict", "Probability", "Reason", "Action", "Queue id", "Sender", "Subject"),
-            (
-                (
-                    show_time(made.created),
-                    made.mailbox or "-",
-                    made.verdict,
-                    f"{made.probability:.4f}",
-                    made.reason,
-                    f"held as {held_id}" if held_id else made.action,
-                    made.queue_id or "-",
-                    made.sender,
-                    made.subject,
-                )
-                for _, made, held_id in found
-            ),
+        headings = (
+            "Time",
+            "User",
+            "Verdict",
+            "Probability",
+            "Reason",
+            "Fate",
+            "Id",
+            "Queue id",
+            "Sender",
+            "Subject",
         )
+        print_table(headings, map(_as_row, found))
     else:
         click.echo(f"Nothing found. Decisions are kept for {site.settings.history.days:g} days.")
+
+
+def _as_json(found: Found) -> dict[str, object]:
+    made = found.decision
+    times = {"time": show_time(made.created, True), "fate_time": show_time(found.since, True)}
+    return found.facts() | times | {"user": made.mailbox} | {name: getattr(made, name) for name in _SHOWN}
+
+
+def _as_row(found: Found) -> tuple[str, ...]:
+    made = found.decision
+    user = f"{made.mailbox or '-'}{made.recipient and f' (as {made.recipient})'}"
+    sender = f"{made.sender_name[:30]} <{made.sender}>" if made.sender_name else made.sender
+    judged = made.verdict, f"{made.probability:.4f}", made.reason
+    ids = made.scan_id, made.queue_id or "-"
+    return show_time(made.created), user, *judged, _fate(found), *ids, sender, made.subject
+
+
+def _fate(found: Found) -> str:
+    if found.held_id:
+        return f"held as {found.held_id}"
+    by = f" by {found.actor}" if found.actor not in (None, Actor.EXPIRY) else ""
+    when = f", {show_time(found.since)}" if found.actor else ""
+    return (
+        f"{FATES[found.fate].lower()}{by}{when}{f'; hidden as {found.stored_id}' if found.stored_id else ''}"
+    )

@@ -60,6 +60,9 @@ class Classifier:
     def read(self, vector: Vector) -> Reading:
         return logistic.read(vector, self._table.take(vector.ids, axis=0), self.totals, self._trust)
 
+    def shares(self, reading: Reading) -> logistic.Floats:
+        return logistic.shares(reading, self.totals, self._trust)
+
     def score(self, log_odds: float, nearest: list[Neighbour]) -> float:
         """Joins a reading's log-odds with the vote of its neighbours, which fades out at the band's ends."""
         if nearest:

@@ -72,7 +72,7 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
     ham_with, spam_with, weights = rows.T.copy()
     log_odds = feature_log_odds(ham_with, spam_with, totals)
     seen = ham_with + spam_with
-    is_counted = seen <= EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
+    is_counted = _is_counted(seen, totals)
     log_odds *= is_counted
     telling = np.abs(log_odds)
     rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY
@@ -95,6 +95,23 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
     opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(telling_sizes)
     score = float(sums[3].dot(scales)) + float((trust + FIRST_TRUST).ravel().dot(opinions.ravel()))
     return Reading(vector, rows, sizes, strengths, scales, opinions, score)
+
+
+def shares(reading: Reading, totals: Totals, trust: Floats) -> Floats:
+    """What each feature adds to the log-odds of `read`: by its weight, and through its family's opinion."""
+    ham_with, spam_with, weights = reading.rows.T
+    seen = ham_with + spam_with
+    is_counted = _is_counted(seen, totals)
+    log_odds = feature_log_odds(ham_with, spam_with, totals) * is_counted
+    families = np.arange(len(FAMILIES)).repeat(reading.family_sizes)
+    telling_sizes = np.bincount(families[is_counted], minlength=len(FAMILIES))
+    worth = ((trust + FIRST_TRUST) * _MEAN_BY_SIZE.take(telling_sizes))[:, families]
+    opinions = np.array([log_odds, log_odds * np.abs(log_odds), seen == 0])
+    return reading.inputs() * weights + (worth * opinions).sum(axis=0)
+
+
+def _is_counted(seen: Floats, totals: Totals) -> NDArray[np.bool_]:
+    return seen <= EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
 
 
 def error(log_odds: float, spam: bool) -> float:

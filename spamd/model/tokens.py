@@ -118,6 +118,15 @@ class Vector:
 
 def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
+    ids = _ids(_hash(subject, text, fields, markup)[0])
+    ids.sort()
+    return Vector(ids)
+
+
+def _hash(
+    subject: str, text: str, fields: Sequence[str], markup: str
+) -> tuple[Hashes, NDArray[np.intp], Ids]:
+    """Also the offset and hash of every word, in all four."""
     if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):  # or a value could pose as another field
         lines = _LINE.join([field.replace(_LINE, " ") for field in fields])
     sums, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
@@ -130,16 +139,47 @@ def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), mar
     grams *= INVERSES[: len(grams)]
     keyed = _keyed_by_line(words[in_text:in_fields])
     text_pairs = pairs[: max(in_text - 1, 0)]
-    hashes = Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:])
+    return Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:]), starts, words
 
+
+def _ids(hashes: Hashes) -> Ids:
     runs = [run for family in FAMILIES for run in family.choose(hashes)]
     sizes = np.fromiter(map(len, runs), np.intp, len(runs))
     ids = np.concatenate(runs)
     ids *= _SPREAD
     ids >>= _RUN_SHIFTS.repeat(sizes)
     ids += _RUN_STARTS.repeat(sizes)
-    ids.sort()
-    return Vector(ids)
+    return ids
+
+
+class Located(NamedTuple):
+    """Where a message's features come from. Its words are numbered through all its texts."""
+
+    ids: Ids  # of each occurrence of a feature
+    words: Ids  # two rows: the first and the last word of each occurrence
+    texts: NDArray[np.intp]  # of each word: 0 is the subject, 1 the text; then each field, then the markup
+
+
+def locate_features(subject: str, text: str, fields: Sequence[str], markup: str) -> Located:
+    """The features of `vectorise`. The families choose among the words' numbers as they do among hashes."""
+    hashes, starts, words = _hash(subject, text, fields, markup)
+    numbers, in_text = np.arange(len(words), dtype=np.uint32), len(hashes.words)
+    in_fields = len(words) - 1 - len(hashes.markup) if len(hashes.markup) else len(words)
+    ends = []
+    for end in (0, 1):
+        grams = starts[1:in_text].searchsorted(np.arange(len(hashes.grams)) + 1 + end, "right")
+        places = Hashes(
+            numbers[:in_text],
+            numbers[end:][: len(hashes.pairs)],
+            hashes.in_subject,
+            grams.astype(np.uint32),
+            numbers[in_text:][: len(hashes.fields)],
+            numbers[in_fields:][: len(hashes.markup)],
+        )
+        ends.append(np.concatenate([run for family in FAMILIES for run in family.choose(places)]))
+    texts = (numbers >= hashes.in_subject) + np.cumsum((words == _NEWLINE) & (numbers >= in_text))
+    texts[in_fields:] = 2 + len(fields)
+    return Located(_ids(hashes), np.array(ends), texts)
 
 
 def ids_in_order(text: str) -> tuple[NDArray[np.intp], Ids, Ids]:

@@ -26,7 +26,7 @@ _PLACE_BITS, _BUCKET_BITS = 12, 8
 SEGMENT = 2**_PLACE_BITS
 _SPREAD = np.uint32(0x9E3779B1)
 _SEGMENTS_AT_ONCE = 32
-_FEW = 50  # decisions, which are read sooner than another term's postings
+_FEW = 100  # decisions, which are read sooner than another term's postings
 
 
 def end(database: Database) -> int:

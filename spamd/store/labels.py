@@ -18,10 +18,12 @@ from sqlalchemy import (
 )
 
 from spamd import DAY
-from spamd.records import SITE, Label, Progress, Selection, Source
+from spamd.records import SITE, Decision, Label, Progress, Selection, Source
 from spamd.store.database import Database
 from spamd.store.tables import decisions, labels, progress, unreported
 from spamd.store.tallies import day_of
+
+REPORTS = [source.value for source in Source if source not in (Source.TRAIN, Source.SETTLED)]
 
 _RECENT = 500  # labels of one mailbox, well within those that it keeps for near-copies
 
@@ -50,6 +52,20 @@ class Totals(NamedTuple):
     spam: int
     settled: int
     last_report: float | None
+
+
+class Dissenter(NamedTuple):
+    mailbox: str
+    disputed: int
+    reports: int
+
+
+class Said(NamedTuple):
+    """A label without its message."""
+
+    spam: bool
+    source: str
+    created: float
 
 
 def count_up(connection: Connection, **steps: int) -> Progress:
@@ -128,14 +144,40 @@ def all_ids(database: Database) -> set[int]:
 
 def newest(database: Database, selection: Selection, limit: int | None) -> list[Label]:
     """Settled mail only if it is asked for by its source."""
-    query = select(labels).where(*_conditions(selection)).order_by(labels.c.id.desc()).limit(limit)
+    ids = select(labels.c.id).where(*_conditions(selection)).order_by(labels.c.id.desc()).limit(limit)
     if not selection.source:
-        query = query.where(labels.c.source != Source.SETTLED)
+        ids = ids.where(labels.c.source != Source.SETTLED)
+    # The ids are picked first, from an index, since a row holds a message.
+    query = select(labels).where(labels.c.id.in_(ids)).order_by(labels.c.id.desc())
     return [Label(*row) for row in database.rows(query)]
 
 
 def count(database: Database, selection: Selection) -> int:
     return database.column(select(func.count(labels.c.id)).where(*_conditions(selection)))[0]
+
+
+def count_by_source(database: Database, selection: Selection) -> dict[str, int]:
+    query = select(labels.c.source, func.count()).where(*_conditions(selection)).group_by(labels.c.source)
+    return dict(database.rows(query))
+
+
+def dissenters(database: Database, selection: Selection, limit: int) -> list[Dissenter]:
+    """The mailboxes with most disputed labels among these."""
+    disputed = func.count().filter(labels.c.disputed)
+    query = select(labels.c.mailbox, disputed, func.count()).where(*_conditions(selection))
+    query = query.group_by(labels.c.mailbox).having(disputed > 0).order_by(disputed.desc(), labels.c.mailbox)
+    return [*map(Dissenter._make, database.rows(query.limit(limit)))]
+
+
+def reports_on(database: Database, made: Sequence[Decision]) -> list[Said | None]:
+    """What each recipient has said of the message since."""
+    query = select(*labels.c["identity", "mailbox", *Said._fields]).where(
+        labels.c.identity.in_({one.identity for one in made}),
+        labels.c.mailbox.in_({one.mailbox for one in made}),
+        labels.c.source.in_(REPORTS),
+    )
+    said = {(row.identity, row.mailbox): Said(*row[2:]) for row in database.rows(query)}
+    return [said.get((one.identity, one.mailbox)) for one in made]
 
 
 def totals(database: Database) -> Totals:
@@ -155,7 +197,7 @@ def reporters_without_mail(database: Database, since: float) -> Sequence[str]:
     """The mailboxes that have reported since then, and for which no message was judged."""
     query = select(labels.c.mailbox).where(
         labels.c.created >= since,
-        labels.c.source.not_in((Source.TRAIN, Source.SETTLED)),
+        labels.c.source.in_(REPORTS),
         labels.c.mailbox != SITE,
         ~exists().where(decisions.c.mailbox == labels.c.mailbox),
     )
@@ -163,11 +205,10 @@ def reporters_without_mail(database: Database, since: float) -> Sequence[str]:
 
 
 def reports_by_day(database: Database, first_day: int) -> dict[tuple[int, bool], int]:
-    """By day and label. Bulk training and settled mail are not reports."""
-    sources = [source.value for source in Source if source not in (Source.TRAIN, Source.SETTLED)]
+    """By day and label."""
     reports = (
         select(day_of(labels.c.created), labels.c.spam)
-        .where(labels.c.source.in_(sources), labels.c.created >= first_day * DAY)
+        .where(labels.c.source.in_(REPORTS), labels.c.created >= first_day * DAY)
         .subquery()
     )
     rows = database.rows(select(reports, func.count()).group_by(*reports.c))
@@ -180,6 +221,9 @@ def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
         (selection.identities, labels.c.identity.in_),
         (selection.ids, labels.c.id.in_),
         (selection.source, labels.c.source.__eq__),
+        (selection.sources, labels.c.source.in_),
+        (selection.spam, labels.c.spam.__eq__),
+        (selection.disputed, labels.c.disputed.__eq__),
         (selection.since, labels.c.created.__ge__),
         (selection.until, labels.c.created.__lt__),
         (selection.before_id, labels.c.id.__lt__),

@@ -69,14 +69,14 @@ def scores(tallies: Sequence[Tally], thresholds: tuple[float, float]) -> Chart:
 
 def _by_day(counts: Counter[tuple[int, str]], kinds: Sequence[str], days: range) -> Chart:
     top = _round_up(max(sum(counts[day, kind] for kind in kinds) for day in days))
-    bars, across = [], []
+    bars, across, step = [], [], -(-len(days) // 4)  # a phone has room for four dates
     for column, day in enumerate(days):
         date, bottom = utc(day * DAY).strftime("%-d %b"), 0.0
         for kind in kinds:
             if number := counts[day, kind]:
                 bars.append(Bar(column, bottom, 100 * number / top, kind, f"{date}: {number:,} {kind}"))
                 bottom += bars[-1].height
-        if (days[-1] - day) % 7 == 2:
+        if (days[-1] - day) % step == min(step // 3, 2):
             across.append(Label(100 * (column + 0.5) / len(days), date))
     up = [Label(50, _short(top // 2)), Label(100, _short(top))]
     totals = {str(kind): sum(counts[day, kind] for day in days) for kind in kinds}

@@ -17,8 +17,10 @@ from spamd.web import (
     admin,
     api,
     api_history,
+    api_reports,
     choices,
     errors,
+    explain,
     front,
     held,
     history,
@@ -46,7 +48,19 @@ def create_app(site: Site, counters: Counters, keys: Keys) -> FastAPI:
         app.add_exception_handler(kind, errors.error_response)
     app.add_middleware(Guard, keys=keys, settings=site.settings)
     app.include_router(monitoring.router(site, counters))
-    for module in (front, api, api_history, pages, held, history, reports, choices, admin):
+    for module in (
+        front,
+        api,
+        api_history,
+        api_reports,
+        pages,
+        held,
+        history,
+        explain,
+        reports,
+        choices,
+        admin,
+    ):
         app.include_router(module.router)
     return app
 

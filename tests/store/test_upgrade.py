@@ -48,8 +48,9 @@ def assert_it_is_whole(site, release, database):
     for (category, reason, _), (old_category, old_reason, _) in verdicts:
         assert category == old_category
         assert reason == old_reason or {reason, old_reason} == {"model", "neighbours"}
-    for new, old in zip(now.pop("held"), held := then.pop("held"), strict=True):
-        assert new.items() >= old.items()
+    held = then["held"]
+    for rows in ("held", "history", "labels", "settled"):  # they may have gained keys
+        now[rows] = [{key: new[key] for key in old} for new, old in zip(now[rows], then[rows], strict=True)]
     assert now == then
     assert now["status"]["ready"] and now["settled"] and held and now["secrets"]
 

@@ -27,12 +27,13 @@ ROUTES = [
 ] + [("GET", "/metrics"), ("GET", "/api/openapi.json")]
 # Every field that any form has, aimed at the first held message and the first report.
 FORM = {"ids": 1, "id": 1, "label": "spam", "level": "strict", "senders": "x.example", "change": "block"}
+FORM |= {"newest": 100, "sure": "yes"}
 
 
 def ask(client, method, path, secret, **options):
-    address = path.format(secret=secret, held_id=1)
+    address = path.format(secret=secret, held_id=1, position=1, report_id=1)
     if path.startswith("/m/"):
-        options |= {"params": {"id": 1, "q": "private", "user": BOB}}
+        options |= {"params": {"id": 1, "at": 1, "q": "private", "user": BOB}}
         if method == "POST":
             options |= {"data": FORM | {"user": BOB}, "files": {"file": mail("An upload")}}
     elif method == "POST":
@@ -84,7 +85,7 @@ def test_one_users_link_reaches_nothing_of_anothers_on_any_route(web, site, bobs
 
 
 def test_a_users_link_opens_nothing_of_the_administrators(web):
-    assert [web.pages(BOB).get(page).status_code for page in ("overview", "explain")] == [403, 403]
+    assert web.pages(BOB).get("overview").status_code == 403
     assert web.api(BOB).get("/metrics").status_code == 403
 
 
@@ -93,7 +94,7 @@ def test_get_changes_nothing(web, site, bobs_mail):
     before = dump(site)
     for _, path in ROUTES:
         for secret in secrets:
-            address = path.format(secret=secret, held_id=1)
+            address = path.format(secret=secret, held_id=1, position=1, report_id=1)
             assert client.get(address, params=FORM if "{secret}" in path else {}).status_code < 500
     assert dump(site) == before
     assert site.delivered() == []
