@@ -23,7 +23,7 @@ FORM_BYTES = 2**18
 _TAKE_A_MESSAGE = ("/check", "/mark", "/explain")
 _HEADERS = [
     (b"content-security-policy", CONTENT_POLICY.encode()),
-    (b"referrer-policy", b"same-origin"),
+    (b"referrer-policy", b"strict-origin"),  # never the path; with no-referrer, forms would send Origin: null
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
     (b"x-frame-options", b"DENY"),
