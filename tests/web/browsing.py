@@ -54,7 +54,7 @@ def is_in_sight(target):
 
 def double_click(target, pause_ms=250):
     """Twice on the same spot, whatever has come to lie there by then."""
-    target.scroll_into_view_if_needed()
+    target.hover()  # which waits until it can be clicked
     page, box = target.page, target.bounding_box()
     for _ in range(2):
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)

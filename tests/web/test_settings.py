@@ -24,7 +24,7 @@ def thresholds(web):
 
 
 def undo(client, answer):
-    form = re.search(r'(?s)<form class="outcome.*?action="(.*?)">(.*?)</form>', answer.text)
+    form = re.search(r'(?s)<form class="notice outcome.*?action="(.*?)">(.*?)</form>', answer.text)
     return client.post(form[1], data=dict(re.findall(r'name="(.*?)" value="(.*?)"', form[2])))
 
 
