@@ -1,14 +1,21 @@
-"""Photographs every page of a made-up site: wide and narrow, light and dark.
+"""Photographs the pages of a made-up site.
 
-python -m tests.web.screenshots FOLDER
+python -m tests.web.screenshots FOLDER    every page: wide and narrow, light and dark
+python -m tests.web.screenshots --docs    the pictures in docs/images
 """
 
+import html
 import random
-import sys
+import re
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+import click
+import httpx
 
 import spamd.site
 from spamd.admin import preferences
@@ -16,10 +23,12 @@ from spamd.config import load_settings
 from spamd.learning.labels import report
 from spamd.records import Decision, Label, Source
 from spamd.store import decisions, labels
+from tests.dns import DnsServer
 from tests.support import Site, evidence_of, made_up, mail
-from tests.web.browsing import chromium
+from tests.web.browsing import SIZES, chromium, tab
 from tests.web.rows import BOB, hold
 
+ANN = "ann@example.com"
 INVOICE = """Hello Bob,
 
 Please find the invoice for the December design review. It has the discount from our
@@ -37,26 +46,33 @@ PILLS = (
     "Dear {}, our pharmacy has the lowest prices on miracle pills. Order today for a discount on every box."
 )
 HELD = [
-    (0.912, "Invoice 4711 for December", "maria@harbour-print.example", INVOICE),
-    (0.934, "Your seat for Thursday's concert", "tickets@town-hall.example", "Row F, seat 12. Doors at 7."),
-    (0.958, "Last chance: 40% off garden furniture", "news@greenhouse.example", "The sale ends on Sunday."),
+    (0.912, "Invoice 4711 for December", "Maria Lind <maria@harbour-print.example>", INVOICE),
+    (
+        0.934,
+        "Your seat for Thursday's concert",
+        "Town Hall <tickets@town-hall.example>",
+        "Row F, seat 12. Doors at 7.",
+    ),
+    (
+        0.958,
+        "Last chance: 40% off garden furniture",
+        "Greenhouse <news@greenhouse.example>",
+        "The sale ends on Sunday.",
+    ),
     *[
         (0.975, f"{n}, you are our winner!", f"{n}@lucky.example", PRIZE.format(n))
         for n in ("Bob", "Sir", "Friend")
     ],
     *[(0.987, "Lowest prices on pills", f"shop{n}@pills.example", PILLS.format(n)) for n in (1, 2)],
 ]
-USERS_PAGES = ("held", "message?id=1", "campaigns", "history", "reports", "settings", "message?id=999")
-ADMINS_PAGES = (
-    "overview",
-    "history?q=invoice",
-    "held",
-    "campaigns",
-    "reports",
-    "settings",
-    "explain",
-    "explain?id=1",
-)
+# Beside all that the pages link to.
+MORE_PAGES = {
+    "user": ["message?id=999"],
+    "admin": ["history?q=invoice", "explain?id=1", f"undo-all?user={ANN}"],
+}
+# Each with its page and the height that is shown, if not all.
+PICTURES = {"held": ("user-held", 640), "overview": ("admin-overview", None)}
+IMAGES = Path(__file__).parents[2] / "docs/images"
 
 
 def furnish(node):
@@ -83,11 +99,12 @@ def furnish(node):
         for number in range(chance.randint(1, 7)):
             spam = chance.random() < 0.75
             message = evidence_of(made_up(spam, f"{day}x{number}"))
-            reports.append(Label.of(message, "ann@example.com", spam, Source.TELL, now - day * 86400))
+            reports.append(Label.of(message, ANN, spam, Source.TELL, now - day * 86400))
     decisions.add(node.database, rows)
     labels.add(node.database, reports)
     for probability, subject, sender, text in HELD:
-        hold(node, mail(text, subject, sender), BOB, probability=probability)
+        raw = mail(text, subject, sender)
+        hold(node, raw, BOB, probability=probability, authenticated=probability < 0.95)
     report(
         node, mail(PRIZE.format("Madam"), "You won!", "win@lucky.example"), BOB, spam=True, source=Source.TELL
     )
@@ -96,40 +113,124 @@ def furnish(node):
     preferences.set_listed(node, BOB, ["school.example"], True)
 
 
+def linked_from(start, more):
+    """The first address of each page that links lead to from there."""
+    found, waiting = {}, [start]
+    for address in waiting:
+        if (name := urlsplit(address).path.rpartition("/")[2]) not in found:
+            found[name] = address
+            links = re.findall(r'(?:href|formmethod="get" formaction)="([\w-]+(?:\?[^"]*)?)"', read(address))
+            waiting += [urljoin(start, html.unescape(link)) for link in links]
+    return found | {re.sub(r"\W+", "-", page): urljoin(start, page) for page in more}
+
+
+def read(address):
+    return httpx.get(address, trust_env=False).text
+
+
 @contextmanager
 def addresses(site):
     """Runs the site, and gives every page's name and address."""
-    site.env["SPAMD_AUTHENTICATION__SERVER_ID"] = "mx.example.com"
+    site.env |= {
+        "SPAMD_AUTHENTICATION__SERVER_ID": "mx.example.com",
+        "SPAMD_DIGEST__SENDER": "Spam filter <postmaster@example.com>",
+        "SPAMD_USERS__DEFAULT_DOMAIN": "example.com",
+        "SPAMD_USERS__MAILBOXES": f"{ANN},{BOB}",
+    }
     site.train()
     with closing(spamd.site.Site(load_settings(environment=site.env))) as node:
         furnish(node)
-    site.start()
-    try:
-        found = {}
-        for who, argument, pages in (("user", BOB, USERS_PAGES), ("admin", "--admin", ADMINS_PAGES)):
-            folder = site.run("link", argument).rpartition("/")[0]
-            found |= {
-                f"{who}-{page.replace('?', '-').replace('=', '-')}": f"{folder}/{page}" for page in pages
-            }
-        yield found
-    finally:
-        site.stop()
+    with DnsServer() as dns:
+        site.env["SPAMD_DNS__SERVERS"] = dns.address
+        site.start()
+        try:
+            front = f"http://127.0.0.1:{site.ports['web']}/"
+            found = {"front": front, "front-asked": f"{front}?done=asked", "expired": f"{front}m/old/held"}
+            for who, argument in (("user", BOB), ("admin", "--admin")):
+                pages = linked_from(site.run("link", argument).strip(), MORE_PAGES[who])
+                found |= {f"{who}-{name}": address for name, address in pages.items()}
+            yield found
+        finally:
+            site.stop()
 
 
-def photograph(folder):
+def states(page, pages):
+    """Brings the page to what only an action shows, and gives each such state's name. It undoes them."""
+
+    def press(name):
+        with page.expect_navigation():
+            page.get_by_role("button", name=name, exact=True).first.click()
+
+    page.goto(pages["user-held"])
+    press("This is spam")
+    yield "user-held-notice"
+    page.goto(urljoin(page.url, "hidden"))
+    yield "user-hidden"
+    press("Bring back")
+
+    page.goto(pages["user-campaigns"])
+    campaign = page.locator("[name=campaign]").first.input_value()
+    page.goto(urljoin(page.url, f"campaign?campaign={campaign}"))
+    yield "user-campaign"
+
+    page.goto(pages["admin-explain"])
+    page.get_by_label("Message", exact=True).fill(mail(INVOICE, "Invoice 4711").decode())
+    press("Explain")
+    yield "admin-explain-pasted"
+
+    page.goto(pages["user-settings"])
+    page.get_by_label("Quarantine from, in percent").fill("95")
+    page.get_by_label("Spam from, in percent").fill("80")
+    press("Save")
+    yield "user-settings-wrong-thresholds"
+    page.get_by_label("Sender to block").fill("Best Shop <y@deals.example>\nshop")
+    press("Block")
+    yield "user-settings-wrong-sender"
+    page.get_by_label("Sender to allow").fill("Maria <maria@harbour-print.example>, bücher.example")
+    press("Allow")
+    yield "user-settings-allowed"
+    press("Undo")
+    press("Remove: casino.example")
+    yield "user-settings-removed"
+    press("Undo")
+
+
+def photograph_all(browser, pages, folder, only):
+    folder.mkdir(parents=True, exist_ok=True)
+    for size, scheme in product(SIZES, ("light", "dark")):
+        with tab(browser, size, color_scheme=scheme, locale="en-GB") as page:
+            for name in filter(re.compile(only).search, pages):
+                page.goto(pages[name])
+                page.screenshot(path=folder / f"{name}-{size}-{scheme}.png", full_page=True)
+            for name in filter(re.compile(only).search, states(page, pages)):
+                is_of_a_place = name.startswith("user-settings")  # where the page scrolled to matters
+                page.screenshot(path=folder / f"{name}-{size}-{scheme}.png", full_page=not is_of_a_place)
+
+
+def photograph_for_docs(browser, pages):
+    for picture, (name, height) in PICTURES.items():
+        page = browser.new_page(viewport={"width": 1000, "height": height or 500}, locale="en-GB")
+        page.goto(pages[name])
+        page.screenshot(path=IMAGES / f"{picture}.png", full_page=not height)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), required=False)
+@click.option("--docs", is_flag=True)
+@click.option("--only", default="", help="The pages whose names have this pattern.")
+def main(folder, docs, only):
+    if not (folder or docs):
+        raise click.UsageError("give a FOLDER, or --docs")
     with (
         tempfile.TemporaryDirectory() as scratch,
         addresses(Site(Path(scratch))) as pages,
         chromium() as browser,
     ):
-        for width, scheme in ((1100, "light"), (1100, "dark"), (375, "light"), (375, "dark")):
-            page = browser.new_page(
-                viewport={"width": width, "height": 700}, color_scheme=scheme, locale="en-GB"
-            )
-            for name, address in pages.items():
-                page.goto(address)
-                page.screenshot(path=folder / f"{name}-{width}-{scheme}.png", full_page=True)
+        if docs:
+            photograph_for_docs(browser, pages)
+        if folder:
+            photograph_all(browser, pages, folder, only)
 
 
 if __name__ == "__main__":
-    photograph(Path(sys.argv[1]))
+    main()
