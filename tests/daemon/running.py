@@ -1,6 +1,7 @@
 """Watching a running daemon, and keeping it busy."""
 
 import re
+import signal
 import smtplib
 import sys
 import threading
@@ -27,11 +28,24 @@ def shorten(site, module, constant, seconds):
     site.command = [sys.executable, "-c", program]
 
 
+def reload(site, configuration=None):
+    """Returns once the new processes have started."""
+    if configuration is not None:
+        (site.folder / "spamd.toml").write_text(configuration)
+    starts = site.log.count(" is ready (")
+    site.daemon.send_signal(signal.SIGHUP)
+    wait_until(lambda: site.log.count(" is ready (") > starts)
+
+
 def children(site, role=""):
+    """Those of a "helper" are the supervisor's grandchildren."""
     found = []
-    for child in psutil.Process(site.daemon.pid).children():
+    for child in psutil.Process(site.daemon.pid).children(recursive=role == "helper"):
         with suppress(psutil.NoSuchProcess):
-            if child.name().startswith(f"spamd-{role}") and is_alive(child):
+            is_helper = child.ppid() != site.daemon.pid
+            if (is_helper if role == "helper" else child.name().startswith(f"spamd-{role}")) and is_alive(
+                child
+            ):
                 found.append(child)
     return found
 
@@ -70,10 +84,12 @@ def is_known_spam(site, raw, user=BOB):
 class Load:
     """Sends mail, half of it to be held, and reports, and remembers what the daemon acknowledged."""
 
-    def __init__(self, site, clients=2, pause=0.01):
+    def __init__(self, site, clients=2, pause=0.01, with_mail=True, hook=None):
+        """Given Dovecot's hook, every other report goes through that."""
+        self._hook = hook
         self.accepted, self.reported, self.refusals = set(), {}, Counter()
         self._site, self._pause, self._numbers, self._stop = site, pause, count(), threading.Event()
-        steps = [self._send, self._report] * clients
+        steps = ([self._send] * with_mail + [self._report]) * clients
         self._threads = [threading.Thread(target=self._repeat, args=(step,)) for step in steps]
 
     def __enter__(self):
@@ -120,8 +136,11 @@ class Load:
 
     def _report(self, number):
         raw, user = mail(letter(f"report {number}")), f"user{number % 50}@example.com"
-        if tell(self._site, raw, user):
-            self.reported[raw] = user
+        if self._hook and number % 2:
+            self._hook("", user=user, raw=raw)
+        elif not tell(self._site, raw, user):
+            return
+        self.reported[raw] = user
 
 
 def _numbered_mail(number):

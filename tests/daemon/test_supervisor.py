@@ -3,7 +3,18 @@
 import signal
 import socket
 
-from tests.daemon.running import BLOCKED, BOB, Load, address, child, children, is_alive, judged, shorten
+from tests.daemon.running import (
+    BLOCKED,
+    BOB,
+    Load,
+    address,
+    child,
+    children,
+    is_alive,
+    judged,
+    reload,
+    shorten,
+)
 from tests.protocols.peers import MAIL, SmtpPeer
 from tests.support import wait_until
 
@@ -11,11 +22,6 @@ from tests.support import wait_until
 def is_listening(site):
     with socket.socket() as visitor:
         return visitor.connect_ex(("127.0.0.1", site.ports["smtp"])) == 0
-
-
-def reload(site, configuration):
-    (site.folder / "spamd.toml").write_text(configuration)
-    site.daemon.send_signal(signal.SIGHUP)
 
 
 def test_killed_processes_are_replaced_and_nothing_acknowledged_is_lost(site, either_database):
@@ -87,7 +93,8 @@ def test_a_reload_of_a_bad_configuration_keeps_the_old(site):
     for number, bad in enumerate(
         ["not toml", "wrokers = 2", "database_url = 'mysql://localhost/x'"], start=1
     ):
-        reload(site, bad)
+        (site.folder / "spamd.toml").write_text(bad)
+        site.daemon.send_signal(signal.SIGHUP)
         wait_until(lambda number=number: site.log.count("keeping the old configuration") == number)
     assert site.send(MAIL) and children(site, "worker") == [worker]
 
