@@ -73,6 +73,12 @@ def count(site: Site, mailbox: str | None, *, hidden: bool = False) -> int:
     return held.count(site.database, mailbox, hidden=hidden)
 
 
+def decision_id(site: Site, claim: Held) -> int | None:
+    """For as long as its decision is kept."""
+    decided = held.decided(site.database, [claim]).get((claim.scan_id, claim.mailbox))
+    return decided.id if decided else None
+
+
 def envelope_of(claim: Held) -> Envelope:
     sender, parameters, *recipient = json.loads(claim.envelope)
     return Envelope(sender, (Recipient(*recipient),), parameters)

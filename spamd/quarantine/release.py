@@ -61,14 +61,14 @@ def let_go(site: Site, claims: Sequence[Held], deliver: Deliver, actor: Actor, d
 def _let_some_go(site: Site, waiting: list[Stored], deliver: Deliver, actor: Actor, deed: str) -> Lot:
     database, lot, started = site.database, Lot([], []), time.monotonic()
     fate = Fate.EXPIRED if actor is Actor.EXPIRY else Fate.RELEASED
-    arrivals = held.arrivals(database, [claim for claim, _ in waiting])
+    decided = held.decided(database, [claim for claim, _ in waiting])
     ours = held.claim(database, [claim.id for claim, _ in waiting], time.time())
     try:
         for claim, raw in waiting:
             try:
                 if claim.id not in ours:
                     raise SpamdError(f"message {claim.id} is being settled already")
-                stamped = _stamped(site, claim, raw, fate, arrivals.get((claim.scan_id, claim.mailbox)))
+                stamped = _stamped(site, claim, raw, fate, decided.get((claim.scan_id, claim.mailbox)))
                 deliver(envelope_of(claim), stamped)
                 lot.delivered.append((claim, raw))
             except SpamdError as error:
@@ -85,11 +85,11 @@ def _let_some_go(site: Site, waiting: list[Stored], deliver: Deliver, actor: Act
     return lot
 
 
-def _stamped(site: Site, claim: Held, raw: bytes, fate: Fate, arrival: str | None) -> bytes:
+def _stamped(site: Site, claim: Held, raw: bytes, fate: Fate, decided: held.Decided | None) -> bytes:
     """With the results that it arrived with, for as long as its decision is kept."""
     flagged, alongside = fate is Fate.EXPIRED, site.settings.is_alongside
     judged = Verdict(Category(claim.verdict), claim.probability, Reason(claim.reason), claim.points)
     verdict = judged if flagged else RELEASED
     stamp = make_stamp(verdict, flagged=flagged, decision_id=claim.scan_id, alongside=alongside)
-    signals = read_arrival(json.loads(arrival))[1] if arrival else []
+    signals = read_arrival(json.loads(decided.arrival))[1] if decided else []
     return stamp.with_results(server_id(site.settings), signals, alongside=alongside).apply(to_crlf(raw))

@@ -1,7 +1,7 @@
 """Held mail. What is hidden is in no count, list or digest, unless it is asked for."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
 
@@ -16,6 +16,13 @@ CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the messag
 LOT_ROWS, LOT_BYTES = 1000, 16 * 2**20
 
 Item = TypeVar("Item")
+
+
+class Decided(NamedTuple):
+    """What is needed of a held message's decision."""
+
+    id: int
+    arrival: str
 
 
 def in_lots(items: Sequence[Item], size: int = LOT_ROWS) -> Iterator[Sequence[Item]]:
@@ -77,13 +84,13 @@ def with_raws(database: Database, claims: Sequence[Held], most: int) -> Iterator
             yield [(claim, raws[claim.scan_id]) for claim in part if claim.scan_id in raws]
 
 
-def arrivals(database: Database, claims: Sequence[Held]) -> dict[tuple[str, str], str]:
+def decided(database: Database, claims: Sequence[Held]) -> dict[tuple[str, str], Decided]:
     """By scan id and mailbox, for as long as their decisions are kept."""
-    query = select(*decisions.c["scan_id", "mailbox", "arrival"]).where(
+    query = select(*decisions.c["scan_id", "mailbox", *Decided._fields]).where(
         decisions.c.identity.in_({claim.identity for claim in claims}),
         decisions.c.scan_id.in_(_scans(claims)),
     )
-    return {(scan_id, mailbox): arrival for scan_id, mailbox, arrival in database.rows(query)}
+    return {(row.scan_id, row.mailbox): Decided(*row[2:]) for row in database.rows(query)}
 
 
 def listing(

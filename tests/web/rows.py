@@ -1,5 +1,6 @@
 """Puts held mail and decisions into a site, without a daemon."""
 
+import json
 import re
 import secrets
 import time
@@ -34,6 +35,7 @@ def hold(node, raw, mailbox, probability=0.95, *, authenticated=False, address=N
     )
     quarantine.hold(node, scan_id, raw, evidence, [outcome])
     about = {"sender": evidence.sender, "subject": evidence.subject, "recipient": address or ""}
+    about |= {"identity": evidence.identity, "arrival": json.dumps(evidence.arrival())}
     made = {"verdict": "quarantine", "probability": probability, "action": "hold"}
     decisions.add(node.database, [decision(scan_id=scan_id, mailbox=mailbox, **about, **made)])
     return held.of_scans(node.database, [scan_id])[0].id

@@ -1,8 +1,11 @@
+import re
+import time
 from email.message import EmailMessage
 
 import pytest
 
 from spamd.quarantine.preview import MAX_LISTED, TEXT_CHARS, Link, preview
+from spamd.store import decisions
 from tests.support import letter, mail
 from tests.web.rows import BOB, hold
 
@@ -35,6 +38,14 @@ def test_plain_mail_keeps_its_lines_and_whole_links():
     shown = preview(mail("Dear Bob,\n\n\n\n  see (https://a.example/x?y=1).\nsoft\xadware \u202eexe"))
     assert shown.text == "Dear Bob,\n\n  see (https://a.example/x?y=1).\nsoftware exe"
     assert shown.links == [Link("https://a.example/x?y=1", "a.example", "")]
+
+
+def test_the_page_leads_to_why_even_after_the_decision_is_gone(web):
+    number, client = hold(web.node, mail(letter(1), "Asked about"), BOB), web.pages(BOB)
+    for start in ("why?", "explain?"):
+        address = re.search(r'href="([^"]*)">Why\?', client.get(f"message?id={number}").text)[1]
+        assert address.startswith(start) and client.get(address).status_code == 200
+        decisions.prune(web.node.database, time.time())
 
 
 @pytest.mark.parametrize("kind", ["plain", "html"])
