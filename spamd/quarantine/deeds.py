@@ -8,14 +8,15 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from spamd import SpamdError
 from spamd.checks.recall import recall
-from spamd.evidence import Evidence
 from spamd.learning import labels
 from spamd.learning.learner import catch_up
+from spamd.learning.outlook import Reported
 from spamd.quarantine.fates import last_steps, step_of
+from spamd.quarantine.hold import address_of
 from spamd.quarantine.release import LOT_MESSAGES, Deliver, Stored, let_go
 from spamd.records import Actor, Fate, Held, Label, Selection, Source, Step
 from spamd.site import Site
@@ -28,12 +29,6 @@ _HIDING = (Fate.SPAM, Fate.DELETED)
 _SAID = ("spam", "source", "created", "disputed")  # in which two labels of one message and mailbox differ
 
 
-class Lesson(NamedTuple):
-    claim: Held
-    evidence: Evidence
-    spam: bool
-
-
 def _later(_: Site) -> None:
     """The model catches up once, at the end."""
 
@@ -43,10 +38,10 @@ class Deed:
 
     def __init__(self, site: Site, actor: Actor, source: Source = Source.WEB, name: str = "") -> None:
         self.name = name or secrets.token_hex(8)
-        self.lessons: list[Lesson] = []  # those that the model has learned, if they are few
+        self.lessons: list[Reported] = []  # those that the model has learned, if they are few
         self._site, self._actor, self._source = site, actor, source
         self._taught: dict[str, set[str]] = {}  # by campaign, the mailboxes that have its label
-        self._first_lessons: list[Lesson] = []
+        self._first_lessons: list[Reported] = []
 
     def release(self, claims: Sequence[Held], deliver: Deliver) -> list[tuple[Held, SpamdError]]:
         """Learns as ham what the next hop takes. Gives the others, which stay held."""
@@ -104,7 +99,7 @@ class Deed:
                 new.append(Label.of(evidence, mailbox, spam, source, time.time()))
                 claims[_key(new[-1])] = claim
                 if len(self._first_lessons) <= MAX_FORESEEN:
-                    self._first_lessons.append(Lesson(claim, evidence, spam))
+                    self._first_lessons.append(Reported(evidence, mailbox, spam, address_of(claim)))
         if not new:
             return
         before = _labels(site, lambda lot: Selection(identities=lot), [label.identity for label in new])

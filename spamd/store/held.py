@@ -110,11 +110,6 @@ def listing(
     )
 
 
-def ids_by_scan(database: Database, scan_ids: Sequence[str]) -> dict[tuple[str, str], int]:
-    """By scan id and mailbox."""
-    return {(one.scan_id, one.mailbox): one.id for one in of_scans(database, scan_ids) if not one.hidden}
-
-
 def of_scans(database: Database, scan_ids: Sequence[str]) -> list[Held]:
     return _claims(database, select(held).where(held.c.scan_id.in_(scan_ids)))
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
@@ -11,13 +11,11 @@ from spamd import SpamdError
 from spamd.admin import senders
 from spamd.admin.links import Visitor
 from spamd.checks.recall import recall_one
-from spamd.judging import explanation
 from spamd.judging import judge as judging
-from spamd.judging.verdict import Category, Reason, Verdict
+from spamd.judging.verdict import Verdict
 from spamd.mail.text import printable
 from spamd.protocols.relay.delivery import session
-from spamd.quarantine.deeds import Deed, Lesson
-from spamd.quarantine.hold import address_of
+from spamd.quarantine.deeds import Deed
 from spamd.records import Actor, Held, Source
 from spamd.site import Site
 
@@ -51,29 +49,9 @@ def judge(site: Site, raw: bytes, mailbox: str) -> Verdict:
         return judging.judge(evidence, [mailbox], site.model, site.settings)[0]
 
 
-def explain(site: Site, raw: bytes, mailbox: str) -> explanation.Explanation:
-    evidence = recall_one(site, raw, mailbox)
-    with JUDGING:
-        return explanation.explain(site, evidence, mailbox)
-
-
 def concluded(site: Site, mailbox: str) -> list[senders.Conclusion]:
     with JUDGING:
         return senders.concluded(site, mailbox)
-
-
-def outlook(site: Site, lessons: Sequence[Lesson]) -> Reason | Literal["follows"] | None:
-    """Whether similar mail will follow these labels, or else why not. None if that is not sure."""
-    is_sure = bool(lessons)
-    for claim, evidence, spam in lessons:
-        # Under another identity it is no longer the labelled message, but its closest possible copy.
-        copy, to = evidence._replace(identity=""), [address_of(claim)]
-        with JUDGING:
-            [verdict] = judging.judge(copy, [claim.mailbox], site.model, site.settings, addresses=to)
-        if (verdict.category is not Category.HAM) != spam:
-            return verdict.reason
-        is_sure &= verdict.match is not None  # a score may be only just past the threshold
-    return "follows" if is_sure else None
 
 
 def deed_of(site: Site, visitor: Visitor, source: Source, name: str = "") -> Deed:

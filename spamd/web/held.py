@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from spamd.admin.links import Visitor
 from spamd.judging.weighed import weighed
+from spamd.learning.outlook import outlook
 from spamd.quarantine import campaigns, deeds, hold
 from spamd.quarantine.preview import preview
 from spamd.records import Fate, Held, Source
 from spamd.site import Site
-from spamd.web.dependencies import TheSite, TheVisitor, deed_of, judge, outlook, release_held
+from spamd.web.dependencies import JUDGING, TheSite, TheVisitor, deed_of, judge, release_held
 from spamd.web.outcomes import MAX_FAILURES, Page
 from spamd.web.pages import PAGE_ROWS, PREFIX, PageNumber, Show, paged, see
 
@@ -60,7 +61,9 @@ class Choice(Place):
 
     def see_deed(self, site: Site, deed: deeds.Deed, **more: object) -> Response:
         done = "deed" if self.ids or self.campaign else "none"
-        return self.see(done, deed=deed.name, similar=outlook(site, deed.lessons), **more)
+        with JUDGING:
+            similar = outlook(site, deed.lessons)
+        return self.see(done, deed=deed.name, similar=similar, **more)
 
 
 class Undoing(Choice):

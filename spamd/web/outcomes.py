@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, Query
 
-from spamd.judging.verdict import REASON_IN_WORDS, Reason
+from spamd.learning.outlook import Outlook, in_words
 from spamd.quarantine import deeds, hold
 from spamd.records import Fate, Held, Step
 from spamd.site import Site
@@ -39,7 +39,7 @@ def _with_outcome(
     show: Annotated[Show, with_notices(_NOTICES)],
     failed: Annotated[list[int], Query(default_factory=list, max_length=MAX_FAILURES)],
     deed: Annotated[str, Query(pattern=r"^\w*$")] = "",
-    similar: Reason | Literal["follows"] | None = None,
+    similar: Outlook = None,
     failures: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Show:
     if not deed:
@@ -55,16 +55,12 @@ def _with_outcome(
 Page = Annotated[Show, Depends(_with_outcome)]
 
 
-def _success(site: Site, steps: Sequence[Step], similar: str | None) -> tuple[str, bool]:
+def _success(site: Site, steps: Sequence[Step], similar: Outlook) -> tuple[str, bool]:
     """Also gives whether anything can be undone."""
     fate, learned = Fate(steps[0].fate), deeds.labels_of(site, steps)
     sentences = [_DONE[fate].format(plural(len(steps), "message"))]
-    wanted, unwanted = ("let through", "caught") if fate is Fate.RELEASED else ("caught", "let through")
-    if isinstance(similar, Reason):
-        some = "Some similar" if len(steps) > 1 else "Similar"
-        sentences.append(f"{some} mail will still be {unwanted}: {REASON_IN_WORDS.get(similar, similar)}.")
-    elif similar and learned:
-        sentences.append(f"Similar mail will be {wanted}.")
+    if similar and (learned or similar != "follows"):  # the labels may have been taken back since
+        sentences.append(in_words(similar, fate is Fate.SPAM, of_several=len(steps) > 1))
     if fate is Fate.RELEASED and learned:
         sentences.append("Undo takes back what the filter learned, but not the delivery.")
     return " ".join(sentences), fate is not Fate.RELEASED or bool(learned)

@@ -192,7 +192,7 @@ def test_mail_that_is_being_delivered_is_neither_hidden_nor_sent_again(web, site
     ("raw", "promise", "verdict"),
     [
         (mail(letter(1)), "will be let through.", "ham"),
-        (mail(letter(1), sender="a@blocked.example"), "will still be caught: sender is blocked.", "spam"),
+        (mail(letter(1), sender="a@blocked.example"), "will still be caught: the sender is blocked", "spam"),
         (mail(letter(1), "Forbidden"), "will still be caught: decided by an administrator's rule.", "spam"),
         (mail_with(("a.js", b"run()"), text=letter(1)), "will still be caught: a program", "quarantine"),
     ],
