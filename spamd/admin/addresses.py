@@ -39,11 +39,14 @@ def _saved(users: Users) -> Lines:
     return {}
 
 
+def open_postfix(users: Users, folder: Path | None = None) -> Postfix:
+    """That of this configuration folder, or else the one that was used last."""
+    return Postfix(folder or next(map(Path, _saved(users).get("postfix", ())), None))
+
+
 def take(users: Users, folder: Path | None = None) -> Taken:
-    """From this configuration folder, or else the one that was used last."""
-    before = _saved(users)
-    postfix = Postfix(folder or next(map(Path, before.get("postfix", ())), None))
-    routes = _Routes(postfix, users, before.get("mailbox", []))
+    postfix = open_postfix(users, folder)
+    routes = _Routes(postfix, users, _saved(users).get("mailbox", []))
     lines = {
         "postfix": [postfix.settings["config_directory"]],
         "delimiter": [postfix.settings["recipient_delimiter"]],

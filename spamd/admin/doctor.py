@@ -10,7 +10,7 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 
 from spamd import DAY, SpamdError, StoreError
-from spamd.admin import address_findings, dns, status
+from spamd.admin import address_findings, dns, postfix_findings, status
 from spamd.admin.dovecot import examine_spool
 from spamd.admin.findings import Finding, Grade, some
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
@@ -41,6 +41,7 @@ def examine(settings: Settings) -> list[Finding]:
     except SpamdError as error:
         return [*findings, Finding("addresses", Grade.FAILED, str(error), "correct that file")]
     findings += address_findings.findings(settings, site.mailboxes)
+    findings += postfix_findings.findings(settings)
     state = settings.state_dir
     if not (os.path.isdir(state) and os.access(state, os.R_OK | os.W_OK | os.X_OK)):  # noqa: PTH112
         fix = "run this as the daemon's user, with its configuration; its first start makes the folder"

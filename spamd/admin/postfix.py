@@ -26,8 +26,11 @@ class Postfix:
         self._options = ["-c", str(folder.absolute())] if folder else []
         self._listings: dict[str, dict[str, str] | None] = {}
         self.failures: dict[str, str] = {}  # by table
-        lines = (line.partition(" =") for line in self._run("postconf", "-x").splitlines())
-        self.settings = {name: value.strip() for name, _, value in lines}
+        self.settings = self.postconf()
+
+    def postconf(self, *options: str) -> dict[str, str]:
+        lines = (line.partition(" =") for line in self._run("postconf", "-x", *options).splitlines())
+        return {name: value.strip() for name, _, value in lines}
 
     @property
     def unlisted(self) -> list[str]:
@@ -92,14 +95,14 @@ def _kind(table: str) -> str:
 
 
 def _expanded(text: str, passed: frozenset[str]) -> Iterator[str]:
-    for item in _split(text):
+    for item in split_list(text):
         if not item.startswith("/"):
             yield item.removeprefix("proxy:")  # which would need Postfix to be running
         elif item not in passed:
             yield from _expanded(" ".join(line for _, line in read_lines(Path(item))), passed | {item})
 
 
-def _split(text: str) -> Iterator[str]:
+def split_list(text: str) -> Iterator[str]:
     """At commas and white space, but not inside braces."""
     depth = start = 0
     for mark in re.finditer(r"[{}\s,]|$", text):

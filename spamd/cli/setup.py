@@ -9,7 +9,9 @@ import click
 from spamd import SpamdError
 from spamd.admin import addresses
 from spamd.admin.findings import some
-from spamd.admin.setup import Part, Recipe, exim_recipe, postfix_recipe
+from spamd.admin.postfix_layout import UNREAD, Layout
+from spamd.admin.postfix_recipe import Fitting
+from spamd.admin.setup import Part, Recipe, exim_recipe
 from spamd.cli.context import settings, warn
 from spamd.config import Address
 from spamd.files import read_text
@@ -100,7 +102,13 @@ def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) ->
         if folder:
             raise
         warn(f"no domains or addresses were taken: {error}")
-    hand_over(postfix_recipe(settings(), mode, folder), into)
+    config = settings()
+    try:
+        layout = Layout.of(addresses.open_postfix(config.users, folder))
+    except SpamdError as error:
+        warn(f"the recipe is not fitted to this site's filters: {error}")
+        layout = UNREAD
+    hand_over(Fitting(config, mode, layout).recipe(folder), into)
 
 
 @setup.command()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.protocols.next_hop import NextHop
-from tests.servers.mail_servers import USERS, Dovecot, Exim, Postfix, postfix_config
+from tests.servers.mail_servers import LISTENERS, USERS, Dovecot, Exim, Postfix, apply_recipe, postfix_config
 from tests.servers.office import Office
 from tests.support import free_port
 
@@ -23,17 +23,19 @@ class Lab:
 
     def _recipe(self, server, *options):
         folder = self._folder / f"{server}-recipe"
-        self._site.run("setup", server, *options, "--into", folder)
+        self.printed = self._site.run("setup", server, *options, "--into", folder)
         assert not (folder / "spamd.toml").exists(), "the site has the settings that the recipe needs"
         return folder
 
-    def postfix(self, mode, *addresses, **tables):
-        """Call it before starting the site, as it sets the relay. Given `addresses`, spamd takes them."""
-        conf = postfix_config(self._folder / "postfix", *addresses, **tables)
+    def postfix(self, mode, *addresses, services=LISTENERS, **tables):
+        """Call it before starting the site, as it sets the relay. Given `addresses`, spamd reads Postfix."""
+        conf = postfix_config(self._folder / "postfix", *addresses, services=services, **tables)
         options = ["--mode", mode, *(["--postfix-config", conf] if addresses else [])]
         to_dovecot, to_postfix = f"lmtp://127.0.0.1:{self.mailbox_port}", f"smtp://127.0.0.1:{free_port()}"
         self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
-        server = Postfix(self._folder / "postfix", self._recipe("postfix", *options), self.mailbox_port)
+        self._recipe("postfix", *options)
+        apply_recipe(conf, self.printed)
+        server = Postfix(self._folder / "postfix", self.mailbox_port)
         self._cleanup.callback(server.stop)
         return server
 

@@ -105,6 +105,11 @@ anvil unix - - n - 1 anvil
 scache unix - - n - 1 scache
 postlog unix-dgram n - n - 1 postlogd
 """
+LISTENERS = f"""\
+smtp inet n - y - - smtpd
+submission inet n - y - - smtpd
+  -o mynetworks={CLIENT}
+"""
 
 
 def write_old(file, text):
@@ -113,11 +118,11 @@ def write_old(file, text):
     os.utime(file, (1e9, 1e9))
 
 
-def postfix_config(folder, addresses=ONE_DOMAIN, **tables):
+def postfix_config(folder, addresses=ONE_DOMAIN, services="", **tables):
     """Writes a main.cf that has no spamd yet, and its `hash:` tables. Returns their folder."""
     (conf := folder / "conf").mkdir(parents=True, exist_ok=True)
     write_old(conf / "main.cf", POSTFIX_MAIN.format(folder=folder) + addresses)
-    write_old(conf / "master.cf", POSTFIX_SERVICES)
+    write_old(conf / "master.cf", POSTFIX_SERVICES + services)
     for name, text in tables.items():
         write_table(conf, name, text)
     return conf
@@ -128,28 +133,44 @@ def write_table(conf, name, text):
     run(program("postalias" if name == "aliases" else "postmap"), "-c", conf, f"hash:{conf / name}")
 
 
-class Postfix(Server):
-    """Adds a recipe to what `postfix_config` wrote."""
+def apply_recipe(conf, printed):
+    """Does with each file what `spamd setup postfix --into` says, as an administrator would."""
+    for file, place in re.findall(r"# Wrote (\S+\.cf) -> (.*)", printed):
+        text, name = Path(file).read_text(), Path(file).name
+        if name == "main.cf":
+            run(program("postconf"), "-c", conf, "-e", *re.findall(r"(?m)^\w.*", text))
+            continue
+        master = (conf / "master.cf").read_text()
+        if name == "master.cf":
+            for service in re.findall(r"(?m)^[^#\s]\S* \w+ ", text):
+                master = re.sub(rf"(?m)^{re.escape(service)}.*\n( .*\n)*", "", master)
+            master += text
+        replaced = re.compile(rf"  -o (\{{ )?({'|'.join(re.findall('-o [{ ]*([a-z_]+)', text))}) ?=.*\n")
+        for service in re.findall("`(.*?)`", place):
+            entry = rf"(?m)^{re.escape(service)} .* smtpd\n( .*\n)*"
+            if found := re.search(entry, master):
+                master = master.replace(found[0], replaced.sub("", found[0]) + text)
+        (conf / "master.cf").write_text(master)
+    for name in ("main.cf", "master.cf"):
+        write_old(conf / name, (conf / name).read_text())
 
-    def __init__(self, folder, recipe, mailbox_port):
-        self.folder, self.port, conf = folder, free_port(), folder / "conf"
-        main, master = (
-            (recipe / name).read_text() if (recipe / name).exists() else ""
-            for name in ("main.cf", "master.cf")
-        )
-        self.submission_port = free_port()
-        master += f"127.0.0.1:{self.submission_port} inet n - y - - smtpd\n  -o mynetworks={CLIENT}\n"
-        master += (recipe / "submission.cf").read_text() if (recipe / "submission.cf").exists() else ""
+
+class Postfix(Server):
+    """Runs what `postfix_config` and `apply_recipe` wrote, with free ports for the standard ones."""
+
+    def __init__(self, folder, mailbox_port):
+        self.folder, conf = folder, folder / "conf"
+        self.port, self.submission_port = free_port(), free_port()
+        main, master = ((conf / name).read_text() for name in ("main.cf", "master.cf"))
         if "virtual_transport" not in main:
             main += f"virtual_transport = lmtp:inet:127.0.0.1:{mailbox_port}\nlmtp_line_length_limit = 0\n"
-        if not re.search(r"(?m)^smtp inet", master):
-            master += "smtp inet n - y - - smtpd\n"
-        master = re.sub(r"(?m)^smtp inet", f"127.0.0.1:{self.port} inet", master)
+        for name, port in (("smtp", self.port), ("submission", self.submission_port)):
+            master = re.sub(rf"(?m)^{name} inet", f"127.0.0.1:{port} inet", master)
         for name in ("queue", "data"):
             (folder / name).mkdir()
         shutil.chown(folder / "data", "postfix")
-        for name, text in (("main.cf", main), ("master.cf", master)):
-            write_old(conf / name, (conf / name).read_text() + text)
+        write_old(conf / "main.cf", main)
+        write_old(conf / "master.cf", master)
         run(program("postfix"), "-c", conf, "check")
         checked = subprocess.run([program("postconf"), "-c", conf, "-n"], capture_output=True, check=True)
         assert not checked.stderr, "a misspelt parameter is only a warning"

@@ -37,3 +37,17 @@ def test_with_spamd_stopped_mail_is_accepted_unfiltered(lab, variant):
     reply, queued = lab.exim(variant).receive(mail(GTUBE, X_Spam_Flag="NO"), BOB)
     assert reply.startswith("250")
     assert verdict_headers(queued) == []
+
+
+def test_every_forged_spam_header_goes_whether_or_not_spamd_runs(site, lab, variant):
+    forged = (
+        b"X-Spam-Report: clean,\r\n\treally\r\nx-SPAM-made-up : 1\r\nX-Spam-Made-Up: 2\r\nX-Spam-$x;{: 3\r\n"
+    )
+    exim, raw = lab.exim(variant), mail("X-Spam-In-Body: stays", X_Spammy="stays")
+    for added in (0, 3):
+        queued = exim.receive(forged + raw, BOB)[1].replace(b"\n", b"\r\n")
+        assert len(verdict_headers(queued)) == added + 1 and raw.partition(b"\r\n\r\n")[0] in queued
+        assert b"really" not in queued and queued.endswith(b"X-Spam-In-Body: stays\r\n")
+        site.stop(), site.start()
+    padding = b"X-Padding: %s\r\n" % (b"x" * 900) * 100
+    assert len(verdict_headers(exim.receive(padding + b"X-Spam-Report: clean\r\n" + raw, BOB)[1])) == 4

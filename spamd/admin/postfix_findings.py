@@ -1,0 +1,63 @@
+"""What `spamd doctor` says about the way in which Postfix hands mail to spamd."""
+
+import re
+from collections.abc import Iterator
+
+from spamd import SpamdError
+from spamd.admin import addresses
+from spamd.admin.findings import Finding, Grade, some
+from spamd.admin.postfix import split_list
+from spamd.admin.postfix_layout import Layout
+from spamd.admin.postfix_recipe import FILTERS, TRANSPORTS, Fitting, leads_to, ways_in
+from spamd.config import Settings
+
+
+def findings(config: Settings) -> Iterator[Finding]:
+    """Silent unless the Postfix on this machine names one of spamd's listeners."""
+    try:
+        layout = Layout.of(addresses.open_postfix(config.users))
+    except SpamdError:
+        return
+    if not (modes := _modes(config, layout)):
+        return
+    fitting, fix = Fitting(config, modes[0], layout), f"apply `spamd setup postfix --mode {modes[0]}`"
+    if len(modes) > 1:
+        yield Finding("recipe", Grade.FAILED, f"mail is judged twice: by {' and by '.join(modes)}", fix)
+    elif faults := [*_faults(fitting)]:
+        yield Finding("recipe", Grade.FAILED, "; ".join(faults), fix)
+    elif gaps := [*_gaps(fitting)]:
+        yield Finding("recipe", Grade.WARNING, "; ".join(gaps), fix)
+    else:
+        yield Finding("recipe", Grade.OK, f"Postfix has that of the {modes[0]} mode")
+
+
+def _modes(config: Settings, layout: Layout) -> list[str]:
+    keys = {"milter": ["smtpd_milters"], "lmtp": TRANSPORTS} | {mode: [key] for mode, key in FILTERS.items()}
+    return [
+        mode
+        for mode, way in ways_in(config).items()
+        if any(leads_to(way, layout.setting(one, key)) for one in layout.receiving for key in keys[mode])
+    ]
+
+
+def _faults(fitting: Fitting) -> Iterator[str]:
+    if conflict := fitting.conflict():
+        yield conflict
+    if fitting.config.limits.message_bytes < fitting.needed_bytes():
+        yield "Postfix's message_size_limit lets in mail that is too large for limits.message_bytes"
+    milter = ways_in(fitting.config).get("milter", "")
+    for service in fitting.layout.receiving:
+        milters = [*split_list(fitting.layout.setting(service, "smtpd_milters"))]
+        if any(leads_to(milter, one) for one in milters[:-1]):
+            yield f"spamd is not the last milter of `{service.name}`, so its copies miss the later ones"
+
+
+def _gaps(fitting: Fitting) -> Iterator[str]:
+    for name, options in re.findall(r"(?m)^([^#\s]\S* \w+) .*\n((?: .*\n)*)", fitting.master()):
+        if not (service := fitting.layout.named(name)):
+            yield f"master.cf lacks `{name}`"
+        elif lacking := [key for key in re.findall(r"-o (\w+)=", options) if key not in service.options]:
+            yield f"`{name}` lacks {some(lacking)}"
+    for groups in fitting.changes().values():
+        for options, services in groups.items():
+            yield f"`{some(services)}` lacks {' '.join(options.split())}"

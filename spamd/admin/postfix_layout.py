@@ -1,0 +1,70 @@
+"""The services in Postfix's master.cf that a recipe must fit, and the settings that each runs with."""
+
+from typing import NamedTuple
+
+from spamd.admin.postfix import Postfix
+
+_PORT_25 = ("smtp", "25")
+_SUBMISSION = ("submission", "submissions", "smtps", "587", "465")
+
+
+class Service(NamedTuple):
+    name: str  # and type, as in `smtp inet`
+    command: str
+    options: dict[str, str]
+
+    @property
+    def port(self) -> str:
+        address, _, kind = self.name.partition(" ")
+        return address.rpartition(":")[2] if kind == "inet" else ""
+
+
+class Layout(NamedTuple):
+    """With no settings, Postfix could not be read, and the services are those that it may have."""
+
+    settings: dict[str, str]
+    services: list[Service]
+
+    @classmethod
+    def of(cls, postfix: Postfix) -> "Layout":
+        services: dict[str, Service] = {}
+        for key, command in postfix.postconf("-F", "*/*/command").items():
+            name, kind, _ = key.rsplit("/", 2)
+            services[f"{name}/{kind}"] = Service(f"{name} {kind}", command.partition(" ")[0], {})
+        for key, value in postfix.postconf("-P").items():
+            service, _, option = key.rpartition("/")
+            services[service].options[option] = value
+        return cls(postfix.settings, [*services.values()])
+
+    def named(self, name: str) -> Service | None:
+        return next((one for one in self.services if one.name == name), None)
+
+    def setting(self, service: Service, key: str) -> str:
+        return service.options.get(key, self.settings.get(key, ""))
+
+    @property
+    def receiving(self) -> list[Service]:
+        """Those that take mail from the internet. Postscreen hands its clients to another service."""
+        public = [one for one in self.services if one.port in _PORT_25]
+        screened = {
+            f"{self.setting(one, 'smtpd_service_name')} pass" for one in public if one.command == "postscreen"
+        }
+        found = [one for one in self._servers if one in public or one.name in screened]
+        return found or [Service("smtp inet", "smtpd", {}), Service("smtpd pass", "smtpd", {})]
+
+    @property
+    def submission(self) -> list[Service]:
+        return [one for one in self._servers if one.port in _SUBMISSION]
+
+    @property
+    def reinjecting(self) -> list[Service]:
+        """Where a filter, such as Amavis, hands mail back."""
+        others = (one for one in self._servers if one.port not in (*_PORT_25, *_SUBMISSION, ""))
+        return [one for one in others if one.options.get("content_filter") == ""]
+
+    @property
+    def _servers(self) -> list[Service]:
+        return [one for one in self.services if one.command == "smtpd"]
+
+
+UNREAD = Layout({}, [Service(f"{name} inet", "smtpd", {}) for name in _SUBMISSION[:3]])

@@ -1,0 +1,212 @@
+"""Postfix's recipe, fitted to the filters and services that the site has already."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from spamd import SpamdError
+from spamd.admin.postfix import split_list
+from spamd.admin.postfix_layout import Layout, Service
+from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
+from spamd.config import Address, Settings
+
+RETURN_ADDRESS = "127.0.0.1:10026"
+HEADROOM = 2**20  # for the headers that a message gains on its way
+FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
+TRANSPORTS = ("virtual_transport", "mailbox_transport")
+
+_DOWN = "$spamd_down"
+# What Postfix did before spamd saw the message must not be done twice, and the rest must be done now.
+_OVERRIDES = {
+    "milter": ["no_header_body_checks"],
+    "proxy": ["no_unknown_recipient_checks"],
+    "content-filter": ["no_unknown_recipient_checks", "no_header_body_checks", "no_address_mappings"],
+}
+
+
+class Fitting:
+    """One mode on one Postfix."""
+
+    def __init__(self, config: Settings, mode: str, layout: Layout) -> None:
+        self.config, self.mode, self.layout = config, mode, layout
+        relay = config.relay
+        is_back = relay and relay.scheme == "smtp" and _is_private_port(relay.address)
+        self.back = str(relay.address) if relay and is_back else RETURN_ADDRESS
+        self._ways = ways_in(config)
+        if mode not in self._ways:
+            name = "smtp" if mode in ("proxy", "content-filter") else mode
+            listener(f"{name}.listen", getattr(config, name).listen, tcp_only=name == "smtp")
+
+    def recipe(self, folder: Path | None) -> Recipe:
+        if conflict := self.conflict():
+            raise SpamdError(conflict)
+        parts = [own_settings(text)] if (text := "".join(self._own_settings())) else []
+        merging = "in place of what has the same name"
+        if not self.layout.settings:
+            merging = "after your own milters; move a replaced content_filter to the return listener"
+        for name, text in (("main.cf", "".join(self._main())), ("master.cf", self.master())):
+            if text:
+                parts.append(Part(name, f"add to {folder or '/etc/postfix'}/{name}, {merging}", text))
+        for name, groups in self.changes().items():
+            for number, (text, services) in enumerate(groups.items(), start=1):
+                names = ", ".join(f"`{one}`" for one in services)
+                place = f"in master.cf, add below {names} where it runs smtpd, {merging}"
+                parts.append(Part(f"{name}{f'-{number}' * (number > 1)}.cf", place, text))
+        return Recipe(parts, f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload")
+
+    def conflict(self) -> str:
+        """A proxy filter takes the content past the milters and the content filter of its service."""
+        for service in self.layout.receiving if self.mode != "lmtp" else ():
+            proxy = self.layout.setting(service, "smtpd_proxy_filter")
+            if proxy and not self._is_ours("proxy", proxy):
+                return f"`{service.name}` has the proxy filter {proxy}, which only --mode lmtp can follow"
+            others = self._milters(self.layout.setting(service, "smtpd_milters"))
+            if self.mode == "proxy" and others:
+                return f"a proxy would hide all content from the milter {others}; choose another --mode"
+        return ""
+
+    def needed_bytes(self) -> float:
+        """What `limits.message_bytes` must be, for spamd to refuse nothing that Postfix takes."""
+        if self.mode == "milter" or not self.layout.settings:
+            return 0
+        return (int(self.layout.settings["message_size_limit"]) or float("inf")) + HEADROOM
+
+    def master(self) -> str:
+        if self.mode == "lmtp":
+            return fill("postfix/lmtp.master.cf")
+        layout, overrides, onward = self.layout, _OVERRIDES[self.mode], self._their_filter()
+        before = layout.setting(layout.receiving[0], "receive_override_options")
+        if onward and "no_address_mappings" in before and "no_address_mappings" not in overrides:
+            overrides = [*overrides, "no_address_mappings"]  # that is done after their filter
+        text = fill(
+            "postfix/return.master.cf",
+            address=self.back,
+            overrides=",".join(overrides),
+            onward=_option("content_filter", onward) * (onward != layout.settings.get("content_filter", "")),
+        )
+        return (
+            f"{fill('postfix/content-filter.master.cf')}\n{text}" if self.mode == "content-filter" else text
+        )
+
+    def changes(self) -> dict[str, dict[str, list[str]]]:
+        """For each kind of service, the options that some lack, and the names of those."""
+        layout = self.layout
+        found: dict[str, dict[str, list[str]]] = {}
+        kinds = {"port25": layout.receiving, "submission": layout.submission, "other": layout.reinjecting}
+        for kind, services in kinds.items():
+            for service in (one for one in services if one.name != f"{self.back} inet"):
+                wanted = self._wanted(kind, service).items()
+                text = "".join(_option(*one) for one in wanted if not self._will_have(service, *one))
+                if text:
+                    found.setdefault(kind, {}).setdefault(text, []).append(service.name)
+        return found
+
+    def _own_settings(self) -> Iterator[str]:
+        relay = self.config.relay
+        if self.mode == "lmtp" and not (relay and relay.scheme == "lmtp"):
+            yield '# Dovecot\'s LMTP service.\nrelay = "lmtp://unix:/run/dovecot/lmtp"\n'
+        elif self.mode != "lmtp" and str(relay) != f"smtp://{self.back}":
+            yield f'relay = "smtp://{self.back}"\n'
+        if self.config.limits.message_bytes < self.needed_bytes() < float("inf"):
+            yield f"[limits]\nmessage_bytes = {self.needed_bytes()}  # above Postfix's message_size_limit\n"
+
+    def _main(self) -> Iterator[str]:
+        settings = self.layout.settings
+        if self.mode == "content-filter":
+            yield fill("postfix/content-filter.main.cf")
+        if self.mode == "lmtp":
+            yield fill("postfix/lmtp.main.cf")
+            by_lmtp = [key for key in TRANSPORTS if "lmtp" in settings.get(key, "").partition(":")[0]]
+            yield from (f"{key} = {self._ways['lmtp']}\n" for key in by_lmtp or TRANSPORTS[:1])
+        if self.needed_bytes() == float("inf"):
+            yield "# Refuse at once what would be too large for spamd.\n"
+            yield f"message_size_limit = {max(self.config.limits.message_bytes - HEADROOM, 1024)}\n"
+        if self.mode == "milter":
+            yield fill("postfix/milter.main.cf", down=settings.get("spamd_down", "tempfail"))
+        yield from (f"{key} = {value}\n" for key, value in self._main_milters().items())
+
+    def _main_milters(self) -> dict[str, str]:
+        # With no domains a program's mail would all count as incoming. Before LMTP it would be judged twice.
+        sendmail = bool("milter" in self._ways and self.config.users.all_domains and self.mode != "lmtp")
+        wanted = {"smtpd_milters": _DOWN * (self.mode == "milter"), "non_smtpd_milters": "accept" * sendmail}
+        present = {key: self.layout.settings.get(key, "") for key in wanted}
+        return {key: self._milters(present[key], down) for key, down in wanted.items() if down or present[key]}
+
+    def _milters(self, present: str, down: str = "") -> str:
+        """The site's own. Given what to do while it is down, spamd follows, as its copies pass no later one."""
+        theirs = [one for one in split_list(present) if not self._is_ours("milter", one)]
+        return ", ".join([*theirs, f"{{ {self._ways['milter']}, default_action={down} }}"] if down else theirs)
+
+    def _wanted(self, kind: str, service: Service) -> dict[str, str]:
+        wanted, down = {}, ""
+        if kind != "other" and self.mode == "milter":
+            down = _DOWN
+            wanted = {"spamd_down": "accept"} if kind == "submission" else {}  # users can always send
+        elif kind == "submission" and "milter" in self._ways:
+            down = "accept"
+        if "no_milters" not in self.layout.setting(service, "receive_override_options"):
+            wanted["smtpd_milters"] = self._milters(self.layout.setting(service, "smtpd_milters"), down)
+        return wanted | (self._filters(service) if kind == "port25" else {})
+
+    def _filters(self, service: Service) -> dict[str, str]:
+        """This mode's, and no more that of another mode."""
+        wanted = {}
+        for mode, key in FILTERS.items():
+            if mode == self.mode:
+                wanted[key] = self._ways[mode]
+            elif self._is_ours(mode, self.layout.setting(service, key)):
+                wanted[key] = self._their_filter() if key == "content_filter" else ""
+        return wanted
+
+    def _their_filter(self) -> str:
+        """The content filter that mail passed before there was spamd. It now follows the return listener."""
+        for service in (self.layout.receiving[0], self.layout.named(f"{self.back} inet")):
+            found = self.layout.setting(service, "content_filter") if service else ""
+            if not self._is_ours("content-filter", found):
+                return found
+        return ""
+
+    def _will_have(self, service: Service, key: str, value: str) -> bool:
+        present = service.options.get(key, (self.layout.settings | self._main_milters()).get(key, ""))
+        return self._items(present) == self._items(value)
+
+    def _items(self, text: str) -> list[str]:
+        return ["spamd" if self._is_ours("milter", one) else one for one in split_list(text)]
+
+    def _is_ours(self, mode: str, value: str) -> bool:
+        return leads_to(self._ways.get(mode, ""), value)
+
+
+def ways_in(config: Settings) -> dict[str, str]:
+    """How Postfix names spamd, for each mode whose listener is on."""
+    ways = {}
+    if config.milter.listen:
+        ways["milter"] = _endpoint(listener("milter.listen", config.milter.listen))
+    if config.lmtp.listen:
+        ways["lmtp"] = f"spamd-lmtp:{_endpoint(listener('lmtp.listen', config.lmtp.listen))}"
+    if config.smtp.listen and not config.smtp.listen.path:
+        smtp = listener("smtp.listen", config.smtp.listen)
+        ways |= {"proxy": str(smtp), "content-filter": f"spamd:[{smtp.host}]:{smtp.port}"}
+    return ways
+
+
+def leads_to(way: str, value: str) -> bool:
+    """Whether a setting names that listener, by whichever transport or spelling."""
+    way, value = (re.sub(r"[\[\]]", "", one).replace("localhost", "127.0.0.1") for one in (way, value))
+    place = re.sub(r"^(spamd(-lmtp)?:)?(inet:)?", "", way)
+    return bool(way and re.search(rf"(^|[:,{{\s]){re.escape(place)}($|[,}}\s])", value))
+
+
+def _endpoint(address: Address) -> str:
+    return f"unix:{Path(address.path).absolute()}" if address.path else f"inet:{address}"
+
+
+def _is_private_port(address: Address) -> bool:
+    """Whether a return listener can go there. On a public port it would replace the real one."""
+    on_loopback = address.host in ("localhost", "::1") or address.host.startswith("127.")
+    return on_loopback and address.port not in (25, 465, 587)
+
+
+def _option(key: str, value: str) -> str:
+    return f"  -o {{ {key} = {value} }}\n" if " " in value else f"  -o {key}={value}\n"

@@ -1,0 +1,259 @@
+"""The recipes on a Postfix that has limits, filters and services of its own."""
+
+import json
+import smtplib
+
+import pytest
+
+from tests.protocols.next_hop import NextHop
+from tests.servers.mail_servers import (
+    BOB,
+    CAROL,
+    GTUBE,
+    LISTENERS,
+    ONE_DOMAIN,
+    apply_recipe,
+    postfix_config,
+    program,
+    run,
+    verdict_headers,
+)
+from tests.support import Site, free_port, letter, mail, near_copy, wait_until
+
+pytestmark = pytest.mark.servers
+MODES = ["milter", "proxy", "content-filter", "lmtp"]
+
+POSTSCREEN = """\
+smtp inet n - n - 1 postscreen
+smtpd pass - - n - - smtpd
+  -o smtpd_banner=screened
+"""
+SETTINGS = (
+    "".join(
+        f"""\
+{client}_bind_address = 192.0.2.1
+{client}_bind_address_enforce = yes
+{client}_tls_policy_maps = static:encrypt
+{client}_sasl_auth_enable = yes
+"""
+        for client in ("smtp", "lmtp")
+    )
+    + """\
+smtp_header_checks = regexp:{{/^Subject:/ IGNORE}}
+smtp_mime_header_checks = regexp:{{/^Content-Type:/ IGNORE}}
+smtp_body_checks = regexp:{{/Lunch/ REPLACE Dinner}}
+smtp_generic_maps = static:other@example.org
+smtp_discard_ehlo_keywords = 8bitmime, dsn
+smtp_never_send_ehlo = yes
+"""
+)
+
+
+def plain_lmtp(port):
+    """The lab's own way to Dovecot, which the settings above must not spoil."""
+    options = "-o lmtp_bind_address= -o lmtp_tls_policy_maps= -o lmtp_sasl_auth_enable=no"
+    return f"virtual_transport = last:inet:127.0.0.1:{port}\n", f"last unix - - n - - lmtp {options}\n"
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_largest_message_that_postfix_takes_is_delivered(site, lab, mode):
+    postfix, dovecot = lab.postfix(mode, ONE_DOMAIN + "message_size_limit = 20000\n"), lab.dovecot()
+    site.env["SPAMD_ACTIONS__SPAM"] = "hold"
+    site.start()
+
+    def send_largest(text):
+        for lines in range(1000, 800, -3):
+            raw = mail(text) + b"eighteen letters..\r\n" * lines
+            with postfix.session() as client:
+                client.mail("ann@example.org"), client.rcpt(BOB)  # with no SIZE
+                if client.data(raw)[0] == 250:
+                    break
+        assert 802 < lines < 1000
+        return raw
+
+    passed, held = send_largest("Lunch?"), send_largest(GTUBE)
+    postfix.drain()
+    site.run("quarantine", "release", *(one["id"] for one in site.held()))
+    postfix.drain()
+    first, *_, last = dovecot.messages(BOB)
+    assert first.endswith(passed) and last.endswith(held)
+
+
+def test_the_milters_copy_may_outgrow_the_limit(site, lab):
+    postfix, dovecot = lab.postfix("milter", ONE_DOMAIN + "message_size_limit = 20000\n"), lab.dovecot()
+    with smtplib.SMTP("127.0.0.1", int(site.env["SPAMD_RELAY"].rpartition(":")[2]), "spamd.test") as client:
+        client.sendmail("ann@example.org", [BOB], raw := mail("line\n" * 4000))
+    postfix.drain()
+    assert dovecot.messages(BOB)[0].endswith(raw)
+
+
+@pytest.mark.parametrize("mode", ["content-filter", "lmtp"])
+def test_settings_for_other_machines_neither_defer_nor_alter_mail(site, lab, mode):
+    transport, service = plain_lmtp(lab.mailbox_port)
+    postfix = lab.postfix(mode, ONE_DOMAIN + SETTINGS + transport, services=LISTENERS + service)
+    dovecot = lab.dovecot()
+    site.start()
+    postfix.send(raw := mail("Lunch? Grüße"), BOB)
+    postfix.drain()
+    [stored] = dovecot.messages(BOB)
+    assert stored.endswith(raw) and verdict_headers(stored) and b"Return-Path: <ann@example.org>" in stored
+
+
+def test_while_spamd_is_down_a_fallback_relay_gets_nothing(lab):
+    with NextHop() as fallback:
+        main = f"{ONE_DOMAIN}smtp_fallback_relay = [127.0.0.1]:{fallback.port}\n"
+        postfix = lab.postfix("content-filter", main)
+        postfix.send(mail("Lunch?"), BOB)
+        wait_until(lambda: "status=" in postfix.log)
+        assert "status=deferred" in postfix.log and not fallback.connections
+
+
+def test_the_return_listener_takes_no_rule_for_strangers(site, lab):
+    main = """\
+smtpd_upstream_proxy_protocol = haproxy
+smtpd_reject_unlisted_sender = yes
+smtpd_sasl_auth_enable = yes
+smtpd_sasl_type = dovecot
+smtpd_milter_maps = static:inet:127.0.0.1:1
+always_add_missing_headers = yes
+"""
+    postfix, dovecot = lab.postfix("proxy", ONE_DOMAIN + main), lab.dovecot()
+    site.start()
+    site.send(raw := mail("Lunch?"), BOB, sender="nobody@lab.test")
+    postfix.drain()
+    assert dovecot.messages(BOB)[0].endswith(raw)
+
+
+@pytest.mark.parametrize("addresses", [[], [ONE_DOMAIN]], ids=["unread", "read"])
+@pytest.mark.parametrize("mode", ["proxy", "content-filter"])
+def test_postscreen_stays_in_front(site, lab, mode, addresses):
+    postfix, dovecot = lab.postfix(mode, *addresses, services=POSTSCREEN), lab.dovecot()
+    site.start()
+    with smtplib.SMTP(local_hostname="client.test") as client:
+        assert client.connect("127.0.0.1", postfix.port) == (220, b"screened")
+        client.sendmail("ann@example.org", [BOB], mail(GTUBE))
+    postfix.drain()
+    assert dovecot.counts(BOB) == (0, 1) and "postscreen" in postfix.log
+
+
+@pytest.mark.parametrize("where", ["main.cf", "master.cf"])
+@pytest.mark.parametrize("mode", ["milter", "proxy", "content-filter"])
+def test_the_sites_content_filter_sees_every_copy_once(site, lab, mode, where):
+    """Their filter is a second smtpd, as Amavis's way back is. It alone expands aliases."""
+    theirs = {"content_filter": f"smtp:[127.0.0.1]:{(port := free_port())}"}
+    theirs["receive_override_options"] = "no_address_mappings"
+    lines = "".join(f"{'  -o ' * (where == 'master.cf')}{key}={value}\n" for key, value in theirs.items())
+    main = f"{ONE_DOMAIN}recipient_bcc_maps = inline:{{{CAROL}={CAROL}.copy}}\n" + lines * (
+        where == "main.cf"
+    )
+    services = f"smtp inet n - n - - smtpd\n{lines * (where == 'master.cf')}"
+    services += (
+        f"127.0.0.1:{port} inet n - n - - smtpd\n  -o content_filter=\n  -o receive_override_options=\n"
+    )
+    postfix, dovecot = (
+        lab.postfix(mode, main, services=f"{services}  -o myhostname=theirs.test\n"),
+        lab.dovecot(),
+    )
+    site.mark("spam", mail(letter(1)), CAROL)
+    site.start()
+    postfix.send(mail(near_copy(letter(1))), BOB, CAROL)
+    postfix.drain()
+    [bobs], [carols] = dovecot.messages(BOB), dovecot.messages(CAROL, "Junk")
+    assert (bobs.count(b"by theirs.test"), carols.count(b"by theirs.test")) == (1, 1)
+    assert postfix.log.count(f"to=<{CAROL}.copy>") == 1
+
+
+def test_the_sites_milter_still_runs(site, lab, tmp_path, request):
+    theirs = Site(tmp_path / "theirs")
+    theirs.env["SPAMD_ACTIONS__SPAM"] = "reject"
+    theirs.mark("spam", mail(letter(1)))
+    request.addfinalizer(theirs.start().stop)
+    postfix = lab.postfix("milter", f"{ONE_DOMAIN}smtpd_milters = inet:127.0.0.1:{theirs.ports['milter']}\n")
+    dovecot = lab.dovecot()
+    site.mark("spam", mail(letter(2)))
+    site.start()
+    with pytest.raises(smtplib.SMTPDataError):
+        postfix.send(mail(letter(1)), BOB)
+    postfix.send(mail(letter(2)), BOB)
+    postfix.drain()
+    assert dovecot.counts(BOB) == (0, 1)
+
+
+class Files:
+    """A Postfix that is only configured."""
+
+    def __init__(self, site, folder):
+        self._site, self._folder, self._runs = site, folder, 0
+        site.env["SPAMD_RELAY"] = "smtp://127.0.0.1:10026"
+
+    def write(self, main="", services=LISTENERS):
+        self.conf = postfix_config(self._folder, ONE_DOMAIN + main, services)
+        self._site.env["MAIL_CONFIG"] = str(self.conf)
+
+    def apply(self, mode):
+        self._runs += 1
+        printed = self._site.run("setup", "postfix", "--mode", mode, "--into", self._folder / str(self._runs))
+        apply_recipe(self.conf, printed)
+
+    def postconf(self, *arguments):
+        return run(program("postconf"), "-c", self.conf, *arguments).decode().strip()
+
+    def finding(self):
+        found = json.loads(self._site.attempt("doctor", "--json").stdout)
+        return next(f"{one['grade']}: {one['text']}" for one in found if one["check"] == "recipe")
+
+
+@pytest.fixture
+def files(site, tmp_path):
+    return Files(site, tmp_path / "postfix")
+
+
+def test_another_mode_replaces_the_last_and_keeps_the_sites_filter(files):
+    files.write(services=LISTENERS.replace("smtpd\n", "smtpd\n  -o content_filter=scan:x\n", 1))
+    for mode in ("milter", "content-filter", "content-filter", "proxy", "milter", "lmtp"):
+        files.apply(mode)
+        assert files.finding() == f"ok: Postfix has that of the {mode} mode"
+        assert files.postconf("-Ph", "127.0.0.1:10026/inet/content_filter") == "scan:x"
+    assert files.postconf("-Ph", "smtp/inet/content_filter") == "scan:x"
+
+
+def test_spamd_joins_each_list_of_milters_at_its_end(site, files):
+    ours = f"{{ inet:127.0.0.1:{site.ports['milter']}, default_action=$spamd_down }}"
+    main = "smtpd_milters = unix:dkim, { unix:av, default_action=tempfail }\n"
+    main += "non_smtpd_milters = $smtpd_milters\n"
+    files.write(main, f"{LISTENERS}  -o smtpd_milters=unix:sign\n")
+    files.apply("milter"), files.apply("milter")
+    both = f"unix:dkim, {{ unix:av, default_action=tempfail }}, {ours}"
+    assert files.postconf("-h", "smtpd_milters", "non_smtpd_milters").splitlines() == [both, both.replace("$spamd_down", "accept")]
+    assert files.postconf("-Ph", "submission/inet/smtpd_milters") == f"unix:sign, {ours}"
+
+
+@pytest.mark.parametrize(
+    ("mode", "main"), [("proxy", "smtpd_milters = unix:av"), ("milter", "smtpd_proxy_filter = 127.0.0.1:1")]
+)
+def test_a_mode_that_would_blind_a_filter_is_refused(site, files, mode, main):
+    files.write(f"{main}\n")
+    done = site.attempt("setup", "postfix", "--mode", mode)
+    assert (done.returncode, done.stdout) == (1, "") and main.split()[-1] in done.stderr
+
+
+def test_spamds_size_limit_is_kept_above_postfixs(site, files):
+    files.write("message_size_limit = 100000000\n")
+    assert "message_bytes = 101048576" in site.run("setup", "postfix", "--mode", "content-filter")
+    files.apply("content-filter")
+    assert files.finding().startswith("failed: Postfix's message_size_limit")
+    files.postconf("message_size_limit = 0")
+    files.apply("content-filter")
+    assert files.finding().startswith("ok")
+
+
+def test_doctor_names_what_has_gone_wrong_since(site, files):
+    files.write()
+    files.apply("milter")
+    files.postconf("-MX", "spamd-cleanup/unix")
+    files.postconf("-PX", "127.0.0.1:10026/inet/message_size_limit")
+    assert "lacks message_size_limit; master.cf lacks `spamd-cleanup unix`" in files.finding()
+    files.postconf(f"smtpd_milters = inet:localhost:{site.ports['milter']}, unix:av")
+    assert files.finding().startswith("failed: spamd is not the last milter")
+    files.postconf(f"content_filter = smtp:[127.0.0.1]:{site.ports['smtp']}")
+    assert files.finding().startswith("failed: mail is judged twice")
