@@ -32,8 +32,8 @@ if not string :is "${source}" "" {
 }
 
 set "top" "${target}";
-if string :matches "${target}" ["*/*", "*.*"] {
-  set "top" "${1}";
+if string :matches "${target}" ["@PREFIX@*/*", "@PREFIX@*.*"] {
+  set "top" "@PREFIX@${1}";
 }
 if specialuse_exists "${target}" "\\Junk" {
   set "target_use" "junk";

@@ -4,14 +4,14 @@ import re
 import shlex
 import shutil
 import stat
-import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from spamd import SpamdError
+from spamd.admin import doveconf
 from spamd.admin.findings import Finding, Grade
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Address, Settings
@@ -21,24 +21,23 @@ SPAMC_LARGEST = 256 * 2**20  # spamc refuses a larger --max-size
 TELL_SOCKET = "/run/spamd-filter/tell"
 FORWARDED = Path("/var/spool/spamd-forward")  # the spool where spamd is reached by spamc alone
 STUCK_SECONDS = 60
-_VARIABLES = {"%%": "%", "$username": "%n", "$user": "%u", "$domain": "%d"}  # 2.3's and 2.4's
+_EXTENSIONS = "+vnd.dovecot.pipe +vnd.dovecot.imapsieve +special-use"
 
 
 class Installation(NamedTuple):
     """What the recipe must know of Dovecot."""
 
-    version: str
-    junk: str
+    version: str | None  # None, here and for `junk`, leaves it to the configuration
+    junk: str | None
     folder: Path  # for the recipe's files
-    namespaces: list[str]
+    configuration: str  # what `doveconf -n` prints; empty if that is not known
     spool: Path | None = None  # where Dovecot finds it, if spamd's settings do not say
     remote: Address | None = None  # spamd's listener, as seen from another machine
 
 
 def recipe(config: Settings, dovecot: Installation) -> Recipe:
-    junk, folder = dovecot.junk, dovecot.folder
-    if not re.fullmatch(r"\w[\w ./&-]*", junk):
-        raise SpamdError("--junk-folder may hold only letters, digits, spaces and . / & - _")
+    folder, known = dovecot.folder, dovecot.configuration
+    inbox, mailbox = _junk_folder(dovecot)
     if not re.fullmatch(r"[\w./+-]+", str(folder)):
         raise SpamdError(f"Dovecot's configuration cannot name {str(folder)!r}; choose a plainer folder")
     if dovecot.remote and not config.spamc.tell_networks:
@@ -60,21 +59,63 @@ def recipe(config: Settings, dovecot: Installation) -> Recipe:
         *("--connect-retries=1", "--retry-sleep=0", "--learntype=spam", f"--username={moves.TELL_USER}"),
     ]
     values = {
-        "junk": junk,
-        "junk_name": re.split(r"[./]", junk)[-1],
+        **(sieve := _beside_their_sieve(dovecot)),
+        "namespace": inbox.name,
+        "prefix": inbox.prefix,
+        "mailbox": mailbox,
+        "junk": inbox.prefix + mailbox,
+        "junk_name": re.split(r"[./]", mailbox)[-1],
         "folder": folder,
         "spool": place,
-        "namespaces": shlex.quote("\n".join(dovecot.namespaces)),
+        "namespaces": shlex.quote("\n".join(doveconf.namespaces_in(known))),
         "leave": fill(f"dovecot/leave-{'for-spamd' if shared else 'to-forward'}.sh", folder=folder),
         "tell": shlex.join(tell),
     }
-    conf = fill(f"dovecot/{dovecot.version}.conf", **values)
+    conf = fill(f"dovecot/{dovecot.version or doveconf.version_in(known)}.conf", **values)
     parts.append(Part("99-spamd.conf", "/etc/dovecot/conf.d/99-spamd.conf", conf))
     for name in ("file-spam.sieve", "report.sieve", *programs):
         parts.append(Part(name, str(folder / name), fill(f"dovecot/{name}", **values)))
     steps = [] if shared else [f"install -d -m 770 -g {config.socket_group or 'vmail'} {place}"]
+    if sieve["programs"] != str(folder):
+        steps.append(f"ln -sf {folder}/spamd-report {shlex.quote(sieve['programs'])}/")
     steps += [f"chmod 755 {folder}/spamd-*", f"sievec {folder}", "systemctl restart dovecot"]
     return Recipe(parts, " && ".join(steps))
+
+
+def _junk_folder(dovecot: Installation) -> tuple[doveconf.Inbox, str]:
+    """Its namespace, and its name there. Sieve and IMAP put the namespace's prefix before that."""
+    inbox = doveconf.inbox_in(dovecot.configuration)
+    if not inbox.name:
+        raise SpamdError("Dovecot's namespace of the inbox has no name; write it as `namespace inbox {`")
+    name = dovecot.junk or ("Junk" if "Junk" in inbox.junk else next(iter(inbox.junk), "Junk"))
+    if not re.fullmatch(r"\w[\w ./&-]*", name):
+        raise SpamdError("--junk-folder may hold only letters, digits, spaces and . / & - _")
+    below_inbox = re.fullmatch(r"(?i)inbox([./])(.+)", name)
+    if below_inbox and not dovecot.configuration:
+        inbox = inbox._replace(prefix=f"INBOX{below_inbox[1]}")
+    if below_inbox and inbox.prefix[:-1].upper() == "INBOX":
+        return inbox, below_inbox[2]
+    return inbox, name.removeprefix(inbox.prefix)
+
+
+def _beside_their_sieve(dovecot: Installation) -> dict[str, str]:
+    """The settings that spamd must share with the site's own scripts, and the first free numbers."""
+    found = doveconf.plugin_settings_in(dovecot.configuration)
+    ours = re.compile(rf"({re.escape(str(dovecot.folder))}|/dovecot/spamd)(/|$)")
+    theirs = {key: value for key, value in found.items() if not ours.search(value)}
+
+    def merged(key: str, names: str) -> str:
+        return " ".join(dict.fromkeys(f"{theirs.get(key, '')} {names}".split()))
+
+    befores = (f"sieve_before{number if number > 1 else ''}" for number in count(1))
+    rules = (f"imapsieve_mailbox{number}" for number in count(1))
+    return {
+        "programs": theirs.get("sieve_pipe_bin_dir") or str(dovecot.folder),
+        "plugins": merged("sieve_plugins", "sieve_imapsieve sieve_extprograms"),
+        "extensions": merged("sieve_global_extensions", _EXTENSIONS),
+        "before": next(key for key in befores if key not in theirs),
+        "rule": next(one for one in rules if not {f"{one}_before", f"{one}_after"} & theirs.keys()),
+    }
 
 
 def _teaching_listener(config: Settings) -> Address | None:
@@ -83,30 +124,6 @@ def _teaching_listener(config: Settings) -> Address | None:
         return Address(path=str(config.spamc.tell_socket))
     address = listener("spamc.listen", config.spamc.listen) if config.spamc.listen else None
     return address if address and (address.path or config.spamc.tell_networks) else None
-
-
-def local_configuration() -> str | None:
-    with suppress(OSError, subprocess.SubprocessError):
-        done = subprocess.run(["doveconf", "-n"], capture_output=True, check=True, timeout=10)
-        return done.stdout.decode(errors="replace")
-    return None
-
-
-def namespaces_in(doveconf: str) -> list[str]:
-    """The shared and public namespaces in what `doveconf -n` prints, as a move describes them."""
-    # Without access lists, anybody can make a public folder and name it after somebody else.
-    has_acl = re.search(r"(?m)^\s*(mail_plugins = .*\bacl\b|acl = yes)", doveconf)
-    found = []
-    for block in re.findall(r"(?ms)^namespace [^\n]*\{\n(.*?)^\}", doveconf):
-        values = dict(re.findall(r'(?m)^  (?:namespace_)?(type|prefix) = "?(.*?)"?$', block))
-        prefix = values.get("prefix", "")
-        for spelt, variable in _VARIABLES.items():
-            prefix = prefix.replace(spelt, variable)
-        if values.get("type") == "shared" and re.search("%[un]", prefix):
-            found.append(f"shared {prefix}")
-        elif values.get("type") in ("shared", "public") and prefix and "%" not in prefix:
-            found.append(f"{'public' if has_acl else 'open'} {prefix}")
-    return found
 
 
 def examine_spool(settings: Settings) -> Iterator[Finding]:

@@ -131,12 +131,16 @@ class Fitting:
         sendmail = bool("milter" in self._ways and self.config.users.all_domains and self.mode != "lmtp")
         wanted = {"smtpd_milters": _DOWN * (self.mode == "milter"), "non_smtpd_milters": "accept" * sendmail}
         present = {key: self.layout.settings.get(key, "") for key in wanted}
-        return {key: self._milters(present[key], down) for key, down in wanted.items() if down or present[key]}
+        return {
+            key: self._milters(present[key], down) for key, down in wanted.items() if down or present[key]
+        }
 
     def _milters(self, present: str, down: str = "") -> str:
-        """The site's own. Given what to do while it is down, spamd follows, as its copies pass no later one."""
+        """The site's own. Given what to do while it is down, spamd follows: its copies pass no later one."""
         theirs = [one for one in split_list(present) if not self._is_ours("milter", one)]
-        return ", ".join([*theirs, f"{{ {self._ways['milter']}, default_action={down} }}"] if down else theirs)
+        return ", ".join(
+            [*theirs, f"{{ {self._ways['milter']}, default_action={down} }}"] if down else theirs
+        )
 
     def _wanted(self, kind: str, service: Service) -> dict[str, str]:
         wanted, down = {}, ""

@@ -112,12 +112,14 @@ def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) ->
 
 
 @setup.command()
-@choice("--syntax", ["2.3", "2.4"], "Dovecot's version, as `dovecot --version` gives it.")
-@click.option("--junk-folder", default="Junk", show_default=True, help="The junk folder's full name.")
+@click.option(
+    "--syntax", type=click.Choice(["2.3", "2.4"]), help="Dovecot's version. Default: doveconf's, or else 2.3."
+)
+@click.option("--junk-folder", help="Its name. Default: the folder that Dovecot marks as such, or else Junk.")
 @click.option(
     "--doveconf",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="What `doveconf -n` prints, for the shared and public namespaces. Default: it is run here.",
+    help="What `doveconf -n` prints, for the namespaces and the Sieve settings. Default: it is run here.",
 )
 @click.option(
     "--remote",
@@ -131,16 +133,19 @@ def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) ->
     help="The spool's path for Dovecot, if that is another, as in a container.",
 )
 @into_option
-def dovecot(syntax: str, junk_folder: str, doveconf: Path | None, into: Path | None, **way: Any) -> None:
+def dovecot(
+    syntax: str | None, junk_folder: str | None, doveconf: Path | None, into: Path | None, **way: Any
+) -> None:
     """File spam into Junk, and learn from moves in and out of it."""
-    from spamd.admin.dovecot import Installation, local_configuration, namespaces_in, recipe
+    from spamd.admin.doveconf import local_configuration
+    from spamd.admin.dovecot import Installation, recipe
 
     folder = (into or Path("/etc/dovecot/spamd")).absolute()
     known = read_text(doveconf) if doveconf else None if way["remote"] else local_configuration()
-    found = Installation(syntax, junk_folder, folder, namespaces_in(known or ""), **way)
+    found = Installation(syntax, junk_folder, folder, known or "", **way)
     hand_over(recipe(settings(), found), into)
     if known is None:
-        warn("if Dovecot has shared or public folders, give what `doveconf -n` prints with --doveconf")
+        warn("to fit its namespaces and Sieve scripts, give what `doveconf -n` prints with --doveconf")
 
 
 @setup.command()

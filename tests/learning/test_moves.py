@@ -2,7 +2,7 @@
 
 import pytest
 
-from spamd.admin.dovecot import namespaces_in
+from spamd.admin.doveconf import namespaces_in
 from spamd.learning.moves import Move, lesson_of
 from spamd.store import decisions
 from tests.store.rows import decision

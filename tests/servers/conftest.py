@@ -1,3 +1,4 @@
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.protocols.next_hop import NextHop
-from tests.servers.mail_servers import LISTENERS, USERS, Dovecot, Exim, Postfix, apply_recipe, postfix_config
+from tests.servers.mail_servers import LISTENERS, Dovecot, Exim, Postfix, apply_recipe, postfix_config, run
 from tests.servers.office import Office
 from tests.support import free_port
 
@@ -39,10 +40,15 @@ class Lab:
         self._cleanup.callback(server.stop)
         return server
 
-    def dovecot(self, *options, users=USERS):
-        server = Dovecot(
-            self._folder / "dovecot", self._recipe("dovecot", *options), self.mailbox_port, users
-        )
+    def dovecot(self, *options, files=(), **site):
+        """`files` replace those of the recipe, and `site` describes Dovecot without it."""
+        server = Dovecot(self._folder / "dovecot", self.mailbox_port, **site)
+        recipe = self._recipe("dovecot", "--doveconf", server.doveconf(), *options)
+        for name, text in files:
+            (recipe / name).write_text(text)
+        for step in re.findall(r"ln -sf [^&]*", self.printed):
+            run(*step.split())
+        server.start(recipe)
         self._cleanup.callback(server.stop)
         return server
 

@@ -19,6 +19,7 @@ BOB, CAROL = USERS = ("bob@lab.test", "carol@lab.test")
 CLIENT = "192.0.2.7"
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 EXIM = Path(__file__).parents[2] / "build/exim"
+DOVECOT_24 = Path(__file__).parents[2] / "build/dovecot/usr"
 
 
 def program(name):
@@ -206,14 +207,8 @@ class Postfix(Server):
         assert "status=bounced" not in self.log
 
 
-DOVECOT_CONF = """\
-base_dir = {folder}/run
-state_dir = {folder}/state
-log_path = {folder}/log
-protocols = imap lmtp
-listen = 127.0.0.1
-ssl = no
-recipient_delimiter = +
+DOVECOT_USERS = {
+    "2.3": """\
 mail_location = maildir:~/Maildir
 passdb {{
   driver = passwd-file
@@ -223,6 +218,32 @@ userdb {{
   driver = static
   args = uid=nobody gid=nogroup home={folder}/mail/%u
 }}
+""",
+    "2.4": """\
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb passwd-file {{
+  passwd_file_path = {folder}/users
+}}
+userdb static {{
+  fields {{
+    uid = nobody
+    gid = nogroup
+    home = {folder}/mail/%{{user}}
+  }}
+}}
+""",
+}
+DOVECOT_CONF = """\
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap lmtp
+listen = 127.0.0.1
+ssl = no
+recipient_delimiter = +
 service imap-login {{
   inet_listener imap {{
     port = {port}
@@ -233,29 +254,47 @@ service lmtp {{
     port = {lmtp_port}
   }}
 }}
-namespace inbox {{
+namespace {namespace} {{
   inbox = yes
   mailbox Oubliette {{
     auto = create
     special_use = \\Trash
   }}
 }}
-!include {recipe}/99-spamd.conf
 """
 
 
 class Dovecot(Server):
-    def __init__(self, folder, recipe, lmtp_port, users=USERS):
+    """Configured without spamd, until `start`. `conf` is more of the site's own configuration."""
+
+    def __init__(self, folder, lmtp_port, users=USERS, release="2.3", conf="", namespace="inbox"):
         self.folder, self.port, self.lmtp_port = folder, free_port(), lmtp_port
+        self._release, self._conf = release, folder / "dovecot.conf"
         (folder / "mail").mkdir(parents=True)
         shutil.chown(folder / "mail", "nobody")
         (folder / "users").write_text("".join(f"{user}:{{PLAIN}}secret\n" for user in users))
-        conf = folder / "dovecot.conf"
-        conf.write_text(
-            DOVECOT_CONF.format(folder=folder, recipe=recipe, port=self.port, lmtp_port=lmtp_port)
+        text = DOVECOT_USERS[release] + DOVECOT_CONF + conf
+        self._conf.write_text(
+            text.format(folder=folder, port=self.port, lmtp_port=lmtp_port, namespace=namespace)
         )
-        run(program("sievec"), "-c", conf, recipe)
-        self.launch(program("dovecot"), "-F", "-c", conf)
+
+    def _command(self, name, *arguments):
+        command = [program(name), "-c", self._conf, *arguments]
+        if self._release == "2.3":
+            return command
+        assert DOVECOT_24.exists(), "run .ci/install-dovecot"
+        return ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /usr && exec "$@"', DOVECOT_24, *command]
+
+    def doveconf(self):
+        """A file of what `doveconf -n` prints."""
+        (file := self.folder / "doveconf").write_bytes(run(*self._command("doveconf", "-n")))
+        return file
+
+    def start(self, recipe):
+        with self._conf.open("a") as file:
+            file.write(f"!include {recipe}/99-spamd.conf\n")
+        run(*self._command("sievec", recipe))
+        self.launch(*self._command("dovecot", "-F"))
 
     @contextmanager
     def imap(self, user, folder="INBOX"):

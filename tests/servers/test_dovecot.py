@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import smtplib
 import subprocess
 from itertools import pairwise
 
@@ -10,11 +11,12 @@ from imapclient import imap_utf7
 
 from spamd.learning import spool
 from tests.daemon.running import is_known_spam, shorten
-from tests.servers.mail_servers import BOB, CAROL, Dovecot, program, run
+from tests.servers.mail_servers import BOB, CAROL, program, run
 from tests.store.databases import locked, sql
 from tests.support import letter, mail, near_copy, wait_until
 
 pytestmark = pytest.mark.servers
+each_release = pytest.mark.parametrize("release", ["2.3", "2.4"])
 
 # Oubliette has the \Trash flag.
 TRASH = [
@@ -32,29 +34,88 @@ JUNK = """Spam|Junk E-mail|Unerwünscht|Courrier indésirable|Pourriel|Correo no
 |Nevyžádaná pošta|Levélszemét|Gereksiz|İstenmeyen|Спам|Нежелательная почта|迷惑メール|垃圾邮件
 |스팸함|정크 메일""".replace("\n", "").split("|")
 SHARING = """\
-mail_plugins = acl
-protocol imap {{
-  mail_plugins = acl imap_acl imap_sieve
-}}
-plugin {{
-  acl = vfile:{folder}/acl
-}}
 namespace inbox {{
   separator = /
 }}
 namespace others {{
   type = shared
   separator = /
-  prefix = Others/%%u/
-  location = maildir:%%h/Maildir
 }}
 namespace public {{
   type = public
   separator = /
   prefix = Public/
-  location = maildir:{folder}/dovecot/mail/public
 }}
 """
+ACCESS_LISTS = {
+    "2.3": """\
+mail_plugins = acl
+protocol imap {{
+  mail_plugins = acl imap_acl
+}}
+plugin {{
+  acl = vfile:{folder}/../acl
+}}
+namespace others {{
+  prefix = Others/%%u/
+  location = maildir:%%h/Maildir
+}}
+namespace public {{
+  location = maildir:{folder}/mail/public
+}}
+""",
+    "2.4": """\
+mail_plugins {{
+  acl = yes
+}}
+protocol imap {{
+  mail_plugins {{
+    imap_acl = yes
+  }}
+}}
+acl_driver = vfile
+namespace others {{
+  prefix = Others/$user/
+  mail_path = %{{owner_home}}/Maildir
+}}
+namespace public {{
+  mail_path = {folder}/mail/public
+  acl anyone {{
+    rights = lrwstipekx
+  }}
+}}
+""",
+}
+# Scripts that a site had before: one at delivery, and one that starts a program for each move to Archive.
+THEIR_SIEVE = {
+    "2.3": """\
+plugin {{
+  sieve_plugins = sieve_imapsieve sieve_extprograms
+  sieve_global_extensions = +vnd.dovecot.pipe +editheader
+  sieve_pipe_bin_dir = {folder}/../theirs
+  sieve_before = {folder}/../theirs/deliver.sieve
+  imapsieve_mailbox1_name = Archive
+  imapsieve_mailbox1_before = file:{folder}/../theirs/move.sieve
+}}
+""",
+    "2.4": """\
+sieve_global_extensions {{
+  editheader = yes
+}}
+sieve_pipe_bin_dir = {folder}/../theirs
+sieve_script deliver {{
+  type = before
+  path = {folder}/../theirs/deliver.sieve
+}}
+mailbox Archive {{
+  sieve_script move {{
+    type = before
+    cause = copy
+    path = {folder}/../theirs/move.sieve
+  }}
+}}
+""",
+}
 # The hook of the first release, whose Sieve scripts gave it the label and the login.
 OLD_HOOK = '#!/bin/sh\nexec {spamc} --socket={socket} --learntype="$1" --username="$2" >/dev/null\n'
 OLD_SCRIPT = """require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "variables"];
@@ -65,29 +126,17 @@ if environment :matches "imap.user" "*" { pipe :copy "spamd-report" ["spam", "${
 class Moves:
     """Dovecot with the recipe, and what spamd has learned from it."""
 
-    def __init__(self, site, lab, cleanup):
-        self._site, self._cleanup, self._lab = site, cleanup, lab
+    def __init__(self, site, lab, release):
+        self._site, self._release, self._lab = site, release, lab
         self.folder = lab.tell_socket.parent
-        self.spool, self.recipe = self.folder / "tell.spool", self.folder / "recipe"
+        self.spool, self.recipe = self.folder / "tell.spool", self.folder / "dovecot-recipe"
 
     def start_spamd(self):
         self._site.start()
         wait_until(lambda: self.spool.exists() and self.spool.stat().st_mode & 0o7777 == spool.MODE)
 
-    def start_dovecot(self, *options, conf="", files=()):
-        (self.folder / "more.conf").write_text(conf := conf.format(folder=self.folder))
-        (self.folder / "doveconf").write_bytes(
-            run(program("doveconf"), "-n", "-c", self.folder / "more.conf")
-        )
-        self._site.run(
-            "setup", "dovecot", "--into", self.recipe, "--doveconf", self.folder / "doveconf", *options
-        )
-        with (self.recipe / "99-spamd.conf").open("a") as file:
-            file.write(conf)
-        for name, text in files:
-            (self.recipe / name).write_text(text)
-        self.dovecot = Dovecot(self.folder / "dovecot", self.recipe, self._lab.mailbox_port)
-        self._cleanup(self.dovecot.stop)
+    def start_dovecot(self, *options, **site):
+        self.dovecot = self._lab.dovecot(*options, release=self._release, **site)
         return self.dovecot
 
     def __call__(self, subject, *folders, user=BOB):
@@ -105,10 +154,67 @@ class Moves:
 
 
 @pytest.fixture
-def moves(site, lab, request):
-    return Moves(site, lab, request.addfinalizer)
+def release():
+    return "2.3"
 
 
+@pytest.fixture
+def moves(site, lab, release):
+    return Moves(site, lab, release)
+
+
+def deliver(dovecot, raw):
+    with smtplib.LMTP("127.0.0.1", dovecot.lmtp_port, "mx.lab.test") as client:
+        client.sendmail("ann@example.org", [BOB], raw)
+
+
+def subscribed(dovecot):
+    with dovecot.imap(BOB) as client:
+        return {line.split()[-1].decode() for line in client.lsub()[1]}
+
+
+@each_release
+@pytest.mark.parametrize(
+    ("prefix", "options", "junk"),
+    [
+        ("INBOX.", ["--junk-folder", "INBOX.Spam"], "INBOX.Spam"),
+        ("INBOX.", ["--junk-folder", "INBOX.Spam", "--doveconf", os.devnull], "INBOX.Spam"),
+        ("INBOX.", [], "INBOX.Junk"),
+        ("", ["--junk-folder", "INBOX.Spam"], "INBOX.Spam"),
+    ],
+    ids=["named", "unread", "default", "no prefix"],
+)
+def test_below_the_inbox_spam_is_filed_where_it_is_seen_and_moves_teach(
+    moves, release, prefix, options, junk
+):
+    moves.start_spamd()
+    conf = f"namespace inbox {{{{\n  prefix = {prefix}\n}}}}\n"
+    dovecot = moves.start_dovecot("--syntax", release, *options, conf=conf)
+    deliver(dovecot, mail("Buy", X_Spam_Flag="YES"))
+    assert (len(dovecot.messages(BOB, junk)), subscribed(dovecot)) == (1, {junk})
+    moves("junked", "INBOX", junk), moves("rescued", junk, f"{prefix}Archive")
+    moves("deleted", junk, f"{prefix}Oubliette.Old")
+    assert moves.taught() == {("junked", BOB): "spam", ("rescued", BOB): "ham", ("deleted", BOB): "spam"}
+
+
+@each_release
+def test_the_sites_junk_folder_namespace_and_scripts_are_kept(site, moves, release):
+    (theirs := moves.folder / "theirs").mkdir()
+    (theirs / "deliver.sieve").write_text('require "editheader"; addheader "X-Theirs" "ran";')
+    (theirs / "move.sieve").write_text('require ["vnd.dovecot.pipe", "copy"]; pipe :copy "note";')
+    (theirs / "note").write_text(f"#!/bin/sh\nexec cat >{theirs}/noted\n"), (theirs / "note").chmod(0o755)
+    shutil.chown(theirs, "nobody")
+    moves.start_spamd()
+    junk = "namespace own {{\n  mailbox Quatsch {{\n    special_use = \\Junk\n  }}\n}}\n"
+    dovecot = moves.start_dovecot(conf=junk + THEIR_SIEVE[release], namespace="own")
+    deliver(dovecot, mail("Buy", "filed", X_Spam_Flag="YES"))
+    assert b"X-Theirs: ran" in dovecot.messages(BOB, "Quatsch")[0]
+    dovecot.move_newest(BOB, "Quatsch", "Archive")
+    assert moves.taught() == {("filed", BOB): "ham"} and b"Buy" in (theirs / "noted").read_bytes()
+    site.run("setup", "dovecot", "--doveconf", dovecot.doveconf(), "--into", moves.recipe)  # nothing differs
+
+
+@each_release
 def test_each_move_out_of_junk_teaches_ham_or_nothing(moves):
     moves.start_spamd()
     dovecot = moves.start_dovecot()
@@ -120,6 +226,7 @@ def test_each_move_out_of_junk_teaches_ham_or_nothing(moves):
     assert dovecot.messages(BOB, "Bulk orders") == [mail(letter("Bulk orders"), "Bulk orders")]
 
 
+@each_release
 def test_a_junk_folder_that_a_mail_program_made_teaches_too(moves):
     moves.start_spamd(), moves.start_dovecot()
     for folder in [*JUNK, "Junk food", "Bulk", "Recipes.Spam", "Archive"]:
@@ -127,6 +234,7 @@ def test_a_junk_folder_that_a_mail_program_made_teaches_too(moves):
     assert moves.taught() == {(folder, BOB): "spam" for folder in JUNK}
 
 
+@each_release
 def test_an_upload_to_the_inbox_teaches_only_if_spamd_had_tagged_it(moves):
     moves.start_spamd()
     dovecot = moves.start_dovecot()
@@ -136,6 +244,7 @@ def test_an_upload_to_the_inbox_teaches_only_if_spamd_had_tagged_it(moves):
     assert moves.taught() == {("rescued", BOB): "ham"}
 
 
+@each_release
 def test_a_large_message_in_a_junk_folder_of_another_name_teaches_for_that_user(site, moves):
     moves.start_spamd()
     dovecot = moves.start_dovecot("--junk-folder", "Sin bin")
@@ -146,12 +255,13 @@ def test_a_large_message_in_a_junk_folder_of_another_name_teaches_for_that_user(
     assert not is_known_spam(site, raw, CAROL)
 
 
-def test_shared_and_public_folders_teach_their_own_mailbox(site, moves):
+@each_release
+def test_shared_and_public_folders_teach_their_own_mailbox(site, moves, release):
     (moves.folder / "acl").write_text("Public/* anyone lrwstipekx\n")
     moves.start_spamd()
     site.send(mail("An order"), "sales@lab.test")
     wait_until(lambda: sql(site, "SELECT id FROM decisions"))
-    dovecot, carols = moves.start_dovecot(conf=SHARING), f"Others/{CAROL}"
+    dovecot, carols = moves.start_dovecot(conf=SHARING + ACCESS_LISTS[release]), f"Others/{CAROL}"
     for name in ".Sales", ".Sales.Junk", ".Notices.Junk":
         (moves.folder / "dovecot/mail/public" / name / "cur").mkdir(parents=True)
     run("chown", "-R", "nobody", moves.folder / "dovecot/mail")
@@ -194,6 +304,7 @@ def test_two_thousand_moves_need_no_daemon_and_are_all_learned(site, moves):
     wait_until(lambda: is_known_spam(site, mail(near_copy(letter(1999))), BOB), 120)
 
 
+@each_release
 def test_only_dovecots_group_can_teach_and_nobody_else_can_read(site, moves):
     site.env["SPAMD_SOCKET_GROUP"] = "games"  # as where each user has an account: it is nobody's own group
     moves.start_spamd(), site.stop()
@@ -227,6 +338,7 @@ def test_a_full_spool_keeps_no_half_report_and_stops_no_move(site, moves, reques
     assert [subject for (subject,) in sql(site, "SELECT subject FROM labels")] == ["direct"]
 
 
+@each_release
 def test_another_machine_keeps_its_reports_until_spamd_has_stored_them(site, moves):
     shorten(site, "spamd.store.database", "PATIENCE_SECONDS", 0.2)
     del site.env["SPAMD_SPAMC__TELL_SOCKET"]

@@ -224,7 +224,10 @@ def test_spamd_joins_each_list_of_milters_at_its_end(site, files):
     files.write(main, f"{LISTENERS}  -o smtpd_milters=unix:sign\n")
     files.apply("milter"), files.apply("milter")
     both = f"unix:dkim, {{ unix:av, default_action=tempfail }}, {ours}"
-    assert files.postconf("-h", "smtpd_milters", "non_smtpd_milters").splitlines() == [both, both.replace("$spamd_down", "accept")]
+    assert files.postconf("-h", "smtpd_milters", "non_smtpd_milters").splitlines() == [
+        both,
+        both.replace("$spamd_down", "accept"),
+    ]
     assert files.postconf("-Ph", "submission/inet/smtpd_milters") == f"unix:sign, {ours}"
 
 
