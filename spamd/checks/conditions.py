@@ -46,9 +46,11 @@ def _hosts(incoming: Incoming) -> list[str]:
 
 
 def _files(incoming: Incoming) -> list[str]:
-    message = incoming.message
-    inside = (name for one in message.attachments for name in one.contents.names)
-    return [as_read(name).rstrip(". ") for name in (*(part.filename for part in message.files), *inside)]
+    if not incoming.message.files:
+        return []
+    from spamd.mail.attachments.names import file_names  # not loaded for mail that has no files
+
+    return [*map(as_read, file_names(incoming.message))]
 
 
 _FIELDS: dict[str, Callable[[Incoming], Sequence[str]]] = {
