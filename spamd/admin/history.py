@@ -146,9 +146,7 @@ def _matching(
     if not terms:
         return decisions.newest(database, mailbox, range(before))
     indexed = min(decision_words.end(database), before)
-    # Addresses and long words are the likeliest to be rare.
-    wanted = [term.choices() for term in sorted(terms, key=lambda term: -len(term.wholes[0]))]
-    wanted += [] if mailbox is None else [only_mailbox(mailbox)]
+    wanted = ([] if mailbox is None else [only_mailbox(mailbox)]) + [term.choices() for term in terms]
     older = (
         decisions.get(database, mailbox, ids) for ids in decision_words.likely(database, wanted, indexed)
     )

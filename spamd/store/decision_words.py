@@ -5,7 +5,7 @@ narrows a search. Unlike the databases' own text indexes it finds parts of words
 into a backup like any table, and keeps no text that an erasure could leave behind.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ Choices = Sequence[Sequence[int]]  # a decision must have all the keys of any on
 # A posting is 32 bits: a key's hash, then the decision's place in its segment. More bits pick its bucket.
 _PLACE_BITS, _BUCKET_BITS = 12, 8
 SEGMENT = 2**_PLACE_BITS
+_LAST = np.uint32(SEGMENT - 1)
 _SPREAD = np.uint32(0x9E3779B1)
 _SEGMENTS_AT_ONCE = 32
 _FEW = 100  # decisions, which are read sooner than another term's postings
@@ -59,19 +60,24 @@ def tidy(database: Database) -> None:
     for segment in segments:
         with decisions.alone(database) as connection:
             rows = connection.execute(select(words).where(words.c.segment == segment))
-            _write(connection, segment, {row.bucket: _unpack(row.postings) for row in rows})
+            _write(connection, segment, {bucket: postings for _, bucket, postings in _unpacked(rows)})
 
 
 def likely(database: Database, terms: Sequence[Choices], before: int) -> Iterator[list[int]]:
     """In lots and newest first, the ids that may meet every term. `before` is the index's end at most."""
     first = database.column(select(func.min(words.c.segment)))[0] or 0
+    shares = dict.fromkeys(
+        range(len(terms)), 0.0
+    )  # that each left of the last lot: the rarest is asked first
     for stop in range(-(-before // SEGMENT), first, -_SEGMENTS_AT_ONCE):
         start = max(stop - _SEGMENTS_AT_ONCE, first)
         is_left = np.ones((stop - start, SEGMENT), bool)
         is_left.ravel()[before - start * SEGMENT :] = False
-        for choices in terms:
-            has = _having(database, {key for keys in choices for key in keys}, start, is_left)
-            is_left &= np.any([np.all([has[key] for key in keys], axis=0) for keys in choices], axis=0)
+        for term in sorted(shares, key=shares.__getitem__):
+            has = _having(database, {key for keys in terms[term] for key in keys}, start, is_left)
+            meets = np.any([np.all([has[key] for key in keys], axis=0) for keys in terms[term]], axis=0)
+            shares[term] = np.count_nonzero(meets & is_left) / np.count_nonzero(is_left)
+            is_left &= meets
             if np.count_nonzero(is_left) <= _FEW:
                 break
         yield (np.flatnonzero(is_left)[::-1] + start * SEGMENT).tolist()
@@ -92,16 +98,17 @@ def _having(
     database: Database, keys: set[int], start: int, is_left: NDArray[np.bool_]
 ) -> dict[int, NDArray[np.bool_]]:
     """For each key, a row of places a segment. Segments in which nothing is left are not read."""
-    buckets, hashes = (part.tolist() for part in _split(np.fromiter(keys, np.uint32)))
+    buckets, hashes = (part.astype(np.uint32) for part in _split(np.fromiter(keys, np.uint32)))
     segments = (np.flatnonzero(is_left.any(axis=1)) + start).tolist()
-    query = select(words).where(words.c.segment.in_(segments), words.c.bucket.in_(buckets))
+    query = select(words).where(words.c.segment.in_(segments), words.c.bucket.in_(buckets.tolist()))
+    wanted = [*zip(keys, buckets.tolist(), hashes, strict=True)]
     has = {key: np.zeros_like(is_left) for key in keys}
-    for segment, bucket, packed in database.rows(query):
-        postings = _unpack(packed)
-        for key, its_bucket, its_hash in zip(keys, buckets, hashes, strict=True):
+    for segment, bucket, postings in _unpacked(database.rows(query)):
+        for key, its_bucket, its_hash in wanted:
             if its_bucket == bucket:
-                places = postings - np.uint32(its_hash)  # those of other keys wrap around, or are too large
-                has[key][segment - start, places[places < SEGMENT]] = True
+                low, high = postings.searchsorted(its_hash), postings.searchsorted(its_hash + _LAST, "right")
+                if low < high:
+                    has[key][segment - start].put(postings[low:high] & _LAST, True)
     return has
 
 
@@ -134,5 +141,7 @@ def _pack(postings: Keys) -> bytes:
     return zstandard.compress(np.diff(postings, prepend=np.uint32(0)).astype("<u4").tobytes(), 1)
 
 
-def _unpack(packed: bytes) -> Keys:
-    return np.frombuffer(zstandard.decompress(packed), "<u4").cumsum(dtype=np.uint32)
+def _unpacked(rows: Iterable[Any]) -> Iterator[tuple[int, int, Keys]]:
+    decompress = zstandard.ZstdDecompressor().decompress  # making one takes as long as using it
+    for segment, bucket, packed in rows:
+        yield segment, bucket, np.frombuffer(decompress(packed), "<u4").cumsum(dtype=np.uint32)

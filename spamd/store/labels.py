@@ -163,10 +163,11 @@ def count_by_source(database: Database, selection: Selection) -> dict[str, int]:
 
 def dissenters(database: Database, selection: Selection, limit: int) -> list[Dissenter]:
     """The mailboxes with most disputed labels among these."""
-    disputed = func.count().filter(labels.c.disputed)
-    query = select(labels.c.mailbox, disputed, func.count()).where(*_conditions(selection))
-    query = query.group_by(labels.c.mailbox).having(disputed > 0).order_by(disputed.desc(), labels.c.mailbox)
-    return [*map(Dissenter._make, database.rows(query.limit(limit)))]
+    counts = select(labels.c.mailbox, func.count()).group_by(labels.c.mailbox)
+    disputed = counts.where(*_conditions(selection._replace(disputed=True)))
+    worst = dict(database.rows(disputed.order_by(func.count().desc(), labels.c.mailbox).limit(limit)))
+    reports = dict(database.rows(counts.where(labels.c.mailbox.in_(worst), *_conditions(selection))))
+    return [Dissenter(mailbox, number, reports.get(mailbox, 0)) for mailbox, number in worst.items()]
 
 
 def reports_on(database: Database, made: Sequence[Decision]) -> list[Said | None]:
@@ -174,9 +175,11 @@ def reports_on(database: Database, made: Sequence[Decision]) -> list[Said | None
     query = select(*labels.c["identity", "mailbox", *Said._fields]).where(
         labels.c.identity.in_({one.identity for one in made}),
         labels.c.mailbox.in_({one.mailbox for one in made}),
-        labels.c.source.in_(REPORTS),
     )
-    said = {(row.identity, row.mailbox): Said(*row[2:]) for row in database.rows(query)}
+    # With the sources in the query, SQLite would go by their index, and read every report.
+    said = {
+        (row.identity, row.mailbox): Said(*row[2:]) for row in database.rows(query) if row.source in REPORTS
+    }
     return [said.get((one.identity, one.mailbox)) for one in made]
 
 

@@ -11,7 +11,7 @@ from spamd.admin import history
 from spamd.store import decision_words, decisions, tallies
 from spamd.store.tallies import SEGMENT
 from tests.store.databases import sql
-from tests.support import HAM_WORDS, mail
+from tests.support import HAM_WORDS, mail, wait_until
 from tests.web.rows import BOB, EVE, decision, hold
 
 INVOICE = decision(
@@ -200,6 +200,18 @@ def test_a_decision_that_commits_late_is_indexed(make_node, postgresql):
 def test_letter_case_does_not_matter_in_any_alphabet(node, subject, query):
     decisions.add(node.database, [decision(subject=subject), decision(subject="Другое")])
     assert [row.subject for row in found(node, query)] == [subject]
+
+
+def test_the_daemon_records_and_indexes_what_a_search_needs(make_node, site):
+    node = make_node(quarantine__days=0.00001)  # so that its periodic work comes quickly
+    site.start().send(
+        mail("Hi", sender="Ann Lee <ann@example.org>"), "bob+x@example.com", sender="b@list.example"
+    )
+    wait_until(lambda: found(node, ""))
+    decisions.add(node.database, ordinary(decision_words.SEGMENT))
+    wait_until(lambda: decision_words.end(node.database))
+    for query in ("lee", "bob+x@example.com", "b@list.example"):
+        assert [row.sender_name for row in found(node, query)] == ["Ann Lee"], query
 
 
 def test_the_counts_follow_the_decisions(either_database, node):

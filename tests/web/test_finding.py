@@ -127,6 +127,21 @@ def test_what_a_client_said_of_itself_stays_text(web):
     assert web.api().get("/api/history").status_code == 200
 
 
+def test_links_and_forms_are_relative_and_so_work_under_any_prefix(web, every_fate):
+    for name in (
+        "history",
+        "why?at=1",
+        "why?at=7",
+        "explain",
+        "explain?id=3",
+        "reports",
+        "undo-all",
+        "overview",
+    ):
+        targets = re.findall(r'(?:href|action)="([^"]*)"', web.pages().get(name).raise_for_status().text)
+        assert [target for target in targets if "/" in target.partition("?")[0]] == [], name
+
+
 def test_the_overview_claims_no_more_days_than_are_kept_and_no_digest_that_is_off(make_web):
     web = make_web(history__days=7)
     hold(web.node, mail("Hello"), BOB)

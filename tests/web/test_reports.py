@@ -3,14 +3,21 @@
 import json
 import re
 import time
+from contextlib import closing
 
 import pytest
+from alembic import command
+from alembic.config import Config
 from playwright.sync_api import expect
 
 from spamd import DAY
+from spamd.config import load_settings
+from spamd.files import shipped
 from spamd.learning import labels
 from spamd.records import SITE, Label, Selection, Source
+from spamd.store.database import Database
 from tests.filter import Filter
+from tests.store.databases import sql
 from tests.support import evidence_of, letter, made_up, mail
 from tests.web.browsing import double_click, fits, tab_to
 from tests.web.rows import BOB, EVE, hold, reports
@@ -80,6 +87,21 @@ def test_who_contradicts_the_site_is_ranked_by_their_own_reports(either_database
     bobs = spoilt.pages(BOB).get("reports").text
     assert EVE not in bobs and re.search(r"Not spam</span> by the administrator", bobs)
     assert "Forgot 4 labels" in site.run("forget", "--user", EVE, "--disputed", "--label", "spam", "--yes")
+
+
+def test_an_older_report_is_disputed_by_its_messages_verdict(site, either_database):
+    with closing(Database(load_settings(environment=site.env))) as database, database.engine.begin() as old:
+        config = Config(attributes={"connection": old})
+        config.set_main_option("script_location", str(shipped("migrations")))
+        command.upgrade(config, "0003")
+    for number, (spam, probability) in enumerate(
+        [(True, 0.001), (True, 0.5), (False, 0.999), (False, 0.001)]
+    ):
+        said = f"{number}, '{BOB}', 'i{number}', {spam}, 'tell', 1, '', '', ''"
+        sql(site, f"INSERT INTO labels VALUES ({said})")
+        judged = f"'s', 1, '{BOB}', '', '', '', '', 'ham', {probability}, 'model', 'deliver', 'i{number}', ''"
+        sql(site, f"INSERT INTO decisions VALUES ({number}, {judged})")
+    assert [one["id"] for one in json.loads(site.run("feedback", "list", "--json", "--disputed"))] == [2, 0]
 
 
 def test_a_bulk_undo_takes_only_what_was_asked_about(spoilt):
