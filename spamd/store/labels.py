@@ -29,11 +29,8 @@ _RECENT = 500  # labels of one mailbox, well within those that it keeps for near
 
 # Built once: on the way of every report, building a statement costs more than running it.
 _COUNTERS = Progress._fields[1:]
-_COUNT_UP = (
-    update(progress)
-    .values({name: progress.c[name] + bindparam(f"by_{name}") for name in _COUNTERS})
-    .returning(progress)
-)
+_COUNT_UP = update(progress).values({name: progress.c[name] + bindparam(f"by_{name}") for name in _COUNTERS})
+_PROGRESS = select(progress)  # apart, since SQLite has RETURNING only from 3.35
 _IDENTITIES = bindparam("identities", expanding=True, type_=Text)
 _EARLIER = select(*labels.c["id", "identity", "mailbox", "spam", "source"]).where(
     labels.c.identity.in_(_IDENTITIES)
@@ -70,8 +67,8 @@ class Said(NamedTuple):
 
 def count_up(connection: Connection, **steps: int) -> Progress:
     """Raises these counters, and keeps every other writer of them waiting until the commit."""
-    values = {f"by_{name}": steps.get(name, 0) for name in _COUNTERS}
-    return Progress._make(connection.execute(_COUNT_UP, values).one())
+    connection.execute(_COUNT_UP, {f"by_{name}": steps.get(name, 0) for name in _COUNTERS})
+    return Progress._make(connection.execute(_PROGRESS).one())
 
 
 def add(database: Database, given: Sequence[Label]) -> Added:
