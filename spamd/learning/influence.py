@@ -2,18 +2,19 @@
 
 from spamd import DAY
 from spamd.cache.hashes import name_hash
-from spamd.cache.profiles import Draft
+from spamd.cache.profiles import Draft, Profiles
 from spamd.mail.domains import party
 from spamd.model.bayes import to_probability
 from spamd.model.examples import Examples, Ring
 from spamd.model.neighbours import NEAR_COPY_COSINE
 from spamd.model.tokens import Vector
-from spamd.records import Label
+from spamd.records import SITE, Label
 
 AGREEING_USERS = 3  # are believed against the site
 DAILY_INFLUENCE = 10.0  # in corrected mistakes
 LEAST_INFLUENCE = 0.01  # what a label costs that the site already agreed with
 MOST_DISPUTED, RECENT_LABELS = 0.4, 8  # the share of a user's recent spam labels that the site may dispute
+ACCOUNT_LABELS = 20  # of its training, from which an account has had its say
 _HALF = 2**28  # a waiting label's owner holds a hash of its user, and one of its sender
 
 
@@ -26,6 +27,18 @@ def spend(user: Draft, label: Label, log_odds: float | None) -> bool:
     surprise = 0.0 if log_odds is None else abs(label.spam - to_probability(log_odds))
     user.influence += max(surprise, LEAST_INFLUENCE)
     return True
+
+
+def count_trained(profiles: Profiles, user: Draft) -> None:
+    """Notes a trained label that teaches the site. The site's own count is one of accounts."""
+    user.trained += 1
+    if user.trained == ACCOUNT_LABELS:
+        profiles.draft(SITE).trained += 1
+
+
+def have_others_had_a_say(profiles: Profiles) -> bool:
+    """Whether so many accounts were trained that the ham shows what others want."""
+    return profiles.draft(SITE).trained >= AGREEING_USERS
 
 
 def stays_credible(user: Draft, *, is_disputed: bool) -> bool:

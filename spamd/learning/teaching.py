@@ -14,6 +14,7 @@ from spamd.judging import senders
 from spamd.judging.reputation import Reputation
 from spamd.learning import influence
 from spamd.learning.remembering import CONFIDENT, remember
+from spamd.mail.mailings import is_transaction
 from spamd.model import logistic, signals
 from spamd.model.examples import Ring
 from spamd.model.logistic import Reading
@@ -137,7 +138,10 @@ def _correct(model: Model, label: Label, reading: Reading, weight: float) -> Non
 def _is_learned_already(model: Model, lesson: _Lesson) -> bool:
     """The copies of one campaign would otherwise make its everyday words the surest signs of spam."""
     spam, own = lesson.label.spam, lesson.own
-    if not lesson.is_report or (lesson.score is not None and logistic.against(own.log_odds, spam) > -CERTAIN):
+    if not lesson.is_report:  # a message that went to many accounts
+        is_known = lesson.score is not None and lesson.against <= -CONFIDENT
+        return is_known and lesson.label.mailbox != SITE and model.profiles.said.agree_on(lesson.label)
+    if lesson.score is not None and logistic.against(own.log_odds, spam) > -CERTAIN:
         return False
     return len(model.classifier.examples.resembling(Ring(spam), own.vector, NEAR_COPY_COSINE)) > 0
 
@@ -148,17 +152,30 @@ def _may_teach_site(model: Model, lesson: _Lesson, is_for_sender: bool) -> bool:
         return False
     # A family's first account is all that its site knows. Kept mail junks nobody's.
     is_main = 2 * user.trained >= sum(model.classifier.totals[:2])
-    if lesson.score is None or (not lesson.is_report and (is_main or not label.spam)):
-        user.trained += not lesson.is_report
+    is_kept = not (lesson.is_report or label.spam) and not _may_be_missed_spam(model, lesson)
+    if lesson.score is None or (not lesson.is_report and (is_main or is_kept)):
+        if not lesson.is_report:
+            influence.count_trained(model.profiles, user)
         return True
     is_disputed, is_surprising = lesson.against >= CONFIDENT, lesson.against > -CONFIDENT
     if label.spam and is_surprising and not influence.stays_credible(user, is_disputed=is_disputed):
         return False
     if label.spam and is_for_sender:
         return influence.is_seconded(model.classifier.examples, label, lesson.own.vector, senders=3)
-    if is_disputed or (label.spam and (lesson.is_report or is_surprising) and _others_may_want(lesson)):
+    # Most of today's spam passes SPF or offers a way out, so a whole site's Junk would go unlearned.
+    is_untested = lesson.is_report or (is_surprising and not influence.have_others_had_a_say(model.profiles))
+    if is_disputed or (label.spam and is_untested and _others_may_want(lesson)):
         return influence.is_seconded(model.classifier.examples, label, lesson.own.vector)
     return True
+
+
+def _may_be_missed_spam(model: Model, lesson: _Lesson) -> bool:
+    """Inboxes hold spam that nobody moved. A wary site must still learn real receipts, and proven senders."""
+    return (
+        lesson.against >= CONFIDENT
+        and influence.have_others_had_a_say(model.profiles)
+        and not (AUTHENTICATED in lesson.evidence.signal_names or is_transaction(lesson.evidence.excerpt))
+    )
 
 
 def _others_may_want(lesson: _Lesson) -> bool:

@@ -143,3 +143,33 @@ def test_a_first_account_teaches_the_site_and_a_later_ones_junk_does_not_bind_th
     before = spamd.node.model.classifier.totals
     train("bob", [(True, mail(letter(seed), sender="news@shop.example")) for seed in range(2, 9)])
     assert spamd.node.model.classifier.totals == before
+
+
+def train_as(spamd, user, spam, *raws):
+    """Gives how many of them taught the site."""
+    before = sum(spamd.node.model.classifier.totals[:2])
+    add(spamd.node, [Label.of(recall_one(spamd.node, raw), user, spam, Source.TRAIN, 0) for raw in raws])
+    return round(sum(spamd.node.model.classifier.totals[:2]) - before)
+
+
+@pytest.fixture
+def whole_site(spamd):
+    for seed in range(180):
+        train_as(spamd, f"user{seed % 3}", seed % 2 == 1, made_up(seed % 2 == 1, seed))
+    return spamd
+
+
+def test_once_three_accounts_are_trained_proven_spam_in_one_junk_teaches_the_site(whole_site):
+    assert train_as(whole_site, "bob", True, proven(mail(letter(1), sender="news@shop.example"))) == 1
+
+
+def test_a_message_that_went_to_many_accounts_teaches_the_site_once(whole_site):
+    for spam in False, True:
+        assert sum(train_as(whole_site, f"reader{at}", spam, made_up(spam, 900)) for at in range(9)) == 1
+
+
+def test_spam_that_lies_in_an_inbox_teaches_no_ham_but_a_suspect_receipt_does(whole_site):
+    assert train_as(whole_site, "bob@example.com", False, missed := made_up(True, 900)) == 0
+    assert whole_site.verdict(missed, "bob@example.com").category == "ham"
+    receipt = made_up(True, 901).replace(b"Subject: ", b"Subject: Your receipt ")
+    assert train_as(whole_site, "bob", False, receipt) == 1
