@@ -1,6 +1,5 @@
 """The options that name sorted mail, for the commands that learn from it or measure on it."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import print_table, tracked, warn
+from spamd.cli.accounts import find_accounts, show_accounts, to_learn
+from spamd.cli.context import tracked, warn
 from spamd.learning.bulk import Sorted
 from spamd.site import Site
 from spamd.sources.files import find_messages, read_index
@@ -50,7 +50,14 @@ class LikeSaLearn(click.Command):
 def sorted_mail_options(command: Any) -> Any:
     """For a command of the class LikeSaLearn. They are the fields of SortedMail."""
     for option in (
-        click.argument("account", required=False),
+        click.argument("accounts", metavar="[ACCOUNT]...", nargs=-1),
+        click.option("--own-folders", is_flag=True, help="Also take the folders that users made, as ham."),
+        click.option(
+            "--accounts",
+            "logins",
+            metavar="FILE",
+            help="The logins, one a line, that an IMAP master user is to read. - is standard input.",
+        ),
         click.option(
             "--index", type=click.Path(path_type=Path), help="A file of `spam PATH` and `ham PATH` lines."
         ),
@@ -68,27 +75,38 @@ class SortedMail:
     spam: tuple[str, ...]
     ham: tuple[str, ...]
     index: Path | None
-    account: str | None
+    accounts: tuple[str, ...]
+    logins: str | None
+    own_folders: bool
     one_each: bool = False  # each line of the index must name one message
 
     @property
     def is_named(self) -> bool:
-        return bool(self.spam or self.ham or self.index or self.account)
+        return bool(self.spam or self.ham or self.index or self.accounts)
 
     def find(self, stack: ExitStack, any_text: bool = False) -> list[Sequence[Sorted]]:
-        """The messages in groups, readable while the stack is open. Prints an account's folders.
+        """The messages in groups, readable while the stack is open. Prints what it takes of accounts.
 
         With `any_text`, an index may name messages that have no headers, as some corpora hold a few.
         """
-        groups = [_labelled(True, self.spam), _labelled(False, self.ham)]
-        groups += [read_index(self.index, warn, self.one_each, any_text)] if self.index else []
-        return groups + (_account(self.account, stack) if self.account else [])
+        groups = [*self.loose(), self.listed(any_text)]
+        if self.accounts or self.logins:
+            found = find_accounts(self.accounts, self.logins, self.own_folders, stack)
+            show_accounts(found)
+            groups += [group for folders in found.folders.values() for group in to_learn(folders)]
+        return groups
+
+    def loose(self) -> list[Sequence[Sorted]]:
+        return [_labelled(True, self.spam), _labelled(False, self.ham)]
+
+    def listed(self, any_text: bool = False) -> Sequence[Sorted]:
+        return read_index(self.index, warn, self.one_each, any_text) if self.index else []
 
     def samples(self, site: Site) -> list["Sample"]:
         """In the order of arrival. Where no mail is named, the stored labels."""
         from spamd.evaluation.samples import by_date, stored_samples
 
-        if self.index and (self.spam or self.ham or self.account):
+        if self.index and (self.spam or self.ham or self.accounts):
             raise click.UsageError("an index has its own order, so it cannot be mixed with other mail")
         if self.is_named:
             found = self._read(site)
@@ -131,20 +149,3 @@ def _labelled(is_spam: bool, paths: Sequence[str]) -> Sequence[Sorted]:
             warn(f"found no messages in {path}")
         messages += [(is_spam, stored) for stored in found]
     return messages
-
-
-def _account(account: str, stack: ExitStack) -> list[Sequence[Sorted]]:
-    from spamd.sources import accounts, imap
-
-    if account.lower().startswith(("imap://", "imaps://")):
-        question = f"Password for {imap.imap_login(account)}"
-        password = os.environ.get("IMAP_PASSWORD") or click.prompt(question, hide_input=True, err=True)
-        folders = stack.enter_context(imap.imap_folders(account, password, warn))
-    else:
-        folders = accounts.local_folders(Path(account), warn)
-    meanings = {True: "spam", False: "ham", None: "(left out)"}
-    print_table(
-        ("Folder", "Messages", "Learn as"),
-        ((one.name, len(one.messages), meanings[one.spam]) for one in folders),
-    )
-    return [[(one.spam, message) for message in one.messages] for one in folders if one.spam is not None]

@@ -1,21 +1,38 @@
 """Learning in bulk."""
 
+import sys
 from collections import defaultdict
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from spamd import SpamdError
-from spamd.cli.context import confirm, open_site, progress_bar, show_owner, whose, whose_options, yes_option
+from spamd.cli.accounts import Found, find_accounts, show_accounts, to_learn
+from spamd.cli.context import (
+    confirm,
+    open_site,
+    progress_bar,
+    show_owner,
+    warn,
+    whose,
+    whose_options,
+    yes_option,
+)
 from spamd.cli.sorted_mail import LikeSaLearn, SortedMail, sorted_mail_options, warn_skipped
 from spamd.learning import bulk
 from spamd.learning.bulk import Sorted
 from spamd.records import SITE
 from spamd.site import Site
 from spamd.sources.owners import owners_of
+from spamd.sources.stored import STDIN
+
+MOST_NAMED = 5  # mailboxes in one sentence
+
+Job = tuple[list[str], int, Callable[[Callable[[int], None]], bulk.Trained]]  # whose, how many, and the work
 
 
 @click.command(cls=LikeSaLearn)
@@ -32,77 +49,96 @@ def train(user: str | None, for_site: bool, yes: bool, **named: Any) -> None:
     imaps://USER@HOST with the password in IMAP_PASSWORD or typed when asked. Its Junk is learned as spam,
     and its Inbox, Sent and Archive as ham.
 
+    ACCOUNT may also be a server's mail root, such as /var/vmail, /home or /var/mail, or
+    imaps://MASTER@HOST with --accounts. Then every account is learned.
+
     Without --user or --site, an account or a Maildir makes its owner's labels, and other mail the
     administrator's.
 
-    What is known already is skipped, so a run that was interrupted can simply be started again.
+    What is known already is skipped, so a run can simply be repeated, for new mail or after an interruption.
     """
     mail, chosen = SortedMail(**named), whose(user, for_site)
     if not mail.is_named:
         raise click.UsageError("say what to learn: --spam PATH, --ham PATH, --index FILE or an account")
-    site, problems = open_site(), []
+    site, jobs, problems = open_site(), list[Job](), list[str]()
+    owner = chosen and site.mailboxes.name(chosen)
     with ExitStack() as stack:
-        if chosen is None:
-            lots = _by_owner(site, mail, stack)
-        else:
-            lots = {site.mailboxes.name(chosen): bulk.interleave(mail.find(stack))}
-        if not any(lots.values()):
+        for mailbox, messages in _by_owner(site, mail, owner).items():
+            jobs.append(([mailbox], len(messages), partial(bulk.train, site, messages, mailbox)))
+        if mail.accounts or mail.logins:
+            name = site.mailboxes.name if owner is None else None
+            found = find_accounts(mail.accounts, mail.logins, mail.own_folders, stack, name)
+            jobs += _plan(site, found, owner)
+            problems += found.unread
+        if not jobs:
             raise SpamdError("found no messages to learn")
-        if mail.account:
-            click.echo(f"These will be labels for {' and for '.join(map(show_owner, lots))}.")
-            if not all("@" in owner for owner in lots if owner):
-                click.echo("If that user's mail goes to an address, give it with --user.")
-            confirm("Learn these?", yes)
-        for owner, messages in lots.items():
-            with progress_bar(len(messages), "Learning") as advance:
-                trained = bulk.train(site, messages, owner, advance)
-            _tell(trained, owner)
+        if mail.accounts and any(count for _, count, _ in jobs):
+            _ask(site, [mailbox for owners, _, _ in jobs for mailbox in owners], yes, mail.logins == STDIN)
+        for owners, count, work in jobs:
+            with progress_bar(count, "Learning") as advance:
+                trained = work(advance)
+            _tell(trained, owners)
             problems += trained.problems
+        if mail.accounts and found.unread:
+            warn(f"these accounts were not read: {', '.join(found.unread)}")
 
     from spamd.admin.status import readiness
+    from spamd.learning.coverage import gaps
 
     click.echo(readiness(site))
+    for gap in gaps(site):
+        warn(gap)
     click.get_current_context().exit(int(bool(problems)))
 
 
-def _tell(trained: bulk.Trained, owner: str) -> None:
+def _by_owner(site: Site, mail: SortedMail, owner: str | None) -> dict[str, list[Sorted]]:
+    """What is named outside of accounts, in the order in which to learn it."""
+    if owner is not None:
+        messages = bulk.interleave([*mail.loose(), mail.listed()])
+        return {owner: messages} if messages else {}
+    loose, listed, found = bulk.interleave(mail.loose()), mail.listed(), defaultdict(list)
+    owners = owners_of([message for _, message in loose], site.mailboxes.name) + [SITE] * len(listed)
+    for mailbox, message in zip(owners, [*loose, *listed], strict=True):
+        found[mailbox].append(message)
+    return found
+
+
+def _plan(site: Site, found: Found, owner: str | None) -> list[Job]:
+    from spamd.learning.accounts import Plan
+
+    plan, new = Plan(site), {}
+    for account, folders in found.folders.items():
+        new[account] = plan.add(account if owner is None else owner, to_learn(folders))
+    show_accounts(found, new)
+    return [(plan.mailboxes, sum(new.values()), plan.carry_out)] if plan.mailboxes else []
+
+
+def _ask(site: Site, owners: list[str], yes: bool, is_input_used: bool) -> None:
+    click.echo(f"These will be labels for {_listed(owners)}.")
+    if bare := [one for one in owners if one and "@" not in one]:
+        advice = "give it with --user" if len(owners) == 1 else "set users.default_domain first"
+        click.echo(f"If the mail for {_listed(bare)} goes to an address, {advice}.")
+    foreign = [one for one in owners if "@" in one and not site.mailboxes.is_local(one)]
+    if foreign and site.settings.users.all_domains:
+        click.echo(f"users.domains does not cover {_listed(foreign)}.")
+    if is_input_used and not yes:
+        with suppress(OSError):
+            sys.stdin = Path("/dev/tty").open()  # noqa: SIM115
+    confirm("Learn these?", yes)
+
+
+def _tell(trained: bulk.Trained, owners: list[str]) -> None:
     warn_skipped(trained.problems)
     click.echo(
         f"Learned {trained.ham:,} ham and {trained.spam:,} spam; {trained.known:,} were known already."
     )
     if trained.replaced:
         click.echo(f"{trained.replaced:,} of them took the place of an earlier label.")
-    click.echo(f"They are labels for {show_owner(owner)}.")
+    click.echo(f"They are labels for {_listed(owners)}.")
 
 
-def _by_owner(site: Site, mail: SortedMail, stack: ExitStack) -> dict[str, list[Sorted]]:
-    """Each owner's messages, in the order in which to learn them."""
-    name, found = site.mailboxes.name, defaultdict(list)
-    named = bulk.interleave(replace(mail, index=None, account=None).find(stack))
-    parts = [(named, owners_of([message for _, message in named], name))]
-    listed = bulk.interleave(SortedMail((), (), mail.index, None).find(stack))
-    parts.append((listed, [SITE] * len(listed)))
-    if mail.account:
-        in_account = bulk.interleave(SortedMail((), (), None, mail.account).find(stack))
-        parts.append((in_account, _owners_in_account(site, mail.account, in_account)))
-    for messages, owners in parts:
-        for owner, message in zip(owners, messages, strict=True):
-            found[owner].append(message)
-    return found
-
-
-def _owners_in_account(site: Site, account: str, messages: list[Sorted]) -> list[str]:
-    if account.lower().startswith(("imap://", "imaps://")):
-        from spamd.sources.imap import imap_login
-
-        login = imap_login(account).partition("*")[0]  # Dovecot's USER*MASTER
-        owners = [site.mailboxes.name(login)] * len(messages)
-    else:
-        owners = owners_of([message for _, message in messages], site.mailboxes.name, Path(account))
-    if not all(owners):
-        messages[owners.index("")][1].read()  # if that is the trouble, as with encrypted mail, it says more
-        raise SpamdError(
-            f"cannot tell whose mail {account} is; say so with --user ADDRESS, "
-            "or use --site to make the administrator's labels, which bind every user"
-        )
-    return owners
+def _listed(owners: list[str]) -> str:
+    names = [*map(show_owner, dict.fromkeys(owners))]
+    if len(names) > MOST_NAMED:
+        return f"{len(names):,} mailboxes, from {names[0]} to {names[-1]}"
+    return " and for ".join(names)

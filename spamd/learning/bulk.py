@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from spamd.checks.recall import recall
 from spamd.learning import correspondents
@@ -17,8 +20,20 @@ from spamd.sources import parallel
 from spamd.sources.roles import Role
 from spamd.sources.stored import Readable, Stored, read_in_lots
 
+if TYPE_CHECKING:
+    from spamd.store.labels import Added
+
+READERS = 3  # processes; the one that learns cannot keep up with more
+
 Sorted = tuple[bool, Readable]  # True is spam
+Owned = tuple[str, bool, Readable]  # with its mailbox
 T = TypeVar("T")
+
+
+class Read(NamedTuple):
+    label: Label
+    features: Ids
+    key: str  # of where it is stored
 
 
 @dataclass
@@ -37,46 +52,64 @@ def interleave(groups: Sequence[Sequence[T]]) -> list[T]:
 
 
 def train(site: Site, mail: Sequence[Sorted], mailbox: str, advance: Callable[[int], None]) -> Trained:
-    def prepare(chunk: Sequence[Sorted]) -> tuple[list[tuple[Label, Ids]], correspondents.Shown, list[str]]:
-        prepared, shown, problems = [], [], list[str]()
-        for lot in read_in_lots([source for _, source in chunk], problems):
-            found = recall(site, [*lot.values()], mailbox, to_learn=True)
-            made = [
-                Label.of(one, mailbox, chunk[at][0], Source.TRAIN, time.time())
-                for at, one in zip(lot, found, strict=True)
-            ]
-            prepared += [(label, one.vector().ids) for label, one in zip(made, found, strict=True)]
-            for at, raw in lot.items():
-                if chunk[at][1].role is Role.SENT and not chunk[at][0]:
-                    shown += correspondents.shown_by(read_head(raw)[1], mailbox, site)
-        return prepared, shown, problems
+    """Mail that a person calls spam or ham just now, so that it replaces any earlier label."""
 
-    site.close()
-    trained = Trained()
-    in_files = all(isinstance(source, Stored) for _, source in mail)  # processes cannot share a connection
-    with parallel.in_chunks(prepare, mail, fork=in_files) as chunks:
-        # Imported while the other processes are already reading.
+    def commit(read: Sequence[Read]) -> "Added":
         from spamd.learning import labels
+
+        return labels.add(site, [one.label for one in read], follow=lambda _: None)
+
+    return learn(site, [(mailbox, *one) for one in mail], commit, advance)
+
+
+def learn(
+    site: Site,
+    mail: Sequence[Owned],
+    commit: Callable[[Sequence[Read]], "Added"],
+    advance: Callable[[int], None],
+) -> Trained:
+    site.close()
+    trained, is_followed = Trained(), True
+    with parallel.in_chunks(partial(_read, site), mail, most=READERS) as chunks:
+        # Imported while the other processes are already reading.
         from spamd.learning.learner import Learner, catch_up
 
         with Learner.acquire(site) or nullcontext() as learner:
-            for prepared, shown, problems in chunks:
+            for read, shown, problems in chunks:
+                if not learner and is_followed:  # or users' reports would wait behind all of this
+                    is_followed = catch_up(site, patience=None)
                 correspondents.remember(site, shown)
+                added = commit(read)
                 if learner:
-                    learner.prepared = {label.content: Vector(ids) for label, ids in prepared}
-                added, replaced = labels.add(
-                    site,
-                    [label for label, _ in prepared],
-                    lambda _: learner.follow_all() if learner else None,
-                )
-                trained.spam += sum(label.spam for label in added)
-                trained.ham += sum(not label.spam for label in added)
-                trained.known += len(prepared) - len(added)
-                trained.replaced += replaced
+                    learner.prepared = {one.label.content: Vector(one.features) for one in read}
+                    learner.follow_all()
+                trained.spam += sum(label.spam for label in added.labels)
+                trained.ham += sum(not label.spam for label in added.labels)
+                trained.known += len(read) - len(added.labels)
+                trained.replaced += added.replaced
                 trained.problems += problems
-                advance(len(prepared) + len(problems))
+                advance(len(read) + len(problems))
             if learner:
                 learner.finish()
     if not learner:
         catch_up(site, patience=None)
     return trained
+
+
+def _read(site: Site, chunk: Sequence[Owned]) -> tuple[list[Read], correspondents.Shown, list[str]]:
+    read, shown, problems = [], [], list[str]()
+    if not all(isinstance(source, Stored) for *_, source in chunk):
+        from spamd.sources.imap import expect  # slow to import
+
+        expect(source for *_, source in chunk)
+    for mailbox, run in groupby(chunk, itemgetter(0)):
+        _, is_spam, sources = zip(*run, strict=True)
+        keys = [source.key for source in sources]
+        for lot in read_in_lots(sources, problems):
+            found = recall(site, [*lot.values()], mailbox, to_learn=True)
+            for (at, raw), evidence in zip(lot.items(), found, strict=True):
+                label = Label.of(evidence, mailbox, is_spam[at], Source.TRAIN, time.time())
+                read.append(Read(label, evidence.vector().ids, keys[at]))
+                if sources[at].role is Role.SENT and not label.spam:
+                    shown += correspondents.shown_by(read_head(raw)[1], mailbox, site)
+    return read, shown, problems

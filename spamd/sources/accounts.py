@@ -26,14 +26,22 @@ class Folder(NamedTuple):
     messages: Sequence[Readable]
 
 
-def local_folders(root: Path, warn: Warn) -> list[Folder]:
+class Account(NamedTuple):
+    """One of a server's."""
+
+    login: str
+    folders: Sequence[Folder] = ()
+    problem: str = ""  # why it cannot be read
+
+
+def local_folders(root: Path, warn: Warn, own_folders: bool = False) -> list[Folder]:
     """Of a Maildir tree, a tree of mboxes, Thunderbird's or Apple Mail's folders, or Google Takeout."""
     if not is_maildir(root) and is_maildir(root / "Maildir"):
         root /= "Maildir"
     folders = []
     if root.is_dir():
         for names, found in _mailboxes(root.resolve(), _names_of_root(root.resolve()), warn, is_root=True):
-            folders += _sorted(names, found, warn)
+            folders += _sorted(names, found, warn, own_folders)
     elif (found := find_all(str(root))) and found[0].problem:
         raise SpamdError(found[0].problem)
     elif _has_labels(found) or is_thunderbirds(root):
@@ -43,6 +51,12 @@ def local_folders(root: Path, warn: Warn) -> list[Folder]:
             f"{root} is not a Maildir, and has no Inbox or Junk. Say what it is with --spam or --ham."
         )
     return folders
+
+
+def spool_folders(spool: Path, warn: Warn) -> list[Folder]:
+    """Of an mbox that mail is delivered to. It is the Inbox, whatever a sender's headers say."""
+    found = [one._replace(role=Role.UNKNOWN) if one.role in HAM else one for one in find_all(str(spool))]
+    return [Folder("Inbox", False, leave_out(found, False, "Inbox", warn))]
 
 
 def decode_name(name: str) -> str:
@@ -65,6 +79,9 @@ def _mailboxes(path: Path, names: list[str], warn: Warn, is_root: bool = False) 
     if is_maildir(path):
         yield names, list(in_folder(str(path)))
         yield from _subfolders(path, [] if is_root else names, warn)
+        return
+    if is_root and is_maildir(path / ".INBOX"):
+        yield from _subfolders(path, [], warn)
         return
     children = [Path(entry) for entry in entries_of(str(path)) if not entry.is_symlink()]
     if path.suffix == ".mbox":  # Apple Mail's bundle, which holds its subfolders too
@@ -116,8 +133,8 @@ def _has_labels(found: list[Stored]) -> bool:
     return any(stored.end and stored.role in (*LABELS, Role.FOREIGN) for stored in found)
 
 
-def _sorted(names: list[str], found: list[Stored], warn: Warn) -> list[Folder]:
-    name, role = "/".join(names), role_of_folder(names)
+def _sorted(names: list[str], found: list[Stored], warn: Warn, own_folders: bool = False) -> list[Folder]:
+    name, role = "/".join(names), role_of_folder(names, own_folders=own_folders)
     if role in (Role.JUNK, Role.TRASH) or not _has_labels(found):
         if (spam := LABELS.get(role)) is not None:
             found = [stored._replace(role=role) for stored in leave_out(found, spam, name, warn)]

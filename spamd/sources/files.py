@@ -7,9 +7,9 @@ from pathlib import Path
 
 from spamd import SpamdError
 from spamd.files import read_lines
-from spamd.sources.folders import MAILDIR_FOLDERS, in_folder, in_mailbox, is_thunderbirds
+from spamd.sources.folders import in_folder, in_mailbox, is_thunderbirds
 from spamd.sources.roles import left_out, unfit
-from spamd.sources.stored import STDIN, Stored, cannot_read, spoken
+from spamd.sources.stored import MAILDIR_FOLDERS, STDIN, Stored, cannot_read, spoken
 
 Warn = Callable[[str], None]
 

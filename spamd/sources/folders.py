@@ -9,9 +9,9 @@ from spamd import SpamdError
 from spamd.sources import formats, mbox
 from spamd.sources.contents import in_file
 from spamd.sources.roles import HAM, Role, role_of_name
-from spamd.sources.stored import Stored
+from spamd.sources.stored import MAILDIR_FOLDERS, Stored
 
-MAILDIR_FOLDERS = ("cur", "new")
+FOREIGN_LINK = "is a user's link to what is somebody else's"
 
 _BOOKKEEPING = re.compile(
     r"\.|(dovecot|courier)(?!.*\.(eml|mbox)$)"
@@ -25,6 +25,13 @@ _MAILBOX_SUFFIX = re.compile(r"(-\d)?(\.(sbd|mbox|mbx|gz|bz2|xz|zst|lz4))*$")
 
 def is_maildir(path: Path) -> bool:
     return (path / "cur").is_dir() or ((path / "new").is_dir() and (path / "tmp").is_dir())
+
+
+def is_foreign_link(path: Path) -> bool:
+    """Root reads everybody's mail, and a user sees the subjects of what is learned as theirs."""
+    if not (path.is_symlink() and path.exists()):
+        return False
+    return path.lstat().st_uid not in (0, os.geteuid(), path.stat().st_uid)
 
 
 def is_thunderbirds(mailbox: Path) -> bool:
@@ -59,7 +66,9 @@ def in_folder(folder: str, role: Role = Role.UNKNOWN) -> Iterator[Stored]:
         name = entry.name
         if maildir and name not in MAILDIR_FOLDERS:
             continue
-        if entry.is_dir(follow_symlinks=maildir):
+        if (maildir or in_maildir) and entry.is_symlink() and is_foreign_link(Path(entry)):
+            yield Stored(entry.path, role, problem=f"{entry.path} {FOREIGN_LINK}")
+        elif entry.is_dir(follow_symlinks=maildir):
             yield from in_folder(entry.path, _within(role, role_of_name(mailbox_name(name))))
         elif not entry.is_file():
             continue

@@ -10,7 +10,8 @@ from spamd.sources import compressed, emlx
 MESSAGE_BYTES = 128 * 2**20  # twice what is accepted for delivery by default
 TOO_LARGE = f"is larger than {MESSAGE_BYTES >> 20} MiB"
 BY_IMAP = "read it through the server, with `spamd train imaps://USER@HOST`"
-DBOX = f"in Dovecot's sdbox or mdbox format; {BY_IMAP}"
+_BY_DOVECOT = f"{BY_IMAP}, or every account as a master user, with --accounts"
+DBOX = f"in Dovecot's sdbox or mdbox format; {_BY_DOVECOT}"
 
 _NOT_MAIL = {
     rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
@@ -19,7 +20,7 @@ _NOT_MAIL = {
     rb"\xd0\xcf\x11\xe0": "an Outlook .msg file or an Office document; save the message as .eml",
     rb"!BDN": f"an Outlook .pst or .ost file; convert it with `readpst`, or {BY_IMAP}",
     rb"\d M[0-9a-f]+ C[0-9a-f]+\n": DBOX,
-    rb"CRYPTED\x03\x07": f"encrypted by Dovecot; {BY_IMAP}",
+    rb"CRYPTED\x03\x07": f"encrypted by Dovecot; {_BY_DOVECOT}",
     rb"\x01\x01\x01\x01\r?\n|\*mbx\*\r\n|BABYL OPTIONS:": "an MMDF, MBX or Babyl mailbox; save it as an mbox",
     rb"// <!-- <mdb:mork": "Thunderbird's index of a folder; name the file without .msf",
     rb"%PDF-": "a PDF, not a mail message",

@@ -1,165 +1,96 @@
-"""A mail account over IMAP, which is only read. A password crosses a network only under TLS.
+"""Mail accounts over IMAP, which are only read. What the server will not give is skipped."""
 
-A folder or a message that the server will not give is skipped, and a lost connection is made again.
-"""
-
-import re
-import ssl
-import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import unquote, urlsplit
-
-from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
 
 from spamd import SpamdError
-from spamd.sources.accounts import Folder, decode_name
+from spamd.sources.accounts import Account, Folder, decode_name
 from spamd.sources.files import Warn
 from spamd.sources.formats import MESSAGE_BYTES, TOO_LARGE
+from spamd.sources.imap_server import FAILURES, Server
 from spamd.sources.roles import JUNK_KEYWORDS, LABELS, Role, left_out, role_of_folder
-
-T = TypeVar("T")
+from spamd.sources.stored import Readable
 
 SEARCHED_AT_ONCE = 20_000  # the answer is one line, and imaplib takes none above a megabyte
+MOST_REFUSALS = 3  # of a master user who never got in; more could get it locked out
 _FETCHED_AT_ONCE = 100
 _FETCHED_BYTES = 2**21
-_PAUSES = (0, 1, 3)  # seconds before each try to connect again
-_MOST_LOSSES = 12  # of the connection, with no message read between them
-_LOSSES = (IMAPClientAbortError, OSError)
-_FAILURES = (IMAPClientError, OSError, ValueError)
-_ATOM = re.compile(r"[\w.@+=/-]+", re.ASCII)
-
-
-def imap_login(url: str) -> str:
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.username and parts.hostname and not parts.password:
-            return unquote(parts.username)
-    raise SpamdError("expected imaps://USER@HOST, with the password in IMAP_PASSWORD or typed when asked")
 
 
 @contextmanager
-def imap_folders(url: str, password: str, warn: Warn) -> Iterator[list[Folder]]:
-    with closing(_Connection(url, password)) as connection:
+def imap_folders(url: str, password: str, warn: Warn, own_folders: bool = False) -> Iterator[list[Folder]]:
+    with closing(Server(url, password)) as server:
+        yield _folders(server, "", warn, own_folders)
+
+
+def imap_accounts(server: Server, logins: Iterable[str], warn: Warn, own_folders: bool) -> list[Account]:
+    """As a master user reads them."""
+    accounts = []
+    for login in logins:
         try:
-            connection.open()
-            listed = connection.ask(lambda client: client.list_folders())
-        except _FAILURES as error:
-            raise SpamdError(connection.failure(error)) from None
-        folders = []
-        for spelt_flags, separator, spelt_name in listed:
-            flags = {flag.lower() for flag in spelt_flags}
-            if flags & {rb"\noselect", rb"\nonexistent"}:
-                continue
-            path = spelt_name.decode(errors="replace") if isinstance(spelt_name, bytes) else spelt_name
-            name = decode_name(path)
-            use = role_of_folder(name.split((separator or b"/").decode()), flags)
-            spam = LABELS.get(use)
-            try:
-                roles = connection.ask(partial(_roles, connection, path))
-            except _FAILURES as error:
-                warn(f"skipped: the folder {name} cannot be read: {error}")
-                continue
-            uids = roles.pop(Role.UNKNOWN)
-            for role in {True: [Role.DELETED], False: [*roles], None: []}[spam]:
-                if unfit := uids & roles[role]:
-                    warn(left_out(name, len(unfit), role))
-                    uids -= unfit
-            fetcher = _Fetcher(connection, path, sorted(uids))
-            folders.append(Folder(name, spam, [_Message(fetcher, place, use) for place in range(len(uids))]))
-        yield folders
+            folders = _folders(server, login, lambda text: warn(f"{login}: {text}"), own_folders)  # noqa: B023
+            accounts.append(Account(login, folders))
+        except SpamdError as error:
+            accounts.append(Account(login, problem=str(error)))
+        if len(accounts) == MOST_REFUSALS and all(one.problem for one in accounts):
+            tried = ", ".join(one.login for one in accounts)
+            raise SpamdError(f"cannot log in as a master user for {tried}: {accounts[-1].problem}")
+    return accounts
 
 
-class _Connection:
-    def __init__(self, url: str, password: str) -> None:
-        self._url, self._login, self._password = urlsplit(url), imap_login(url), password
-        self._client: Any = None
-        self._selected: str | None = None
-        self._validity: dict[str, int | None] = {}
-        self._given_up = ""
-        self.losses = 0
+def expect(messages: Iterable[Readable]) -> None:
+    """Says which will be read next, so that no others are fetched ahead and then kept."""
+    for message in messages:
+        if isinstance(message, _Message):
+            message.fetcher.expected.append(message.place)
 
-    def open(self) -> None:
-        url, tls = self._url, ssl.create_default_context()
-        client = IMAPClient(url.hostname, url.port, ssl=url.scheme == "imaps", ssl_context=tls, timeout=60)
-        self._client, self._selected = client, None
-        client.folder_encode = False  # one name that is wrongly encoded would fail the whole list
-        if url.scheme == "imap" and url.hostname not in ("localhost", "127.0.0.1", "::1"):
-            client.starttls(tls)
-        # The library sends LOGIN in ASCII, and the name as it is.
-        if _ATOM.fullmatch(self._login) and self._password.isascii():
-            client.login(self._login, self._password)
-        elif client.has_capability("AUTH=PLAIN"):
-            client.plain_login(self._login, self._password)
-        else:
-            client._imap._encoding = "utf-8"
-            client.login(client._imap._quote(self._login), self._password)
 
-    def close(self) -> None:
-        if self._client:
-            with suppress(*_FAILURES):
-                self._client.logout()
-        self._drop()
-
-    def failure(self, error: Exception) -> str:
-        return f"IMAP at {self._url.hostname} failed: {error}"
-
-    def ask(self, question: Callable[[Any], T]) -> T:
-        """Asks once more if the connection is lost. Raises SpamdError once the server seems gone for good."""
-        with suppress(*_LOSSES):
-            return self._try(question)
-        return self._try(question)
-
-    def select(self, path: str, afresh: bool = False) -> dict[bytes, Any]:
-        """What the server says of the folder; nothing if it was selected already."""
-        if path == self._selected and not afresh:
-            return {}
-        self._selected = None
-        facts = self._client.select_folder(path, readonly=True)
-        if self._validity.setdefault(path, facts.get(b"UIDVALIDITY")) != facts.get(b"UIDVALIDITY"):
-            raise SpamdError(f"the folder {decode_name(path)} was renumbered while it was read")
-        self._selected = path
-        return facts
-
-    def _try(self, question: Callable[[Any], T]) -> T:
-        if not (self._client or self._given_up):
-            self._reopen()
-        if self._given_up:
-            raise SpamdError(f"{self._given_up}; run the command again for the rest")
+def _folders(server: Server, account: str, warn: Warn, own_folders: bool) -> list[Folder]:
+    try:
+        server.open(account)
+        listed = server.ask(account, lambda client: client.list_folders())
+        shared = server.ask(account, _shared_prefixes)
+    except FAILURES as error:
+        raise SpamdError(server.failure(error)) from None
+    folders = []
+    for spelt_flags, separator, spelt_name in listed:
+        flags = {flag.lower() for flag in spelt_flags}
+        path = spelt_name.decode(errors="replace") if isinstance(spelt_name, bytes) else spelt_name
+        name, between = decode_name(path), (separator or b"/").decode()
+        is_shared = f"{path}{between}".startswith(shared) and path.upper() != "INBOX"
+        if is_shared or flags & {rb"\noselect", rb"\nonexistent"}:
+            continue
+        use = role_of_folder(name.split(between), flags, own_folders)
+        spam = LABELS.get(use)
         try:
-            return question(self._client)
-        except _LOSSES as error:
-            self._drop()
-            self.losses += 1
-            self._given_up = self.failure(error) if self.losses >= _MOST_LOSSES else ""
-            raise
-
-    def _reopen(self) -> None:
-        for pause in _PAUSES:
-            time.sleep(pause)
-            try:
-                self.open()
-            except _FAILURES as error:
-                self._drop()
-                self._given_up = self.failure(error)
-            else:
-                self._given_up = ""
-                return
-
-    def _drop(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            with suppress(OSError):
-                client.shutdown()
+            roles = server.ask(account, partial(_roles, server, path))
+        except FAILURES as error:
+            warn(f"skipped: the folder {name} cannot be read: {error}")
+            continue
+        uids = roles.pop(Role.UNKNOWN)
+        for role in {True: [Role.DELETED], False: [*roles], None: []}[spam]:
+            if unfit := uids & roles[role]:
+                warn(left_out(name, len(unfit), role))
+                uids -= unfit
+        fetcher = _Fetcher(server, account, path, sorted(uids))
+        folders.append(Folder(name, spam, [_Message(fetcher, place, use) for place in range(len(uids))]))
+    return folders
 
 
-def _roles(connection: _Connection, path: str, client: Any) -> dict[Role, set[int]]:
+def _shared_prefixes(client: Any) -> tuple[str, ...]:
+    """Of other people's folders and public ones (RFC 2342), which say nothing of this account's mail."""
+    _, others, public = client.namespace() if client.has_capability("NAMESPACE") else ((), (), ())
+    prefixes = (prefix for prefix, _ in (*(others or ()), *(public or ())) if prefix)
+    return tuple(one.decode(errors="replace") if isinstance(one, bytes) else one for one in prefixes)
+
+
+def _roles(server: Server, path: str, client: Any) -> dict[Role, set[int]]:
     """The UIDs of a folder's deleted messages, of those marked as junk, and under UNKNOWN of all."""
-    facts = connection.select(path, afresh=True)
+    facts = server.select(path, afresh=True)
     keywords = [flag for flag in facts.get(b"FLAGS", ()) if flag.decode("latin-1").lower() in JUNK_KEYWORDS]
     roles: dict[Role, set[int]] = {Role.UNKNOWN: set(), Role.DELETED: set(), Role.FLAGGED: set()}
     # From the end, as messages move down when another client removes one.
@@ -175,35 +106,44 @@ def _roles(connection: _Connection, path: str, client: Any) -> dict[Role, set[in
 class _Fetcher:
     """Fetches a few megabytes ahead, since a round trip for each message is slow."""
 
-    def __init__(self, connection: _Connection, path: str, uids: list[int]) -> None:
-        self._connection, self._path, self._uids = connection, path, uids
+    def __init__(self, server: Server, account: str, path: str, uids: list[int]) -> None:
+        self._server, self._account, self._path, self._uids = server, account, path, uids
         self._sizes: dict[int, int] = {}
         self._fetched: dict[int, dict[bytes, Any]] = {}
         self._singly_until = 0
+        self.expected: deque[int] = deque()
 
     def name(self, place: int) -> str:
-        return f"message {self._uids[place]} of {decode_name(self._path)}"
+        whose = self._account and f"{self._account}'s "
+        return f"message {self._uids[place]} of {whose}{decode_name(self._path)}"
+
+    def key(self, place: int) -> str:
+        validity = self._server.validity[self._account, self._path]
+        parts = self._server.url, self._account, self._path, validity, self._uids[place]
+        return repr(parts) if validity else ""
 
     def fetch(self, place: int) -> bytes:
-        uid = self._uids[place]
-        if uid not in self._fetched:
-            count = 1 if place < self._singly_until else _FETCHED_AT_ONCE
+        is_expected = bool(self.expected) and self.expected.popleft() == place
+        uid, later = self._uids[place], self.expected if is_expected else range(place + 1, len(self._uids))
+        while uid not in self._fetched:
+            ahead = [*islice(later, 0 if place < self._singly_until else _FETCHED_AT_ONCE - 1)]
+            uids = [uid, *(self._uids[one] for one in ahead)]
             try:
-                self._fetched = self._connection.ask(partial(self._bodies, self._uids[place : place + count]))
-            except _FAILURES as error:
-                if count == 1:
+                self._fetched = self._server.ask(self._account, partial(self._bodies, uids))
+                break
+            except FAILURES as error:
+                if not ahead:
                     raise SpamdError(f"{self.name(place)} cannot be read: {error}") from None
-                self._singly_until = place + count  # one damaged message must not cost its neighbours
-                return self.fetch(place)
+                self._singly_until = max(place, *ahead) + 1  # one damaged message must not cost the others
         if self._sizes.get(uid, 0) > MESSAGE_BYTES:
             raise SpamdError(f"{self.name(place)} {TOO_LARGE}")
         if not (raw := self._fetched.pop(uid, {}).get(b"BODY[]")):
             raise SpamdError(f"{self.name(place)} is empty or gone")
-        self._connection.losses = 0
+        self._server.losses = 0
         return bytes(raw)
 
     def _bodies(self, uids: list[int], client: Any) -> dict[int, dict[bytes, Any]]:
-        self._connection.select(self._path)
+        self._server.select(self._path)
         if uids[0] not in self._sizes:
             facts = client.fetch(uids, ["RFC822.SIZE"])
             self._sizes = {uid: facts.get(uid, {}).get(b"RFC822.SIZE") or 0 for uid in uids}
@@ -222,6 +162,10 @@ class _Message(NamedTuple):
     @property
     def name(self) -> str:
         return self.fetcher.name(self.place)
+
+    @property
+    def key(self) -> str:
+        return self.fetcher.key(self.place)
 
     def read(self) -> bytes:
         return self.fetcher.fetch(self.place)

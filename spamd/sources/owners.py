@@ -10,12 +10,13 @@ from pathlib import Path
 
 from spamd import SpamdError
 from spamd.mail.message import read_head
-from spamd.sources.folders import MAILDIR_FOLDERS, is_maildir
-from spamd.sources.stored import Readable, Stored
+from spamd.sources.folders import is_maildir
+from spamd.sources.stored import MAILDIR_FOLDERS, Readable, Stored
 
 SAMPLE = 100  # messages of an account whose headers are read
-_HOMES = ("home", "Users")
-_DOMAIN = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}")
+HOMES = ("home", "Users")
+_DOMAIN = re.compile(r"([a-z0-9-]+\.)+([a-z]{2,}|xn--[a-z0-9-]+)", re.IGNORECASE)
+_ROOT = re.compile(r"/(vmail\d*|(var|spool|srv)/mail)$")
 _RECEIVED = re.compile(r"(?im)^received:")
 _DELIVERED_TO = re.compile(r"(?im)^(?:delivered-to|envelope-to):[ \t]*<?([^\s<>,]+@[^\s<>,]+)>?[ \t]*$")
 
@@ -42,27 +43,44 @@ def owners_of(messages: Sequence[Readable], name: Name, account: Path | None = N
     return [owners[place] for place in places]
 
 
+def owner_of_home(home: Path, login: str, messages: Sequence[Readable], name: Name) -> str:
+    """Of one of a server's accounts, or "". Users can write their own mail, so it only adds the domain."""
+    if "@" in login:
+        return name(login)
+    heads = _some_heads(messages)
+    if (mailbox := _delivered_to(heads, name)).rpartition("@")[0] == login.lower():
+        return mailbox
+    return name(login) if _is_a_home(home) or _is_addressed(login, heads) else mailbox
+
+
 def _owner(account: Path, messages: Sequence[Readable], name: Name) -> str:
     home = _home_of(_top(account))
     if "@" in (by_path := _named_by(home) if home else ""):
         return name(by_path)
+    if mailbox := _delivered_to(heads := _some_heads(messages), name):
+        return mailbox
+    return name(by_path) if home and (_is_a_home(home) or _is_addressed(by_path, heads)) else ""
+
+
+def _some_heads(messages: Sequence[Readable]) -> list[str]:
     heads = []
     for message in messages[:: len(messages) // SAMPLE + 1]:
         with suppress(SpamdError):
             heads.append(read_head(message.read())[1])
-    if mailbox := _delivered_to(heads, name):
-        return mailbox
-    # In backup/Maildir, the folder's name is nobody's.
-    addressed = re.compile(rf"(?im)^to:(.*[ <,])?{re.escape(by_path)}@")
-    return name(by_path) if home and (_is_a_home(home) or any(map(addressed.search, heads))) else ""
+    return heads
+
+
+def _is_addressed(login: str, heads: list[str]) -> bool:
+    """In backup/Maildir, the folder's name is nobody's."""
+    return any(map(re.compile(rf"(?im)^to:(.*[ <,])?{re.escape(login)}@").search, heads))
 
 
 def _is_a_home(folder: Path) -> bool:
-    return folder == Path.home().resolve() or folder.parent.name in _HOMES or _holds_accounts(folder.parent)
+    return folder == Path.home().resolve() or folder.parent.name in HOMES or holds_accounts(folder.parent)
 
 
-def _holds_accounts(folder: Path) -> bool:
-    return folder.name == "vmail" or folder.match("var/mail") or _is_domain(folder)
+def holds_accounts(folder: Path) -> bool:
+    return bool(_ROOT.search(folder.as_posix())) or is_domain(folder)
 
 
 def _top(folder: Path) -> Path:
@@ -82,11 +100,11 @@ def _home_of(account: Path) -> Path | None:
         return above
     if account.name.lower() == "mail":
         return above if "@" in above.name or _is_a_home(above) else None
-    return account if is_maildir(account) and ("@" in account.name or _holds_accounts(above)) else None
+    return account if is_maildir(account) and ("@" in account.name or holds_accounts(above)) else None
 
 
 def _named_by(home: Path) -> str:
-    if "@" not in home.name and _is_domain(home.parent):
+    if "@" not in home.name and is_domain(home.parent):
         return f"{home.name}@{home.parent.name}"
     if "@" not in home.name and home == Path.home().resolve():
         with suppress(KeyError, OSError):
@@ -94,9 +112,9 @@ def _named_by(home: Path) -> str:
     return home.name
 
 
-def _is_domain(folder: Path) -> bool:
+def is_domain(folder: Path) -> bool:
     """Not /home/john.doe."""
-    return bool(_DOMAIN.fullmatch(folder.name)) and folder.parent.name not in _HOMES
+    return bool(_DOMAIN.fullmatch(folder.name)) and folder.parent.name not in HOMES
 
 
 def _delivered_to(heads: list[str], name: Name) -> str:

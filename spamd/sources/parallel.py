@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -24,13 +25,16 @@ _job: Callable[[int], Any]  # inherited by the fork, since a closure cannot be p
 
 @contextmanager
 def in_chunks(
-    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], *, fork: bool = True
+    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], *, most: int = sys.maxsize
 ) -> Iterator[Iterator[Result]]:
-    """Gives `work` of each chunk, in order. It starts on entry, so close database connections first."""
+    """Gives `work` of each chunk, in order, from at `most` so many processes.
+
+    It starts on entry, so close database connections first.
+    """
     global _job
     starts, _job = range(0, len(items), CHUNK), lambda start: work(items[start : start + CHUNK])
-    count = min(len(os.sched_getaffinity(0)), len(starts) // 2)
-    if count < 2 or not fork:
+    count = min(len(os.sched_getaffinity(0)), len(starts) // 2, most)
+    if count < 2:
         yield map(_job, starts)
         return
     try:

@@ -62,6 +62,14 @@ _SENT = re.compile(
     r"|(elementos |itens )?enviad[oa]s?|(posta )?inviat[ai]|verzonden( items)?|skickat"
     r"|отправленные|送信済み.*|已发送.*"
 )
+# Not wanted mail, or not only that, though the user or a mail program made the folder.
+_NOT_KEPT = re.compile(
+    r".*(spam|junk|phish|scam|virus|infected|quarant|suspic|blocked|unwanted|black ?list|false.?neg).*"
+    r"|drafts?|templates?|outbox|unsent messages|notes|calendars?|contacts|tasks|journal|sync issues|virtual"
+    r"|all( mail)?|entwürfe|vorlagen|postausgang|brouillons|borradores|bozze|rascunhos|concepten|utkast"
+    r"|kladder|luonnokset|(kopie |wersje )?robocze|koncepty|piszkozatok|черновики|下書き|草稿箱?"
+)
+_TRAP = re.compile(r"(?i)(.*[._-])?(spam|junk|trash|quarantine|virus|phishing|abuse)(trap|box)?([._-].*)?")
 _ROOTS = ("inbox", "[gmail]", "[google mail]")
 _SPECIAL_USES = {
     rb"\junk": Role.JUNK,
@@ -70,18 +78,26 @@ _SPECIAL_USES = {
     rb"\sent": Role.SENT,
     rb"\archive": Role.GOOD,
 }
+_VIEWS = frozenset({rb"\all", rb"\flagged", rb"\important"})  # of other folders, Junk among them
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()  # macOS stores accents apart from their letters
 
 
 def role_of_name(name: str) -> Role:
-    name = unicodedata.normalize("NFKC", name).casefold()  # macOS stores accents apart from their letters
+    name = _folded(name)
     for pattern, role in ((_JUNK, Role.JUNK), (_TRASH, Role.TRASH), (_GOOD, Role.GOOD), (_SENT, Role.SENT)):
         if pattern.fullmatch(name):
             return role
     return Role.UNKNOWN
 
 
-def role_of_folder(names: Sequence[str], flags: Collection[bytes] = ()) -> Role:
-    """By its IMAP special use, in lower case, else by its path. Folders below an archive are archives too."""
+def role_of_folder(names: Sequence[str], flags: Collection[bytes] = (), own_folders: bool = False) -> Role:
+    """By its IMAP special use, in lower case, else by its path. Folders below an archive are archives too.
+
+    With `own_folders`, so are those that the user has made.
+    """
     for flag, role in _SPECIAL_USES.items():
         if flag in flags:
             return role
@@ -91,7 +107,17 @@ def role_of_folder(names: Sequence[str], flags: Collection[bytes] = ()) -> Role:
         return Role.JUNK
     if Role.TRASH in roles:
         return Role.TRASH
-    return Role.UNKNOWN if Role.JUNK in roles else roles[0]
+    if Role.JUNK in roles:
+        return Role.UNKNOWN
+    is_kept = (
+        own_folders and _VIEWS.isdisjoint(flags) and not any(map(_NOT_KEPT.fullmatch, map(_folded, names)))
+    )
+    return Role.GOOD if is_kept and roles[0] is Role.UNKNOWN else roles[0]
+
+
+def collects_spam(login: str) -> bool:
+    """The Inbox of spam@ or quarantine@ is no ham."""
+    return bool(_TRAP.fullmatch(login.partition("@")[0]))
 
 
 def unfit(spam: bool | None, present: Collection[Role]) -> frozenset[Role]:

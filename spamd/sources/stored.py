@@ -2,7 +2,10 @@
 read on several cores."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from spamd import SpamdError
@@ -10,6 +13,7 @@ from spamd.sources import formats, mbox
 from spamd.sources.roles import Role
 
 STDIN = "-"
+MAILDIR_FOLDERS = ("cur", "new")
 
 _LOT_BYTES = 2**21
 
@@ -20,6 +24,10 @@ class Readable(Protocol):
 
     @property
     def role(self) -> Role: ...
+
+    @property
+    def key(self) -> str:
+        """Tells it from any other without reading it, and changes if it does. Empty if nothing can."""
 
     def read(self) -> bytes:
         """Raises SpamdError if it cannot."""
@@ -41,6 +49,16 @@ class Stored(NamedTuple):
     def name(self) -> str:
         return f"{self.path}:{self.number}" if self.number else self.path
 
+    @property
+    def key(self) -> str:
+        """The same after a Maildir has renamed it, for its flags or into another folder."""
+        try:
+            status = os.stat(self.path)  # noqa: PTH116  (a Path is slow)
+        except OSError:
+            return ""
+        file = _unique_name(self.path), status.st_ino, status.st_size, status.st_mtime_ns
+        return repr((file, self.start, self.end)) if stat.S_ISREG(status.st_mode) else ""
+
     def read(self) -> bytes:
         if self.problem:
             raise SpamdError(self.problem)
@@ -60,7 +78,10 @@ class Stored(NamedTuple):
     def _bytes(self, name: str) -> bytes:
         if self.data is not None:
             return self.data[self.start : self.start + self._size(len(self.data), name)]
-        file = os.open(self.path, os.O_RDONLY)
+        try:
+            file = os.open(self.path, os.O_RDONLY)
+        except FileNotFoundError:
+            file = os.open(_renamed(self.path), os.O_RDONLY | os.O_NOFOLLOW)
         try:
             return os.pread(file, self._size(os.fstat(file).st_size, name), self.start)
         finally:
@@ -70,6 +91,23 @@ class Stored(NamedTuple):
         if (size := (self.end or file_size) - self.start) > formats.MESSAGE_BYTES:
             raise SpamdError(f"{name} {formats.TOO_LARGE}")
         return size
+
+
+def _unique_name(path: str) -> str:
+    return path.rpartition("/")[2].partition(":")[0]
+
+
+def _renamed(path: str) -> str:
+    """Where a Maildir's message has gone that its owner read or flagged after it was found."""
+    if (folder := Path(path).parent).name not in MAILDIR_FOLDERS:
+        return path
+    cur = folder.with_name("cur")
+    return _by_unique_name(cur, cur.stat().st_mtime_ns).get(_unique_name(path), path)
+
+
+@lru_cache(8)
+def _by_unique_name(folder: Path, changed: int) -> dict[str, str]:
+    return {_unique_name(entry.path): entry.path for entry in os.scandir(folder)}
 
 
 def read_in_lots(found: Sequence[Readable], problems: list[str]) -> Iterator[dict[int, bytes]]:

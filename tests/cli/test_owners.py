@@ -118,3 +118,17 @@ def test_an_empty_user_is_never_the_site(site, command):
         done = site.attempt(*command, *options, "--yes", stdin=raw)
         assert done.returncode == 2 and "--site" in done.stderr
     assert [row["label"] for row in json.loads(site.run("feedback", "list", "--json"))] == ["spam"]
+
+
+def test_several_places_are_trained_together_but_not_an_inbox_that_collects_spam(site):
+    for path in "home/ann/Maildir", "vmail/example.com/bob", "vmail/example.com/spam":
+        account(site.folder / path)
+    done = site.attempt("train", "home/ann/Maildir", "vmail", "missing", "--yes")
+    assert owners(site) == {"ann", BOB}
+    assert "left out spam@example.com" in done.stderr
+    assert done.returncode == 1 and "were not read: missing" in done.stderr
+
+
+def test_training_warns_of_ham_that_is_unlike_real_mail(site):
+    account(site.folder / "vmail/example.com/bob", [""] * 60, junk=20)
+    assert "the ham is unlike the mail that arrives" in site.attempt("train", "vmail", "--yes").stderr
