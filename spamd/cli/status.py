@@ -5,7 +5,8 @@ import json
 import click
 
 from spamd.admin import status as health
-from spamd.cli.context import current_site, json_option, show_age
+from spamd.cli.context import current_site, json_option, show_age, warn
+from spamd.learning.coverage import gaps
 
 
 @click.command()
@@ -29,3 +30,5 @@ def status(as_json: bool) -> None:
         f"Database:     {site.database.name}\n"
         f"State:        {site.settings.state_dir.absolute()}"
     )
+    for gap in gaps(site):
+        warn(gap)
