@@ -1,11 +1,13 @@
 """The services in Postfix's master.cf that a recipe must fit, and the settings that each runs with."""
 
+import re
 from typing import NamedTuple
 
 from spamd.admin.postfix import Postfix
 
 _PORT_25 = ("smtp", "25")
 _SUBMISSION = ("submission", "submissions", "smtps", "587", "465")
+_FILTERING = ("content_filter", "smtpd_proxy_filter", "smtpd_milters")
 
 
 class Service(NamedTuple):
@@ -61,6 +63,17 @@ class Layout(NamedTuple):
         """Where a filter, such as Amavis, hands mail back."""
         others = (one for one in self._servers if one.port not in (*_PORT_25, *_SUBMISSION, ""))
         return [one for one in others if one.options.get("content_filter") == ""]
+
+    @property
+    def ports_of_others(self) -> set[int]:
+        """Those of the filters that it names, and of its services apart from spamd's return listener."""
+        others = [one for one in self.services if one.options.get("syslog_name") != "postfix/from-spamd"]
+        named = [
+            one.get(key, "")
+            for one in (self.settings, *(one.options for one in self.services))
+            for key in _FILTERING
+        ]
+        return {*map(int, re.findall(r":(\d+)\b", " ".join([*named, *(f":{one.port}" for one in others)])))}
 
     @property
     def _servers(self) -> list[Service]:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 from spamd import SpamdError
@@ -11,7 +12,7 @@ from spamd.admin.postfix_layout import Layout, Service
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Address, Settings
 
-RETURN_ADDRESS = "127.0.0.1:10026"
+RETURN_PORT = 10026
 HEADROOM = 2**20  # for the headers that a message gains on its way
 FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
 TRANSPORTS = ("virtual_transport", "mailbox_transport")
@@ -30,10 +31,8 @@ class Fitting:
 
     def __init__(self, config: Settings, mode: str, layout: Layout) -> None:
         self.config, self.mode, self.layout = config, mode, layout
-        relay = config.relay
-        is_back = relay and relay.scheme == "smtp" and _is_private_port(relay.address)
-        self.back = str(relay.address) if relay and is_back else RETURN_ADDRESS
         self._ways = ways_in(config)
+        self.back = self._return_address()
         if mode not in self._ways:
             name = "smtp" if mode in ("proxy", "content-filter") else mode
             listener(f"{name}.listen", getattr(config, name).listen, tcp_only=name == "smtp")
@@ -56,8 +55,13 @@ class Fitting:
         return Recipe(parts, f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload")
 
     def conflict(self) -> str:
-        """A proxy filter takes the content past the milters and the content filter of its service."""
-        for service in self.layout.receiving if self.mode != "lmtp" else ():
+        if self.mode == "lmtp":
+            return ""
+        for key in TRANSPORTS:
+            if self._is_ours("lmtp", self.layout.settings.get(key, "")):
+                return f"{key} leads to spamd, which would judge mail twice; first lead it back to Dovecot"
+        # A proxy filter takes the content past the milters and the content filter of its service.
+        for service in self.layout.receiving:
             proxy = self.layout.setting(service, "smtpd_proxy_filter")
             if proxy and not self._is_ours("proxy", proxy):
                 return f"`{service.name}` has the proxy filter {proxy}, which only --mode lmtp can follow"
@@ -101,6 +105,18 @@ class Fitting:
                 if text:
                     found.setdefault(kind, {}).setdefault(text, []).append(service.name)
         return found
+
+    def _return_address(self) -> str:
+        """The relay's, unless another filter has that port. ClamSMTP and Amavis often have the usual one."""
+        relay, taken = self.config.relay, self.layout.ports_of_others
+        if (
+            relay
+            and relay.scheme == "smtp"
+            and _is_private_port(relay.address)
+            and relay.address.port not in taken
+        ):
+            return str(relay.address)
+        return f"127.0.0.1:{next(port for port in count(RETURN_PORT, 100) if port not in taken)}"
 
     def _own_settings(self) -> Iterator[str]:
         relay = self.config.relay
@@ -165,11 +181,12 @@ class Fitting:
 
     def _their_filter(self) -> str:
         """The content filter that mail passed before there was spamd. It now follows the return listener."""
-        for service in (self.layout.receiving[0], self.layout.named(f"{self.back} inet")):
-            found = self.layout.setting(service, "content_filter") if service else ""
-            if not self._is_ours("content-filter", found):
-                return found
-        return ""
+        layout, back = self.layout, self.layout.named(f"{self.back} inet")
+        # One without this option cleared the filter, whatever it was.
+        moved = back.options if back and "cleanup_service_name" in back.options else {}
+        places = (layout.receiving[0].options, layout.settings | moved)
+        found = ((layout.settings | one).get("content_filter", "") for one in places)
+        return next((one for one in found if not self._is_ours("content-filter", one)), "")
 
     def _will_have(self, service: Service, key: str, value: str) -> bool:
         present = service.options.get(key, (self.layout.settings | self._main_milters()).get(key, ""))

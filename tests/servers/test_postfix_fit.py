@@ -23,6 +23,7 @@ from tests.support import Site, free_port, letter, mail, near_copy, wait_until
 pytestmark = pytest.mark.servers
 MODES = ["milter", "proxy", "content-filter", "lmtp"]
 
+SMALL = ONE_DOMAIN + "message_size_limit = 20000\n"
 POSTSCREEN = """\
 smtp inet n - n - 1 postscreen
 smtpd pass - - n - - smtpd
@@ -55,24 +56,26 @@ def plain_lmtp(port):
     return f"virtual_transport = last:inet:127.0.0.1:{port}\n", f"last unix - - n - - lmtp {options}\n"
 
 
+def send_largest(postfix, text, *recipients):
+    for length in range(20000, 18000, -50):
+        raw = mail(text) + (b"x" * 48 + b"\r\n") * (length // 50)
+        with postfix.session() as client:
+            client.mail("ann@example.org")  # with no SIZE
+            for recipient in recipients:
+                client.rcpt(recipient)
+            if client.data(raw)[0] == 250:
+                break
+    assert 18050 < length < 20000
+    postfix.drain()
+    return raw
+
+
 @pytest.mark.parametrize("mode", MODES)
-def test_the_largest_message_that_postfix_takes_is_delivered(site, lab, mode):
-    postfix, dovecot = lab.postfix(mode, ONE_DOMAIN + "message_size_limit = 20000\n"), lab.dovecot()
+def test_the_largest_message_that_postfix_takes_is_delivered_and_released(site, lab, mode):
+    postfix, dovecot = lab.postfix(mode, SMALL), lab.dovecot()
     site.env["SPAMD_ACTIONS__SPAM"] = "hold"
     site.start()
-
-    def send_largest(text):
-        for lines in range(1000, 800, -3):
-            raw = mail(text) + b"eighteen letters..\r\n" * lines
-            with postfix.session() as client:
-                client.mail("ann@example.org"), client.rcpt(BOB)  # with no SIZE
-                if client.data(raw)[0] == 250:
-                    break
-        assert 802 < lines < 1000
-        return raw
-
-    passed, held = send_largest("Lunch?"), send_largest(GTUBE)
-    postfix.drain()
+    passed, held = send_largest(postfix, "Lunch?", BOB), send_largest(postfix, GTUBE, BOB)
     site.run("quarantine", "release", *(one["id"] for one in site.held()))
     postfix.drain()
     first, *_, last = dovecot.messages(BOB)
@@ -80,11 +83,11 @@ def test_the_largest_message_that_postfix_takes_is_delivered(site, lab, mode):
 
 
 def test_the_milters_copy_may_outgrow_the_limit(site, lab):
-    postfix, dovecot = lab.postfix("milter", ONE_DOMAIN + "message_size_limit = 20000\n"), lab.dovecot()
-    with smtplib.SMTP("127.0.0.1", int(site.env["SPAMD_RELAY"].rpartition(":")[2]), "spamd.test") as client:
-        client.sendmail("ann@example.org", [BOB], raw := mail("line\n" * 4000))
-    postfix.drain()
-    assert dovecot.messages(BOB)[0].endswith(raw)
+    postfix, dovecot = lab.postfix("milter", SMALL), lab.dovecot()
+    (site.folder / "spamd.toml").write_text(f'[[rules]]\nname = "r"\nrecipient = "{CAROL}"\nclass = "spam"\n')
+    site.start()
+    raw = send_largest(postfix, "Lunch?", BOB, CAROL)
+    assert dovecot.messages(BOB)[0].endswith(raw) and dovecot.messages(CAROL, "Junk")[-1].endswith(raw)
 
 
 @pytest.mark.parametrize("mode", ["content-filter", "lmtp"])
@@ -208,13 +211,21 @@ def files(site, tmp_path):
     return Files(site, tmp_path / "postfix")
 
 
-def test_another_mode_replaces_the_last_and_keeps_the_sites_filter(files):
+def test_another_mode_replaces_the_last_and_keeps_the_sites_filter(site, files):
     files.write(services=LISTENERS.replace("smtpd\n", "smtpd\n  -o content_filter=scan:x\n", 1))
     for mode in ("milter", "content-filter", "content-filter", "proxy", "milter", "lmtp"):
         files.apply(mode)
         assert files.finding() == f"ok: Postfix has that of the {mode} mode"
         assert files.postconf("-Ph", "127.0.0.1:10026/inet/content_filter") == "scan:x"
     assert files.postconf("-Ph", "smtp/inet/content_filter") == "scan:x"
+    assert "virtual_transport leads to spamd" in site.attempt("setup", "postfix").stderr
+
+
+def test_the_return_listener_leaves_another_filter_its_ports(site, files):
+    theirs = "127.0.0.1:10026 inet n - n - - smtpd\n  -o content_filter=\n"
+    files.write("content_filter = scan:[127.0.0.1]:10126\n", LISTENERS + theirs)
+    printed = site.run("setup", "postfix")
+    assert 'relay = "smtp://127.0.0.1:10226"' in printed and "\n127.0.0.1:10226 inet" in printed
 
 
 def test_spamd_joins_each_list_of_milters_at_its_end(site, files):
