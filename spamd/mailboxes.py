@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from spamd import SpamdError
+from spamd.config.snapshot import Snapshot
 from spamd.config.users import Lines, Users
 from spamd.files import read_lines, read_text
 from spamd.mail.text import printable
@@ -31,7 +32,8 @@ def targets_in(text: str) -> list[str]:
 
 class Mailboxes:
     def __init__(self, users: Users, postfix: Lines | None = None) -> None:
-        """`postfix` stands in for `users.postfix_file`."""
+        """`postfix` stands in for `users.postfix_file`, and is believed however old it is."""
+        self._snapshot = Snapshot(users.from_postfix) if postfix is None else None
         postfix = users.from_postfix if postfix is None else postfix
         self._default_domain, self.domains = users.default_domain, users.domains_with(postfix)
         is_set = "delimiter" in users.model_fields_set
@@ -45,17 +47,32 @@ class Mailboxes:
         self._shared = {self._full(one) if "@" in one else one.lower() for one in users.shared}
         self._owners = {self._full(address): owner for address, owner in users.owners}
         self._aliases = self._table(_read_aliases(users.alias_file) if users.alias_file else ())
-        self._aliases |= self._table(line.partition(" ")[::2] for line in postfix.get("alias", ()))
+        self._postfix_aliases = self._table(line.partition(" ")[::2] for line in postfix.get("alias", ()))
+        self._aliases |= self._postfix_aliases
         self._targets = {target for targets in self._aliases.values() for target in targets}
-        self.name, self.of_recipient = lru_cache(1024)(self._name), lru_cache(1024)(self._of_recipient)
+        self.name, self.judged_for = lru_cache(1024)(self._name), lru_cache(1024)(self._judged_for)
 
     def _name(self, address: str) -> str:
         """Empty only for an empty address, which stands for the site."""
         return self._follow(self.plain(address))
 
-    def _of_recipient(self, address: str) -> str:
-        """Whose the mail to an address is. Only here does a catch-all count: a login, or a name that is
-        mistyped in a command, must not stand for its target."""
+    def doubt(self) -> str:
+        """Why Postfix may no longer deliver as spamd was told; empty if there is no such sign."""
+        return self._snapshot.doubt() if self._snapshot else ""
+
+    def of_recipient(self, address: str) -> str:
+        """Who may be shown the mail to an address. Behind a catch-all there may be a new mailbox by now,
+        unless spamd would have seen it being made."""
+        if self.doubt():
+            return self.plain(address)
+        mailbox = self.name(address)
+        is_watched = self._snapshot is None or self._snapshot.is_watched
+        is_sure = is_watched and "@" + mailbox.rpartition("@")[2] in self._postfix_aliases
+        return self.judged_for(address) if is_sure else mailbox
+
+    def _judged_for(self, address: str) -> str:
+        """Whose reports judge the mail to an address. A catch-all counts only for mail: a login, or a name
+        that is mistyped in a command, must not stand for its target."""
         mailbox = self.name(address)
         targets = self._aliases.get("@" + mailbox.rpartition("@")[2], ())
         # With no list of mailboxes, every real one would seem to be unknown.
@@ -65,6 +82,8 @@ class Mailboxes:
 
     def owner(self, mailbox: str) -> str:
         """The address of the one person who may be sent this mailbox's links, or "" if there is none."""
+        if self.doubt():
+            return ""
         if mailbox not in self._owners:
             return mailbox if self._is_personal(mailbox) else ""
         owner = self.name(self._owners[mailbox])

@@ -1,3 +1,6 @@
+import socket
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from spamd import SpamdError
@@ -37,6 +40,7 @@ def test_a_bad_alias_line_is_named(tmp_path):
         Mailboxes(Users(alias_file=tmp_path / "aliases"))
 
 
+ANN = "ann@lab.test"
 ALIASES = """\
 robert: bob
 both: bob, robert
@@ -72,7 +76,7 @@ def owner_of(mailboxes, address):
     return mailboxes.owner(mailboxes.of_recipient(address))
 
 
-@pytest.mark.parametrize("address", ["bob+x", "robert", "both", "any@example.net", "Robert+x@old.example"])
+@pytest.mark.parametrize("address", ["bob+x", "robert", "both", "Robert+x@old.example"])
 def test_a_persons_mail_is_theirs_by_any_address(make, address):
     assert owner_of(make(), address) == "bob@example.com"
 
@@ -93,7 +97,33 @@ def test_commands_and_files_are_not_taken_for_mailboxes(make):
 def test_a_catch_all_takes_no_real_mailbox_and_no_login(make):
     assert owner_of(make(), "eve+x@example.net") == "eve@example.net"
     assert make().name("leaver@example.net") == "leaver@example.net"
-    assert make(mailbox_file=None).of_recipient("eve@example.net") == "eve@example.net"
+    assert make(mailbox_file=None).judged_for("eve@example.net") == "eve@example.net"
+
+
+def test_a_catch_all_that_cannot_be_watched_judges_mail_and_is_not_shown_it(make):
+    assert make().judged_for("any@example.net") == "bob@example.com"
+    assert (make().of_recipient("any@example.net"), owner_of(make(), "any@example.net")) == (
+        "any@example.net",
+        "",
+    )
+
+
+@pytest.mark.parametrize(
+    ("days", "host", "unwatched", "owners"),
+    [
+        (9, socket.gethostname(), "", [ANN, ANN]),
+        (1, socket.gethostname(), "unwatched mysql:/aliases.cf", [ANN, ""]),
+        (2, socket.gethostname(), "unwatched mysql:/aliases.cf", ["", ""]),
+        (1, "another", "watched 1/1 /only/there", [ANN, ""]),
+        (2, "another", "", ["", ""]),
+    ],
+)
+def test_addresses_that_cannot_be_watched_must_be_taken_daily(tmp_path, days, host, unwatched, owners):
+    day = datetime.now(UTC).date() - timedelta(days)
+    lines = f"host {host}\nday {day}\n{unwatched}\ndomain lab.test\nmailbox {ANN}\nalias @lab.test {ANN}\n"
+    (tmp_path / "taken").write_text(lines)
+    mailboxes = Mailboxes(Users(postfix_file=tmp_path / "taken"))
+    assert [owner_of(mailboxes, address) for address in (ANN, "any@lab.test")] == owners
 
 
 def test_a_named_owner_gets_that_mailbox_and_no_other(make):

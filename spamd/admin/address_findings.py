@@ -15,6 +15,10 @@ _NAME_THEM = "name people in users.mailboxes or users.mailbox_file, or run `spam
 
 
 def findings(settings: Settings, mailboxes: Mailboxes) -> Iterator[Finding]:
+    if doubt := mailboxes.doubt():
+        text = f"{doubt}, so no mail is held and nobody gets links"
+        yield Finding("addresses", Grade.FAILED, text, f"{REFRESH}, and have cron run that")
+    mailboxes = Mailboxes(settings.users, settings.users.from_postfix)
     yield from _postfix(settings.users, mailboxes)
     owned = (mailboxes.name(address) for address, owner in settings.users.owners if owner)
     if astray := [mailbox for mailbox in owned if not mailboxes.owner(mailbox)]:

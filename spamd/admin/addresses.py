@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from spamd import SpamdError
 from spamd.admin.findings import some
-from spamd.admin.postfix import UNKNOWN, Postfix
+from spamd.admin.postfix import UNKNOWN, Postfix, file_of
+from spamd.config import snapshot
 from spamd.config.users import Lines, Users
 from spamd.files import sync
 from spamd.mail.text import printable
@@ -46,9 +47,11 @@ def open_postfix(users: Users, folder: Path | None = None) -> Postfix:
 
 def take(users: Users, folder: Path | None = None) -> Taken:
     postfix = open_postfix(users, folder)
+    stamps = _stamps(postfix)  # first, so that a change during the reading counts as a later one
     routes = _Routes(postfix, users, _saved(users).get("mailbox", []))
     lines = {
         "postfix": [postfix.settings["config_directory"]],
+        **stamps,
         "delimiter": [postfix.settings["recipient_delimiter"]],
         "domain": sorted(filter(_is_public, routes.domains)),
         "mailbox": sorted(routes.mailboxes),
@@ -64,6 +67,13 @@ def take(users: Users, folder: Path | None = None) -> Taken:
             f"a catch-all takes the mail of {some(routes.swallowed)}; alias each to itself in Postfix"
         )
     return Taken(lines, notes, [f"cannot read {table}: {why}" for table, why in postfix.failures.items()])
+
+
+def _stamps(postfix: Postfix) -> Lines:
+    folder = Path(postfix.settings["config_directory"])
+    files = {table: file_of(table) for name in snapshot.ROUTING for table in postfix.items(name)}
+    watched = {folder / file for file in ("main.cf", *files.values()) if file}
+    return snapshot.stamps(sorted(watched), [table for table, file in files.items() if not file])
 
 
 def save(lines: Lines, path: Path) -> None:

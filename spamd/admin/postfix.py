@@ -14,6 +14,7 @@ COMMAND_SECONDS = 300
 
 _SYSTEM_PATH = "/usr/sbin:/usr/local/sbin"
 _LISTABLE = ("btree", "cdb", "dbm", "hash", "inline", "lmdb", "sdbm", "texthash")
+_SUFFIXES = {"btree": ".db", "cdb": ".cdb", "dbm": ".pag", "hash": ".db", "lmdb": ".lmdb", "sdbm": ".pag"}
 _PATTERNS = ("pcre", "regexp", "socketmap", "tcp")  # which Postfix asks about whole addresses only
 
 
@@ -88,6 +89,15 @@ class Postfix:
         if done.returncode not in (0, 1):  # 1 also means that no key was found
             raise SpamdError(f"{name} ended with status {done.returncode}")
         return done.stdout
+
+
+def file_of(table: str) -> Path | None:
+    """The file that decides what it answers, if one does. For a table that is spelt out, that is main.cf."""
+    kind, _, name = table.partition(":")
+    if kind in ("inline", "static") or (kind in ("pcre", "regexp") and name.startswith("{")):
+        return Path("main.cf")
+    is_file = kind in (*_LISTABLE, "pcre", "regexp") and name.startswith("/")
+    return Path(name + _SUFFIXES.get(kind, "")) if is_file else None
 
 
 def _kind(table: str) -> str:

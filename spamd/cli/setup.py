@@ -1,5 +1,8 @@
 """`spamd setup`: shows or writes a recipe. It changes no mail server."""
 
+import os
+import shlex
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,7 @@ from spamd.admin import addresses
 from spamd.admin.findings import some
 from spamd.admin.postfix_layout import UNREAD, Layout
 from spamd.admin.postfix_recipe import Fitting
-from spamd.admin.setup import Part, Recipe, exim_recipe
+from spamd.admin.setup import Part, Recipe, exim_recipe, fill
 from spamd.cli.context import settings, warn
 from spamd.config import Address
 from spamd.files import read_text
@@ -58,6 +61,13 @@ def take_addresses(folder: Path | None) -> str:
     addresses.save(lines, users.postfix_file)
     counts = f"mailboxes: {len(lines['mailbox']):,}; aliases: {len(lines['alias']):,}"
     return f"Took from Postfix into {users.postfix_file}: domains: {some(lines['domain']) or 0}; {counts}."
+
+
+def refresh_job() -> Part:
+    file = click.get_current_context().meta.get("config") or os.environ.get("SPAMD_CONFIG")
+    config = ["--config", str(Path(file).absolute())] if file else []
+    command = shlex.join([sys.executable, "-m", "spamd", *config]).replace("%", r"\%")
+    return Part("spamd-addresses", "/etc/cron.d/spamd-addresses", fill("postfix/refresh.cron", spamd=command))
 
 
 def choice(name: str, values: list[str], help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -108,7 +118,10 @@ def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) ->
     except SpamdError as error:
         warn(f"the recipe is not fitted to this site's filters: {error}")
         layout = UNREAD
-    hand_over(Fitting(config, mode, layout).recipe(folder), into)
+    recipe = Fitting(config, mode, layout).recipe(folder)
+    if config.users.postfix_file and config.users.postfix_file.exists():
+        recipe.parts.append(refresh_job())
+    hand_over(recipe, into)
 
 
 @setup.command()

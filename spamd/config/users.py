@@ -13,7 +13,7 @@ from spamd.files import read_lines
 
 ROLES = "abuse accounts admin billing contact help hostmaster info jobs office postmaster sales support team"
 POSTFIX_FILE = "postfix.addresses"
-POSTFIX_KINDS = ("postfix", "delimiter", "domain", "mailbox", "alias")
+POSTFIX_KINDS = ("postfix", "delimiter", "domain", "mailbox", "alias", "host", "day", "watched", "unwatched")
 
 
 def _pairs(value: object) -> object:

@@ -4,13 +4,17 @@ import email
 import email.policy
 import json
 import re
+import time
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
 
-from tests.servers.mail_servers import BOB, CAROL
+from spamd.config.snapshot import LOOK_SECONDS
+from tests.servers.mail_servers import BOB, CAROL, program, run
 from tests.servers.office import DAVE, ERIN, FRED, LIST, OUTSIDER, SHARED
-from tests.support import letter, mail, wait_until
+from tests.store.databases import sql
+from tests.support import letter, mail, near_copy, wait_until
 
 pytestmark = pytest.mark.servers
 
@@ -127,3 +131,57 @@ def test_doctor_names_a_change_in_postfix_and_its_fix_reaches_the_daemon(site, o
     assert finding(site, "postfix")["grade"] == "ok"
     office.send(doubtful(1), CAROL)
     assert (site.held(), office.dovecot.counts(CAROL)) == ([], (0, 1))
+
+
+def history(site):
+    return sorted(sql(site, "SELECT mailbox, action FROM decisions"))
+
+
+def test_until_a_change_is_taken_no_mail_or_link_goes_by_the_old_tables(site, office):
+    office, gina = office(), "gina@family.test"
+    office.configure(DIGESTS)
+    site.start()
+    office.add_to_table("mailboxes", f"{gina} yes")
+    office.add_to_table("virtual", f"{gina} {gina}\n{CAROL} {CAROL}, {OUTSIDER}")
+    time.sleep(LOOK_SECONDS)
+    office.postfix.send(doubtful(1), gina), office.postfix.send(doubtful(2), CAROL)
+    wait_until(lambda: len(history(site)) == 2)
+    assert history(site) == [(CAROL, "tag"), (gina, "tag")]
+    assert "virtual.db has changed" in site.log and finding(site, "addresses")["grade"] == "failed"
+
+    job = (office.postfix.folder.with_name("postfix-recipe") / "spamd-addresses").read_text()
+    run("sh", "-c", job.partition("* root ")[2], env=site.environment | {"SPAMD_CONFIG": ""})
+    wait_until(lambda: site.log.count(" is ready (") == 2)
+    for seed, address in enumerate((gina, CAROL, "any@family.test"), start=3):
+        office.postfix.send(doubtful(seed), address)
+    assert held_for(site) == [ERIN, gina]
+
+
+def test_a_new_table_in_main_cf_is_noticed_and_no_other_setting(site, office):
+    conf = office().postfix.folder / "conf"
+    for setting, is_doubted in (("smtpd_banner = new", False), ("recipient_bcc_maps = static:boss", True)):
+        run(program("postconf"), "-c", conf, "-e", setting)
+        assert ("main.cf has changed" in site.attempt("doctor").stdout) == is_doubted
+
+
+def test_a_catch_all_that_cannot_be_watched_still_goes_by_its_owners_reports(site):
+    (site.folder / "aliases").write_text(f"@lab.test {BOB}\n")
+    users = f'[users]\ndomains = ["lab.test"]\nmailboxes = ["{BOB}"]\nalias_file = "aliases"\n'
+    (site.folder / "spamd.toml").write_text(f"{users}{DIGESTS}\n")
+    site.mark("spam", mail(letter(1)), BOB)
+    site.start()
+    assert b"X-Spam-Flag: YES" in site.send(mail(near_copy(letter(1))), "new@lab.test")
+    assert wait_until(lambda: history(site)) == [("new@lab.test", "tag")]
+
+
+@pytest.mark.parametrize("successor", [CAROL, ""])
+def test_a_former_owners_link_opens_nothing(site, office, successor):
+    office().configure(f'[users.owners]\n"{LIST}" = "{BOB}"')
+    site.start()
+    link = site.run("link", LIST).strip()
+    urlopen(link).close()
+    site.stop()
+    (file := site.folder / "spamd.toml").write_text(file.read_text().replace(BOB, successor))
+    site.start()
+    with pytest.raises(HTTPError, match="40"):
+        urlopen(link)
