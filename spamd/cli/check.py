@@ -32,7 +32,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
     if not found:
         raise SpamdError(f"found no messages in {', '.join(paths)}")
     site = current_site()
-    mailbox = site.mailboxes.of_recipient(user)
+    mailbox = site.mailboxes.judged_for(user)
 
     def line(name: str, evidence: Evidence) -> str:
         [verdict] = judge(evidence, [mailbox], site.model, site.settings, addresses=[user])

@@ -118,13 +118,14 @@ class Pipeline:
     ) -> tuple[Evidence, Sequence[Outcome]]:
         site, recipients, evidence = self._site, envelope.recipients or _NOBODY, None
         mailboxes = [site.mailboxes.of_recipient(recipient.address) for recipient in recipients]
+        judged_for = [site.mailboxes.judged_for(recipient.address) for recipient in recipients]
         try:
             if seal_on(raw) and await self._is_sealed(raw):
                 evidence = Evidence(envelope=envelope, signals=(Signal(OUTGOING, "spamd itself sent it."),))
                 verdicts = [UNFILTERED] * len(recipients)
             else:
-                evidence = await gather(raw, envelope, mailboxes, site, self.resolver)
-                verdicts = self._verdicts(evidence, mailboxes, recipients)
+                evidence = await gather(raw, envelope, judged_for, site, self.resolver)
+                verdicts = self._verdicts(evidence, judged_for, recipients)
             if may_settle and not evidence.is_outgoing:
                 by_mailbox = zip(mailboxes, verdicts, strict=True)
                 self.decision_log.sample += self._sampler.consider(evidence, by_mailbox, time.time())
