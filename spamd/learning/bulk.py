@@ -23,7 +23,7 @@ from spamd.sources.stored import Readable, Stored, read_in_lots
 if TYPE_CHECKING:
     from spamd.store.labels import Added
 
-READERS = 3  # processes; the one that learns cannot keep up with more
+READERS = 2  # processes; the one that learns cannot keep up with more
 
 Sorted = tuple[bool, Readable]  # True is spam
 Owned = tuple[str, bool, Readable]  # with its mailbox
@@ -70,7 +70,8 @@ def learn(
 ) -> Trained:
     site.close()
     trained, is_followed = Trained(), True
-    with parallel.in_chunks(partial(_read, site), mail, most=READERS) as chunks:
+    in_files = all(isinstance(source, Stored) and source.data is None for *_, source in mail)
+    with parallel.in_chunks(partial(_read, site), mail, most=READERS, pack=in_files) as chunks:
         # Imported while the other processes are already reading.
         from spamd.learning.learner import Learner, catch_up
 

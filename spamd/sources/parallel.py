@@ -1,7 +1,9 @@
 """Bulk work on every core."""
 
+import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -25,11 +27,16 @@ _job: Callable[[int], Any]  # inherited by the fork, since a closure cannot be p
 
 @contextmanager
 def in_chunks(
-    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], *, most: int = sys.maxsize
+    work: Callable[[Sequence[Item]], Result],
+    items: Sequence[Item],
+    *,
+    most: int = sys.maxsize,
+    pack: bool = False,
 ) -> Iterator[Iterator[Result]]:
     """Gives `work` of each chunk, in order, from at `most` so many processes.
 
-    It starts on entry, so close database connections first.
+    It starts on entry, so close database connections first. With `pack`, the items are pickled
+    beforehand: a process that so much as reads an inherited object gets its own copy of that page.
     """
     global _job
     starts, _job = range(0, len(items), CHUNK), lambda start: work(items[start : start + CHUNK])
@@ -37,6 +44,10 @@ def in_chunks(
     if count < 2:
         yield map(_job, starts)
         return
+    if pack:
+        packed = [pickle.dumps(items[start : start + CHUNK]) for start in starts]
+        _job = lambda start: work(pickle.loads(packed[start // CHUNK]))  # noqa: E731
+    gc.freeze()  # or the collector would read them all
     try:
         with futures.ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _tie_to_parent) as pool:
             submitted = (pool.submit(_run, start) for start in starts)
@@ -50,6 +61,8 @@ def in_chunks(
             yield results()
     except futures.BrokenExecutor:
         raise SpamdError("a helper process died before its work was done") from None
+    finally:
+        gc.unfreeze()
 
 
 def _run(start: int) -> Any:
