@@ -23,6 +23,7 @@ from spamd.mail.attachments.wire import ANSWER, ANSWER_BYTES, REQUEST
 
 HELPERS = 2  # a message uses one at a time, so a slow one leaves the other free
 FILE_SECONDS = 0.4
+MOST_FILES = 500  # that one helper reads: its memory grows with them
 START_SECONDS = 0.15  # what replacing a helper is reckoned to cost
 REST_SECONDS = 60.0  # after a helper could not start, before another is tried
 
@@ -41,7 +42,7 @@ class Helper:
 
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
-        self._is_ready = False
+        self._is_ready, self._files = False, 0
         environment = _ENVIRONMENT | {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
         program = f"import sys; sys.path[:] = sys.argv[1:]; {PROGRAM}"
         with theirs:
@@ -72,6 +73,9 @@ class Helper:
                 self._socket.settimeout(_left(deadline))
                 self._socket.sendall(piece)
             seconds, packed = self._receive(deadline)
+            self._files += 1
+            if self._files == MOST_FILES:
+                self.end()
             return Contents.unpack(packed), seconds if 0 <= seconds < FILE_SECONDS else FILE_SECONDS
         except (EOFError, ConnectionError, ValueError):
             self.end()
