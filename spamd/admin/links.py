@@ -13,7 +13,7 @@ from spamd.config import Settings
 from spamd.protocols.probe import reachable
 from spamd.records import SITE
 from spamd.site import Site
-from spamd.store import secrets
+from spamd.store import decisions, secrets
 
 TOKEN, LINK_KEY = "token", "link-key"  # the secrets' names
 PAGES = "/m/"  # a page's path is this, the link's secret, and the page's name
@@ -42,6 +42,10 @@ def renew_secrets(site: Site) -> None:
 def revoke(site: Site, visitor: Visitor) -> None:
     """Ends their links so far, those to the lists and shared mailboxes that they own too."""
     secrets.renew(site.database, _revocation(visitor.owner))
+
+
+def is_known(site: Site, mailbox: str) -> bool:
+    return mailbox in site.mailboxes.known() or decisions.exist(site.database, mailbox)
 
 
 def admin_token(site: Site) -> str:

@@ -1,7 +1,9 @@
 """What the administrator's rules ask of a message. The judge adds what they ask of each recipient."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from urllib.parse import unquote
 
 from spamd.checks import Incoming
 from spamd.config.patterns import TEXT_CHARS, as_read
@@ -11,7 +13,11 @@ from spamd.mail.decoding import decode_words
 from spamd.mail.domains import host_of
 from spamd.mail.headers import all_fields
 from spamd.mail.mailings import list_of
+from spamd.mail.mime import FieldReader
 from spamd.mail.received import read_address
+
+_SUBJECT = FieldReader("subject")
+_WWW = re.compile(r"www\.[\w.-]++")
 
 
 def passed_tests(incoming: Incoming, rulebook: Rulebook) -> Passed:
@@ -42,7 +48,18 @@ def _senders(incoming: Incoming) -> list[str]:
 def _hosts(incoming: Incoming) -> list[str]:
     message = incoming.message
     targets = {target.removeprefix("https:").removeprefix("http:") for target, _ in message.links}
-    return [*map(host_of, targets.union(message.excerpt.links))]
+    targets.update(message.excerpt.links)
+    for target in [one for one in targets if "=" in one]:  # as a redirector wraps it
+        targets.update(unquote(target[:TEXT_CHARS]).split("://")[1:])
+    targets.update(_WWW.findall(message.excerpt.text.lower()))  # mail readers make a link of it
+    return [*map(host_of, targets)]
+
+
+def _subjects(incoming: Incoming) -> list[str]:
+    """Of several, readers do not all show the same."""
+    message = incoming.message
+    further = [value for _, value in _SUBJECT.all(message.head)[1:]]
+    return [*map(_decoded, (message.fields.get("subject", ""), *further))]
 
 
 def _files(incoming: Incoming) -> list[str]:
@@ -57,7 +74,7 @@ _FIELDS: dict[str, Callable[[Incoming], Sequence[str]]] = {
     AUTHOR: lambda incoming: [incoming.message.sender],
     "sender": _senders,
     "list": lambda incoming: list_of(incoming.message.excerpt).replace("@", ".").split(),
-    "subject": lambda incoming: [_decoded(incoming.message.fields.get("subject", ""))],
+    "subject": _subjects,
     "link": _hosts,
     "attachment": _files,
 }

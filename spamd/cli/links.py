@@ -3,8 +3,9 @@
 import click
 
 from spamd import SpamdError
-from spamd.admin.links import ADMIN, Visitor, admin_token, link_for, renew_secrets, revoke
-from spamd.cli.context import open_site
+from spamd.admin.links import ADMIN, Visitor, admin_token, is_known, link_for, renew_secrets, revoke
+from spamd.cli.context import open_site, warn
+from spamd.mail.text import printable
 from spamd.mailboxes import one_user
 
 
@@ -23,11 +24,18 @@ def link(user: str | None, admin: bool, to_revoke: bool) -> None:
         raise click.UsageError("give either a USER or --admin")
     site = open_site()
     visitor = ADMIN if user is None else Visitor(site.mailboxes.name(one_user(user)))
-    if to_revoke:
-        revoke(site, visitor)
-        click.echo(f"Ended every link that was given to {visitor.mailbox or 'the administrator'}.")
-    else:
+    if not to_revoke:
         click.echo(link_for(site, visitor))
+        return
+    if user and site.mailboxes.is_alias(user):
+        raise SpamdError(
+            f"{printable(user)} is an alias of {visitor.mailbox}, and no link works under that name. "
+            "Name the mailbox itself to end its links."
+        )
+    revoke(site, visitor)
+    click.echo(f"Ended every link that was given to {visitor.mailbox or 'the administrator'}.")
+    if visitor.mailbox and not is_known(site, visitor.mailbox):
+        warn(f"{visitor.mailbox} is no known mailbox, and has no recent mail. Is that the whole address?")
 
 
 @click.command()

@@ -17,6 +17,8 @@ TEXT_CHARS = 2000  # of a subject or a header
 MATCHER_BYTES = 32 * 2**20  # RE2's room for all the patterns of one field
 
 _DOMAIN = re.compile(r"[\w*-]+(?:\.[\w*-]+)*")
+_FIXED_DOMAIN = re.compile(r"(?:^|[<@.])[\w-]+\.[\w-]+>?$")
+_WILDCARD = re.compile(r"(?<!\*)\*(?!\*)")  # a row of stars is text, as in X-Spam-Level
 _HEADER = re.compile(r"([\w.-]+)\s*(?::\s*(.*)|([<>]=?)\s*([-+]?\d+(?:\.\d+)?))?", re.ASCII)
 
 
@@ -28,6 +30,7 @@ class Comparison(NamedTuple):
 class Test(NamedTuple):
     field: str  # a condition's key, or "header NAME"
     wanted: str | Comparison | IPv4Network | IPv6Network  # a string is a regular expression
+    names_domain: bool = False  # a sender's pattern that a stranger cannot meet under a domain of their own
 
 
 def regex_options() -> Any:
@@ -51,9 +54,9 @@ def read_test(key: str, pattern: str) -> Test:
         return Test(key, _network(pattern))
     if key == "header":
         return _header(pattern)
-    if key == "subject" and not as_read(pattern).strip("*"):
+    if key == "subject" and not as_read(_WILDCARD.sub("", pattern)):
         raise ValueError("expected a pattern that does not match everything")
-    return Test(key, _regex(pattern, _PLAIN[key]))
+    return Test(key, _regex(pattern, _PLAIN[key]), key == "sender" and bool(_FIXED_DOMAIN.search(pattern)))
 
 
 def _regex(pattern: str, plain: Callable[[str], str]) -> str:
@@ -73,11 +76,14 @@ def _regex(pattern: str, plain: Callable[[str], str]) -> str:
 
 
 def _glob(pattern: str) -> str:
-    return ".*".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", piece) for piece in pattern.split("*"))
+    return ".*".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", piece) for piece in _WILDCARD.split(pattern))
 
 
 def _text(pattern: str) -> str:
-    return _glob(as_read(pattern).strip("*"))
+    """From the start of a word, or `Yes` would be found in `BAYES_00`."""
+    text = as_read(pattern)
+    boundary = r"\b" if text[:1].isascii() and text[:1].isalnum() else ""
+    return boundary + _glob(text).removeprefix(".*").removesuffix(".*")
 
 
 def _host(pattern: str) -> str:

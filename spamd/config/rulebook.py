@@ -39,7 +39,7 @@ class Rulebook:
         self._comparisons: dict[str, list[tuple[Comparison, int]]] = {}
         self._networks: dict[tuple[int, int], dict[int, int]] = {}  # by IP version and mask, then address
         expressions: dict[str, dict[str, int]] = {}
-        for (field, wanted), number in numbers.items():
+        for (field, wanted, _), number in numbers.items():
             if isinstance(wanted, str):
                 expressions.setdefault(field, {})[wanted] = number
             elif isinstance(wanted, Comparison):

@@ -61,13 +61,14 @@ class Rule(Section):
         written = next((key for key in _WRITTEN_BY_SENDER if getattr(self, key)), None)
         if self.favours and written and not (self.client or self.forgeable or self._has_proven_sender()):
             raise ValueError(
-                f"anybody can write that {written}, and would be let in. Add client, or sender with "
-                'signal = "auth.pass", or accept that with forgeable = true'
+                f"anybody can write that {written}, and would be let in. Add client, or a sender's domain "
+                'with signal = "auth.pass", or accept that with forgeable = true'
             )
         return self
 
     def _has_proven_sender(self) -> bool:
-        return bool(self.sender) and self.signal == (read_test("signal", "auth.pass"),)
+        has_domain = bool(self.sender) and all(test.names_domain for test in self.sender)
+        return has_domain and self.signal == (read_test("signal", "auth.pass"),)
 
 
 def _numbered(rules: Any) -> Any:

@@ -42,3 +42,9 @@ def rival_verdict(head: str) -> RivalVerdict | None:
     if status.startswith(("yes", "no")):
         return RivalVerdict("SpamAssassin", status.startswith("yes"))
     return None
+
+
+def rivals_word(head: str) -> str:
+    """Of live mail, for its decision. Any mark of spam counts, since the sender may add one of ham."""
+    said = [one.spam for name, value in _READER.all(head) if (one := rival_verdict(f"{name}:{value}"))]
+    return "spam" if any(said) else "ham" if said else UNMARKED

@@ -25,7 +25,7 @@ from spamd.learning.settling import Sampler
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import header_end
 from spamd.mail.message import read_head
-from spamd.mail.rivals import UNMARKED, rival_verdict
+from spamd.mail.rivals import rivals_word
 from spamd.pipeline.actions import action_for, on_one_copy, tag_instead, within_reach
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.decision_log import DecisionLog
@@ -77,7 +77,8 @@ class Pipeline:
         `to_keep` gives what is to be held in place of `raw`.
         """
         started, scan_id = time.perf_counter(), f"{random.getrandbits(64):016x}"
-        rival = _rivals_word(raw) if self.settings.is_alongside else ""
+        rival = rivals_word(read_head(raw[: header_end(raw)])[1]) if self.settings.is_alongside else ""
+        # Nobody reports what the other filter junks, so that must not settle as ham.
         evidence, outcomes = await self._judge(scan_id, raw, envelope, may_settle=rival != Category.SPAM)
         outcomes = within_reach(outcomes, can_hold=can_hold, can_reject=can_reject)
         settings = self.settings
@@ -174,9 +175,3 @@ class Pipeline:
             log.exception("id=%s could not be judged, and passes unfiltered", scan_id)
         if isinstance(error, sqlite3.DatabaseError):  # the profiles are damaged
             self._site.model.report_damage()
-
-
-def _rivals_word(raw: bytes) -> str:
-    """What the other filter said. Nobody reports what it junks, so that must not settle as ham."""
-    said = rival_verdict(read_head(raw[: header_end(raw)])[1])
-    return UNMARKED if said is None else str(Category.SPAM if said.spam else Category.HAM)

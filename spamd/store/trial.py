@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, exists, func, select
 
-from spamd.records import SITE, Decision, Source
+from spamd.records import Decision, Source
 from spamd.store.database import Database
 from spamd.store.tables import decisions, labels
 
+_NO_REPORTS = (Source.TRAIN.value, Source.SETTLED.value)  # training only repeats where mail was put
 _OURS, _THEIRS = decisions.c.verdict != "ham", decisions.c.rival == "spam"
 
 
@@ -33,13 +34,15 @@ def _of_trial(query: Select[*tuple[Any, ...]], since: float, mailbox: str | None
 
 
 def _report() -> ColumnElement[bool]:
-    """The recipient's, or else the administrator's. Training only repeats where the other filter put it."""
-    return (
+    """The recipient's; or else that of the administrator, or of somebody who got it through a list."""
+    theirs = decisions.alias()
+    has_own = exists().where(theirs.c.identity == labels.c.identity, theirs.c.mailbox == labels.c.mailbox)
+    own, others = (
         select(labels.c.spam)
-        .where(labels.c.identity == decisions.c.identity, labels.c.mailbox.in_([decisions.c.mailbox, SITE]))
-        .where(labels.c.source.not_in([Source.TRAIN.value, Source.SETTLED.value]))
-        .order_by(labels.c.mailbox.desc())
+        .where(labels.c.identity == decisions.c.identity, whose, labels.c.source.not_in(_NO_REPORTS))
+        .order_by(labels.c.id.desc())
         .limit(1)
         .scalar_subquery()
-        .label("report")
+        for whose in (labels.c.mailbox == decisions.c.mailbox, ~has_own)
     )
+    return func.coalesce(own, others).label("report")

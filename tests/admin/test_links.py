@@ -27,6 +27,15 @@ def test_a_revocation_ends_one_persons_links_at_once_and_the_next_works(site, ei
     assert [*map(keys.by_link, secrets[2:])] == [Visitor(BOB), None]
 
 
+def test_a_revocation_follows_no_alias_and_doubts_an_unknown_name(site, make_node, tmp_path):
+    (tmp_path / "aliases").write_text(f"fred@example.com {BOB}\n")
+    node = make_node(users__alias_file=tmp_path / "aliases", users__mailboxes=BOB)
+    bobs = secret(node, BOB)
+    assert f"is an alias of {BOB}" in site.attempt("link", "--revoke", "fred@example.com").stderr
+    assert "no known mailbox" in site.attempt("link", "--revoke", "bob").stderr
+    assert Keys(node).by_link(bobs) == Visitor(BOB)
+
+
 def test_a_shared_mailboxs_links_end_when_it_gets_another_owner(make_node):
     old, node = secret(owned(make_node, ANN), SALES), owned(make_node, BOB)
     assert (Keys(node).by_link(old), Keys(node).by_link(secret(node, SALES))) == (None, Visitor(SALES))

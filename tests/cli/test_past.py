@@ -48,7 +48,7 @@ def test_a_trial_changes_no_delivery_and_shows_who_was_right(site):
     (site.folder / "spamd.toml").write_text(f'trial = true\n[actions]\nspam = "reject"\n{WAVE}')
     site.mark("spam", mail(letter(9)), BOB)
     site.start()
-    flagged = {"X_Spam_Flag": "YES", "Authentication_Results": "mx; none"}
+    flagged = {"X_Rspamd_Action": "no action", "X_Spam_Flag": "YES", "Authentication_Results": "mx; none"}
     missed, junked = mail(letter(1), "parcel"), mail(letter(2), "Lunch", **flagged)
     wanted, both = mail(letter(3), "Your parcel"), mail(GTUBE, **flagged)
     for raw in (missed, junked, wanted, both):

@@ -95,6 +95,15 @@ CONDITIONS = [
         [marked(List_Id="Dev <dev.lists.test>")],
         [marked(List_Id="<webdev.lists.test>")],
     ),
+    ('header = "X-Spam-Level: ****"', [marked(X_Spam_Level="*****")], [marked(X_Spam_Level="***")]),
+    ('header = "X-Spam-Status: yes"', [marked(X_Spam_Status="Yes")], [marked(X_Spam_Status="No, BAYES_00")]),
+    ('subject = "***SPAM***"', [about("***spam*** Hi")], [about("Our spam filter")]),
+    ('subject = "*cial"', [about("Special"), b"Subject: a\r\nSubject: Social\r\n\r\nHi"], [about("Hi")]),
+    (
+        'link = "bad.test"',
+        [linking("WWW.bad.test"), linking("https://safe.test/?url=https%3A%2F%2Fbad.test%2Fa&x=1")],
+        [linking("www.notbad.test")],
+    ),
     ('header = "X-Campaign"', [marked(x_campaign="1")], [marked(X_Campaigns="1"), mail("X-Campaign: 1")]),
     ('header = "X-Mailer: blaster"', [marked(X_Mailer="Ünï Blaster 9")], [marked(X_Other="blaster")]),
     (
@@ -288,6 +297,8 @@ async def test_many_rules_find_what_a_plain_search_finds(ruled):
         ('signal = "dmarc.fial"\npoints = 1', "signal: expected a signal, such as dmarc.fail"),
         ('sender = "ann@example.org"\nclass = "ham"', "anybody can write that sender"),
         ('header = "X-Ok"\nsignal = "auth.pass"\npoints = -5', "anybody can write that header"),
+        ('sender = "billing@"\nsignal = "auth.pass"\nclass = "ham"', "anybody can write that sender"),
+        ('sender = "*shop.test"\nsignal = "auth.pass"\nclass = "ham"', "anybody can write that sender"),
         ('subject = "x"\npoints = nan', "points"),
     ],
 )
