@@ -12,8 +12,7 @@ def take(database: Database, name: str, now: float, seconds: float) -> bool:
     # One that ends far ahead was taken with a wrong clock, or under a longer period.
     is_free = (leases.c.expires <= now) | (leases.c.expires > now + 2 * seconds)
     renewal = new.on_conflict_do_update(index_elements=["name"], set_=new.excluded, where=is_free)
-    with database.write() as connection:
-        return connection.execute(renewal.returning(leases.c.name)).first() is not None
+    return database.change(renewal.execution_options(preserve_rowcount=True)) > 0
 
 
 def is_running(database: Database, name: str, now: float) -> bool:

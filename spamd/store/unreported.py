@@ -41,8 +41,9 @@ def settle(database: Database, examined: Collection[int], settled: Sequence[Labe
     """Ends the wait of the examined rows, and makes labels of those that drew no report meanwhile."""
     with database.write() as connection:
         count_up(connection)
-        ended = delete(unreported).where(unreported.c.id.in_(examined)).returning(unreported.c.identity)
-        waiting = set(connection.scalars(ended))
+        are_examined = unreported.c.id.in_(examined)
+        waiting = set(connection.scalars(select(unreported.c.identity).where(are_examined)))
+        connection.execute(delete(unreported).where(are_examined))
         add_within(connection, [label for label in settled if label.identity in waiting])
 
 
