@@ -64,8 +64,7 @@ class Learner:
     @classmethod
     def acquire(cls, site: Site) -> Self | None:
         """None if another process is this node's learner."""
-        make_state_dir(site.settings.state_dir)
-        lock, learner = open_private(site.settings.state_dir / "learner.lock"), None
+        lock, learner = _open_lock(site), None
         try:
             if try_lock(lock):
                 learner = cls(site, lock)
@@ -257,6 +256,17 @@ def catch_up(
         if time.monotonic() - since > (STALLED_SECONDS if patience is None else patience):
             return False
         time.sleep(0.002)
+
+
+def is_running(site: Site) -> bool:
+    """Whether this node has a learner, as it has while its daemon runs."""
+    with os.fdopen(_open_lock(site)) as lock:
+        return not try_lock(lock.fileno())
+
+
+def _open_lock(site: Site) -> int:
+    make_state_dir(site.settings.state_dir)
+    return open_private(site.settings.state_dir / "learner.lock")
 
 
 def _has_reached(reached: Progress, wanted: Progress, rebuilt: bool) -> bool:

@@ -37,6 +37,8 @@ def write(database: Database, path: Path) -> Counts:
         with closing(Database(Settings(state_dir=folder), durable=False)) as copy:
             with database.read(snapshot=True) as source, copy.write() as target:
                 counts = _replace_rows(source, target)
+            with suppress(StoreError):  # what was forgotten meanwhile had to stay on disk for this reader
+                database.scrub()
             _check(copy)
         packed = folder / "packed"
         packed.touch(mode=0o600)

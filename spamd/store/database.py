@@ -5,11 +5,13 @@ The first transaction brings the schema up to date.
 """
 
 import fcntl
+import math
 import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,24 +29,17 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from spamd import SpamdError, StoreError
 from spamd.config import Settings
 from spamd.files import make_state_dir, open_private, shipped, try_lock
+from spamd.store import postgresql
 from spamd.store.direct import REVISION, SQLITE_NAME, Rows
 
 _ROWS_PER_DELETION = 2000  # small enough to commit on a nearly full disk, and to keep no writer waiting
 PATIENCE_SECONDS = 10
-
-_POSTGRESQL_OPTIONS = {
-    "client_encoding": "utf8",
-    "connect_timeout": 3,
-    # A server that has vanished must not keep a query waiting for the system's two hours.
-    "tcp_user_timeout": PATIENCE_SECONDS * 1000,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-}
+_SCRUB_SECONDS = 0.05  # for which one try keeps writers waiting for a reader
 
 
 class NewerFormat(SpamdError):
@@ -65,14 +60,15 @@ class Database:
         self._durable = durable
         self._migrated = False
         sqlite_options = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
-        options = sqlite_options if self.is_sqlite else _POSTGRESQL_OPTIONS
+        options = sqlite_options if self.is_sqlite else postgresql.options(PATIENCE_SECONDS)
         try:
             self.engine = create_engine(
                 self.url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite
             )
         except ImportError:
             raise SpamdError('PostgreSQL needs its driver: pip install ".[postgresql]"') from None
-        event.listen(self.engine, "connect", self._prepare)
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", self._prepare_sqlite)
 
     def close(self) -> None:
         """Also needed before a fork. The next transaction connects again."""
@@ -117,33 +113,45 @@ class Database:
 
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        if self.is_sqlite:
-            from sqlalchemy.dialects import sqlite
+        return import_module(f"sqlalchemy.dialects.{self.engine.name}").insert(table)
 
-            return sqlite.insert(table)
-        from sqlalchemy.dialects import postgresql
+    def scrub(self, patience: float = 1) -> bool:
+        """Empties SQLite's write-ahead log, which still holds deleted rows. Writers go on between tries.
 
-        return postgresql.insert(table)
+        False if a reader still needs it. A backup empties it when it ends, and the daemon every minute.
+        """
+        deadline = time.monotonic() + patience
+        while self.is_sqlite and not self._empty_log():
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(4 * _SCRUB_SECONDS)
+        return True
 
-    def scrub(self) -> bool:
-        """Empties SQLite's write-ahead log, which still holds deleted rows. False if a reader needs it."""
-        if not self.is_sqlite:
-            return True
-        with self._turn_to_write(), self._connect() as connection:
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-
-    def vacuum(self, tables: Sequence[Table]) -> None:
+    def vacuum(self, tables: Sequence[Table], seconds: float = math.inf) -> bool:
         """SQLite writes its file anew, since rows that it has moved leave copies that no deletion reaches.
+        Writers wait meanwhile, so it gives up, with False, if it has not read it all within `seconds`.
 
         PostgreSQL only frees the room, and drops the values that its planner has sampled.
         """
-        statement = "VACUUM" if self.is_sqlite else f"VACUUM ANALYZE {', '.join(one.name for one in tables)}"
+        if not self.is_sqlite:
+            with self._connect(autocommit=True) as connection:
+                connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(one.name for one in tables)}")
+            return True
         with self._turn_to_write(), self._connect() as connection:
-            if not self.is_sqlite:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql(statement)
-        if not self.scrub():
+            deadline = time.monotonic() + seconds
+            driver: Any = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: time.monotonic() > deadline, 100)
+            try:
+                connection.exec_driver_sql("VACUUM")
+            except OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_INTERRUPT:
+                    raise
+                return False
+            finally:
+                driver.set_progress_handler(None, 0)
+        if not self.scrub(PATIENCE_SECONDS):
             raise StoreError(f"a long read of {self.name}, such as a backup, keeps its old rows on disk")
+        return True
 
     def damage(self) -> str | None:
         """The first fault that SQLite finds in its file, all of which it reads."""
@@ -161,6 +169,8 @@ class Database:
     def revision(self) -> str | None:
         """The format that it is in, or None if it has never been used."""
         with self._connect() as connection:
+            if not self.is_sqlite:
+                postgresql.require_version(connection)
             return _revision(connection)
 
     def migrate(self) -> None:
@@ -178,7 +188,7 @@ class Database:
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         with self._transaction() as connection:
             if not self.is_sqlite:
-                connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('spamd migrations'))"))
+                postgresql.begin_migration(connection)
             if (revision := _revision(connection)) and revision not in known:
                 raise NewerFormat(self.name, revision)
             config.attributes["connection"] = connection
@@ -193,13 +203,18 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def _connect(self, *, autocommit: bool = False) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
+                if autocommit:
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
+                elif not self.is_sqlite:
+                    postgresql.begin(connection, PATIENCE_SECONDS)
                 yield connection
         except SQLAlchemyError as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise StoreError(f"the database {self.name} failed: {cause}") from error
+            advice = postgresql.advice(self.url, cause)
+            raise StoreError(f"the database {self.name} failed: {cause}{advice}") from error
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
@@ -219,13 +234,15 @@ class Database:
         finally:
             os.close(lock)
 
-    def _prepare(self, connection: Any, _: object) -> None:
-        if not self.is_sqlite:
-            connection.execute(f"SET lock_timeout = '{PATIENCE_SECONDS}s'")
-            # Or a node that froze inside a transaction would keep all others from writing.
-            connection.execute("SET idle_in_transaction_session_timeout = '120s'")
-            connection.commit()
-            return
+    def _empty_log(self) -> bool:
+        with self._turn_to_write(), self._connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SCRUB_SECONDS * 1000:.0f}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+
+    def _prepare_sqlite(self, connection: Any, _: object) -> None:
         connection.executescript(
             f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'};"
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 67108864;"

@@ -2,20 +2,22 @@
 
 import os
 import shutil
+import socket
 import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support import free_port
+from tests.support import free_port, wait_until
 
 
 class PostgreSQL:
-    def __init__(self):
+    def __init__(self, authentication=("-A", "trust")):
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         assert programs, "Debian's postgresql package is not installed"
         self._programs, self._port, self._numbers = programs[-1].parent, free_port(), count()
@@ -24,11 +26,13 @@ class PostgreSQL:
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-N", "-E", "UTF8", "--locale=C")
+        self._folder.chmod(0o755)
+        self.client_env = {"PGHOST": str(self._folder), "PGPORT": str(self._port)}
+        self._run("initdb", "-U", "postgres", *authentication, "-N", "-E", "UTF8", "--locale=C")
         self.start()
 
     def start(self):
-        self._run("pg_ctl", "-l", "log", "-o", f"-p {self._port} -k . -h 127.0.0.1 -F", "start")
+        self._run("pg_ctl", "-l", "log", "-o", f"-p {self._port} -k {self._folder} -h 127.0.0.1 -F", "start")
 
     def stop(self):
         self._run("pg_ctl", "-m", "immediate", "stop")
@@ -55,6 +59,32 @@ class PostgreSQL:
         command = [self._programs / program, "-D", "data", *arguments]
         done = subprocess.run(command, user=self._user, cwd=self._folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+@contextmanager
+def pooled(url):
+    """The same database behind PgBouncer in transaction mode. Transactions take turns on its sessions."""
+    server, port = urlsplit(url), free_port()
+    with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
+        config.write(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        config.flush()
+        Path(config.name).chmod(0o644)
+        user = "postgres" if os.geteuid() == 0 else None
+        with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", config.name], user=user, cwd="/") as pooler:
+            try:
+                wait_until(lambda: _listens(port))
+                yield url.replace(f":{server.port}/", f":{port}/")
+            finally:
+                pooler.kill()
+
+
+def _listens(port):
+    with socket.socket() as trial:
+        return not trial.connect_ex(("127.0.0.1", port))
 
 
 def _connect_to_postgresql(url):
