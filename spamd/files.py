@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import pwd
+import stat
 from pathlib import Path
 
 from spamd import SpamdError
@@ -31,22 +33,52 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def open_private(path: Path) -> int:
-    """Opens or creates an owner-only file in the state directory, and returns its descriptor."""
+    """Opens or creates a file in the state directory that is the daemon's alone, and gives its descriptor."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    _give_to_folders_owner(path)
+    hand_over(descriptor, path.parent)
     return descriptor
 
 
 def make_private_dir(path: Path) -> None:
     path.mkdir(mode=0o700, exist_ok=True)
-    _give_to_folders_owner(path)
+    if not path.is_symlink():
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            hand_over(descriptor, path.parent)
+        finally:
+            os.close(descriptor)
 
 
-def _give_to_folders_owner(path: Path) -> None:
-    """A command run by root must not leave files that the daemon's own user cannot open."""
-    if os.geteuid() == 0:
-        owner = path.parent.stat()
-        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+def hand_over(descriptor: int, folder: Path) -> None:
+    """Root must not leave anything that the folder's own user cannot open: its owner, or else its group."""
+    if os.geteuid():
+        return
+    found, home = os.fstat(descriptor), folder.stat()
+    is_folder = stat.S_ISDIR(found.st_mode)
+    if found.st_nlink > 1 and not is_folder:  # it may be any file of the machine
+        return
+    if home.st_uid:
+        os.fchown(descriptor, home.st_uid, home.st_gid)
+    elif is_groups(home) and not found.st_uid:
+        os.fchown(descriptor, -1, home.st_gid)
+        os.fchmod(descriptor, 0o2770 if is_folder else 0o660)
+
+
+def is_groups(folder: os.stat_result) -> bool:
+    """Whether root has given the folder to a service through its group, as in `root:spamd-filter 2770`."""
+    return not folder.st_uid and bool(folder.st_gid and folder.st_mode & stat.S_IWGRP)
+
+
+def is_user_of(folder: Path, user_id: int) -> bool:
+    """Its owner is, and so is a member of the group that it was given to."""
+    home = folder.stat()
+    if user_id == home.st_uid or not is_groups(home):
+        return user_id == home.st_uid
+    try:
+        user = pwd.getpwuid(user_id)
+    except KeyError:
+        return False
+    return home.st_gid in os.getgrouplist(user.pw_name, user.pw_gid)
 
 
 def make_state_dir(path: Path) -> None:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from spamd import SpamdError
 from spamd.config import Settings
-from spamd.files import try_lock
+from spamd.files import is_user_of, try_lock
 from spamd.learning import labels, moves
 from spamd.records import Label
 from spamd.site import Site
@@ -59,7 +59,7 @@ def prepare(folder: Path, group: str) -> None:
         group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else -1
         with suppress(FileExistsError):
             folder.mkdir(mode=0o700)
-        with _opened(folder, os.geteuid()) as descriptor:
+        with _opened(folder) as descriptor:
             is_new = stat.S_IMODE(os.fstat(descriptor).st_mode) != MODE
             if is_new and not all(_NAME.fullmatch(entry.name) for entry in folder.iterdir()):
                 raise SpamdError(f"{folder} holds other files; give spamc.tell_spool a folder of its own")
@@ -73,8 +73,7 @@ def prepare(folder: Path, group: str) -> None:
 
 def take(site: Site, folder: Path) -> Iterator[None]:
     """Learns what is waiting, and yields after each commit. What is left after an error stays."""
-    # Root's commands act for the daemon's user.
-    with _opened(folder, os.geteuid() or site.settings.state_dir.stat().st_uid) as descriptor:
+    with _opened(folder, site.settings.state_dir) as descriptor:
         # A listing can miss a file and see a later one. The next has all that came before those of the first.
         if not (first := waiting(descriptor)) or not try_lock(descriptor):
             return
@@ -119,11 +118,13 @@ def waiting(folder: int | Path) -> list[Waiting]:
 
 
 @contextmanager
-def _opened(folder: Path, owner: int) -> Iterator[int]:
+def _opened(folder: Path, state_dir: Path | None = None) -> Iterator[int]:
+    """Root's commands act for the user of `state_dir`."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        found = os.fstat(descriptor)
-        if found.st_uid not in (owner, os.geteuid()) or found.st_mode & stat.S_IWOTH:
+        found, user = os.fstat(descriptor), os.geteuid()
+        is_ours = found.st_uid == user or (not user and state_dir and is_user_of(state_dir, found.st_uid))
+        if not is_ours or found.st_mode & stat.S_IWOTH:
             raise SpamdError(f"{folder} must belong to spamd's user and be closed to others, who could teach")
         if not os.access(".", os.W_OK, dir_fd=descriptor):  # or each report would be learned for ever
             raise SpamdError(f"{folder} is read-only")

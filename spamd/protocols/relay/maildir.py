@@ -5,14 +5,14 @@ import secrets
 import time
 from pathlib import Path
 
-from spamd.files import sync
+from spamd.files import hand_over, make_private_dir, sync
 
 
 def deliver(folder: Path, raw: bytes) -> None:
     if not all((folder / part).is_dir() for part in ("tmp", "new", "cur")):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for part in ("tmp", "new", "cur"):
-            (folder / part).mkdir(mode=0o700, exist_ok=True)
+        for one in (*reversed(folder.parents), folder, folder / "tmp", folder / "new", folder / "cur"):
+            if not one.is_dir():
+                make_private_dir(one)
         sync(folder)
         sync(folder.parent)
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
@@ -20,6 +20,7 @@ def deliver(folder: Path, raw: bytes) -> None:
     draft = folder / "tmp" / name
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            hand_over(file.fileno(), folder / "new")
             file.write(raw)
             file.flush()
             os.fsync(file.fileno())
