@@ -15,12 +15,14 @@ from spamd.admin.dovecot import examine_spool
 from spamd.admin.findings import Finding, Grade, some
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
+from spamd.files import is_groups
 from spamd.learning.learner import catch_up
 from spamd.mail.attachments.pool import CannotStart, Helper
 from spamd.protocols import listeners, probe
 from spamd.site import Site
 from spamd.store import held, labels
 from spamd.store.database import NewerFormat
+from spamd.system import TooOld, require_seccomp
 
 QUIET_DAYS = 14  # without a report, after which the training hook is suspected
 OVERDUE_SECONDS = 3600
@@ -110,8 +112,9 @@ def _relay(settings: Settings) -> Finding:
 def _attachments() -> Finding:
     helper = Helper()
     try:
+        require_seccomp()
         helper.wait_until_ready(time.monotonic() + HELPER_SECONDS)
-    except (CannotStart, TimeoutError) as error:
+    except (SpamdError, CannotStart, TimeoutError) as error:
         text = f"PDFs, pictures, documents and archives are not read: {str(error) or 'no helper starts'}"
         return Finding("attachments", Grade.FAILED, text, "install libseccomp (libseccomp2 on Debian)")
     finally:
@@ -127,10 +130,11 @@ def _permissions(state: Path) -> Finding:
     if folder.st_uid and foreign:
         text = f"{foreign[0]} does not belong to the owner of {state}"
         return Finding("permissions", Grade.FAILED, text, f"chown -R {folder.st_uid} {state}")
-    exposed = [path for path, found in files.items() if found.st_mode & 0o066 and path.parent == state]
-    if folder.st_mode & 0o022 or (folder.st_mode & 0o011 and exposed):
+    others, private = (0o007, 2770) if is_groups(folder) else (0o077, 700)
+    exposed = any(found.st_mode & others & 0o066 for path, found in files.items() if path.parent == state)
+    if folder.st_mode & others & (0o033 if exposed else 0o022):
         text = f"other users can read or change what is in {state}"
-        return Finding("permissions", Grade.FAILED, text, f"chmod 700 {state}")
+        return Finding("permissions", Grade.FAILED, text, f"chmod {private} {state}")
     return Finding("permissions", Grade.OK, f"{state} is private")
 
 
@@ -167,6 +171,8 @@ def _database(site: Site) -> Finding:
 def _database_fix(settings: Settings, error: SpamdError) -> str:
     if isinstance(error, NewerFormat):
         return "upgrade spamd"
+    if isinstance(error, TooOld):
+        return "upgrade PostgreSQL"
     if not isinstance(error, StoreError):
         return "correct database_url"
     if settings.database_url.startswith("postgres"):

@@ -4,6 +4,7 @@ Every step is harmless twice, so an erasure that was cut short is finished by ru
 """
 
 import difflib
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from spamd.admin.mentions import ERASED, Person, label_without, row_without
 from spamd.admin.terms import keys_of
 from spamd.cache import model_files
 from spamd.cache.hashes import name_hash
-from spamd.learning import spool
+from spamd.learning import learner, spool
 from spamd.mail.message import read_message
 from spamd.pipeline.decision_log import WRITE_SECONDS
 from spamd.site import Site
@@ -25,6 +26,7 @@ from spamd.store.erasure import Row
 
 _UNFINISHED_SECONDS = 3650 * DAY
 _RETIRING_SECONDS = 30
+VACUUM_SECONDS = 3.0  # of reading; writing it back takes as long again, and writers wait for 10 s
 _COPY_STARTS = (b"SQLite format 3\0", b"\x1f\x8b")  # of a database, and of a backup
 
 
@@ -123,7 +125,11 @@ def erase(site: Site, person: Person, rebuild: Callable[[Site], None]) -> Kept:
     decision_words.tidy(database)
     rebuild(site)
     _wait_for_old_models(site.settings.state_dir)
-    database.vacuum(erasure.OWNED)
+    if not database.vacuum(erasure.OWNED, VACUUM_SECONDS if learner.is_running(site) else math.inf):
+        raise SpamdError(
+            f"their rows are deleted, but {database.name} is too large to be written anew without holding "
+            "up mail, and may keep traces of them. Stop the daemon at a quiet time"
+        )
     leases.drop(database, _lease(person))
     return kept
 

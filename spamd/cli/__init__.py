@@ -15,6 +15,7 @@ import click
 
 from spamd import SpamdError, __version__
 from spamd.cli.context import config_option
+from spamd.system import require_sqlite
 
 _COMMANDS = {  # a module, then its commands
     "serve": "serve", "status": "status", "doctor": "doctor", "setup": "setup", "train": "train",
@@ -51,6 +52,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            require_sqlite()
             return super().invoke(ctx)
         except SpamdError as error:
             raise click.ClickException(str(error)) from None

@@ -74,6 +74,7 @@ def _prune(site: Site, now: float) -> None:
     quarantine.prune(site, now)
     correspondents.prune(site.database, now)
     outgoing_spam.prune(site.database, now)
+    site.database.scrub(patience=0)  # of what was deleted during a long read
     if hasattr(os, "posix_fallocate") and shutil.disk_usage(state_dir).free > 4 * SPARE_BYTES:
         with suppress(OSError), os.fdopen(open_private(spare), "wb") as file:
             os.posix_fallocate(file.fileno(), 0, SPARE_BYTES)

@@ -8,10 +8,11 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import uvloop
 
-from spamd import SpamdError, StoreError
+from spamd import SpamdError, StoreError, system
 from spamd.admin.status import readiness
 from spamd.cache.model_files import MODEL_FAULTS
 from spamd.config import Settings
@@ -42,7 +43,13 @@ def prepare(settings: Settings) -> Site:
     site = Site(settings, may_learn=False)
     if settings.digest.sender and not any(map(site.mailboxes.owner, site.mailboxes.known())):
         log.warning("no digests are sent, since no person's mailbox is known; see `spamd doctor`")
+    try:
+        system.require_seccomp()
+    except SpamdError as error:
+        log.error("PDFs, pictures, documents and archives are not read: %s", error)
     database = site.database
+    if database.is_sqlite:
+        system.require_local_disk(Path(str(database.url.database)))
     try:
         if learner := Learner.acquire(site):
             with learner:
