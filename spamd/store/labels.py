@@ -1,6 +1,7 @@
 """One current label for each mailbox and message."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -218,8 +219,8 @@ def reports_by_day(database: Database, first_day: int) -> dict[tuple[int, bool],
 def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
     tests: tuple[tuple[object, Callable[[Any], ColumnElement[bool]]], ...] = (
         (selection.mailbox, labels.c.mailbox.__eq__),
-        (selection.identities, labels.c.identity.in_),
-        (selection.ids, labels.c.id.in_),
+        (selection.identities, partial(_is_among, labels.c.identity)),
+        (selection.ids, partial(_is_among, labels.c.id)),
         (selection.source, labels.c.source.__eq__),
         (selection.sources, labels.c.source.in_),
         (selection.spam, labels.c.spam.__eq__),
@@ -229,3 +230,8 @@ def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
         (selection.before_id, labels.c.id.__lt__),
     )
     return [test(value) for value, test in tests if value is not None]
+
+
+def _is_among(column: ColumnElement[Any], values: Sequence[object]) -> ColumnElement[bool]:
+    """They may be a whole Maildir's, and SQLite takes only 32,766 parameters unless it was built for more."""
+    return column.in_(bindparam(None, [*values], column.type, expanding=True, literal_execute=True))
