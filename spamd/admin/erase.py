@@ -13,11 +13,12 @@ from pathlib import Path
 
 from spamd import DAY, SpamdError
 from spamd.admin import links
+from spamd.admin.leavers import note_erasure
 from spamd.admin.mentions import ERASED, Person, label_without, row_without
 from spamd.admin.terms import keys_of
 from spamd.cache import model_files
 from spamd.cache.hashes import name_hash
-from spamd.learning import learner, spool
+from spamd.learning import identities, learner, spool
 from spamd.mail.message import read_message
 from spamd.pipeline.decision_log import WRITE_SECONDS
 from spamd.site import Site
@@ -112,6 +113,7 @@ def erase(site: Site, person: Person, rebuild: Callable[[Site], None]) -> Kept:
     """Gives what it found. `rebuild` asks every node for a new model, and waits for this node's."""
     database = site.database
     leases.take(database, _lease(person), time.time(), _UNFINISHED_SECONDS)
+    note_erasure(site, person.mailbox)
     end_links(site, person)
     kept = survey(site, person)
     for table, changes in kept.rewrites.items():
@@ -147,10 +149,9 @@ def other_copies(site: Site) -> list[Path]:
     """Unused databases and backups in the state folder, as after a move to PostgreSQL."""
     state_dir, found = site.settings.state_dir, []
     for path in sorted(state_dir.rglob("*")):
+        is_cache = path.is_relative_to(state_dir / "model") or path == state_dir / identities.FILE_NAME
         # Closing the database's own file would end this process's locks on it.
-        if path.is_file() and not (
-            path.is_relative_to(state_dir / "model") or site.database.is_kept_in(path)
-        ):
+        if path.is_file() and not (is_cache or site.database.is_kept_in(path)):
             with suppress(OSError), path.open("rb") as file:
                 found += [path] if file.read(16).startswith(_COPY_STARTS) else []
     return found

@@ -14,6 +14,7 @@ from spamd import SpamdError
 from spamd.cli.context import print_table, tracked, warn
 from spamd.files import read_lines
 from spamd.learning.bulk import Sorted
+from spamd.site import Site
 from spamd.sources.owners import Name, owner_of_home, owners_of
 from spamd.sources.roles import collects_spam
 from spamd.sources.stored import STDIN, Readable
@@ -30,12 +31,13 @@ _WHOSE = "say so with --user ADDRESS, or use --site to make the administrator's 
 class Found:
     folders: dict[str, list["Folder"]] = field(default_factory=lambda: defaultdict(list))  # by mailbox
     unread: dict[str, str] = field(default_factory=dict)  # the logins of a server's accounts, and why
-    is_server: bool = False
+    accounts: list[tuple["Account", str]] = field(default_factory=list)  # a server's, each with its mailbox
 
-    def add(self, account: "Account", mailbox: str) -> None:
-        self.is_server = True
+    def add(self, account: "Account", mailbox: str, leaving: str) -> None:
         if account.problem or not mailbox:
             self.unread[account.login] = account.problem or f"cannot tell whose mail it is; {_WHOSE}"
+        elif leaving:
+            warn(f"left out {account.login}: {leaving}")
         elif collects_spam(account.login):
             warn(f"left out {account.login}, whose name says that it collects spam")
             self.folders[mailbox] += [folder._replace(spam=None) for folder in account.folders]
@@ -44,10 +46,10 @@ class Found:
 
 
 def find_accounts(
-    places: Sequence[str], logins: str | None, own_folders: bool, stack: ExitStack, name: Name | None = None
+    places: Sequence[str], logins: str | None, own_folders: bool, stack: ExitStack, site: Site | None = None
 ) -> Found:
-    """Their mail is readable while the stack is open. With no `name`, it does not matter whose it is."""
-    found = Found()
+    """Their mail is readable while the stack is open. With no `site`, it does not matter whose it is."""
+    found, name = Found(), site.mailboxes.name if site else None
     if logins and not (len(places) == 1 and _is_imap(places[0])):
         raise click.UsageError("--accounts goes with one imaps://MASTER@HOST")
     for place in places:
@@ -55,12 +57,22 @@ def find_accounts(
             _over_imap(found, place, logins, own_folders, stack, name or str)
         else:
             _on_disk(found, Path(place), own_folders, name, is_one_of_many=len(places) > 1)
+    for (account, mailbox), leaving in zip(found.accounts, _leavers(found, site), strict=True):
+        found.add(account, mailbox, leaving)
     if found.unread and not found.folders:
         login, why = next(iter(found.unread.items()))
         raise SpamdError(f"no account can be read, such as {login}: {why}")
     for login, why in found.unread.items():
         warn(f"skipped the account {login}: {why}")
     return found
+
+
+def _leavers(found: Found, site: Site | None) -> list[str]:
+    if not (site and found.accounts):
+        return [""] * len(found.accounts)
+    from spamd.admin.leavers import has_left
+
+    return has_left(site, [account.login for account, _ in found.accounts])
 
 
 def to_learn(folders: Sequence["Folder"]) -> list[Sequence[Sorted]]:
@@ -70,7 +82,7 @@ def to_learn(folders: Sequence["Folder"]) -> list[Sequence[Sorted]]:
 def show_accounts(found: Found, new: Mapping[str, int] | None = None) -> None:
     """One account by its folders, and several by their totals. `new` counts what is not known yet."""
     everyones = [folder for folders in found.folders.values() for folder in folders]
-    if not found.is_server and len(found.folders) < 2:
+    if not found.accounts and len(found.folders) < 2:
         _show_folders(everyones)
         return
     table = []
@@ -122,7 +134,7 @@ def _over_imap(
         return
     server = stack.enter_context(closing(Server(url, password)))
     for account in imap.imap_accounts(server, tracked(listed, len(listed), "Listing"), warn, own_folders):
-        found.add(account, name(account.login))
+        found.accounts.append((account, name(account.login)))
 
 
 def _read_logins(path: str) -> list[str]:
@@ -144,7 +156,8 @@ def _on_disk(found: Found, place: Path, own_folders: bool, name: Name | None, is
     for home in tracked(homes, len(homes), "Listing") if homes else ():
         account = roots.read_home(home, lambda text: warn(f"{home.login}: {text}"), own_folders)  # noqa: B023
         messages = _messages(account.folders)
-        found.add(account, owner_of_home(home.path, home.login, messages, name) if name else home.login)
+        owner = owner_of_home(home.path, home.login, messages, name) if name else home.login
+        found.accounts.append((account, owner))
     if homes:
         return
     try:
@@ -153,7 +166,7 @@ def _on_disk(found: Found, place: Path, own_folders: bool, name: Name | None, is
     except (SpamdError, OSError) as error:
         if not is_one_of_many:
             raise
-        found.add(accounts.Account(str(place), problem=str(error)), "")
+        found.accounts.append((accounts.Account(str(place), problem=str(error)), ""))
         return
     for owner, folder in zip(owners, folders, strict=True):
         found.folders[owner].append(folder)

@@ -66,8 +66,8 @@ def train(user: str | None, for_site: bool, yes: bool, **named: Any) -> None:
         for mailbox, messages in _by_owner(site, mail, owner).items():
             jobs.append(([mailbox], len(messages), partial(bulk.train, site, messages, mailbox)))
         if mail.accounts or mail.logins:
-            name = site.mailboxes.name if owner is None else None
-            found = find_accounts(mail.accounts, mail.logins, mail.own_folders, stack, name)
+            asked = site if owner is None else None
+            found = find_accounts(mail.accounts, mail.logins, mail.own_folders, stack, asked)
             jobs += _plan(site, found, owner)
             problems += found.unread
         if not jobs:

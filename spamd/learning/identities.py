@@ -12,6 +12,7 @@ from pathlib import Path
 
 from spamd.files import open_private
 
+FILE_NAME = "identities.db"
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS identity (key BLOB PRIMARY KEY, identity TEXT) WITHOUT ROWID;
@@ -20,7 +21,7 @@ CREATE TABLE IF NOT EXISTS identity (key BLOB PRIMARY KEY, identity TEXT) WITHOU
 
 class Identities:
     def __init__(self, state_dir: Path) -> None:
-        self._path = state_dir / "identities.db"
+        self._path = state_dir / FILE_NAME
 
     def get(self, keys: Iterable[str]) -> dict[int, str]:
         """Those that are known, by their place among the keys."""

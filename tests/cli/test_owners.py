@@ -132,3 +132,18 @@ def test_several_places_are_trained_together_but_not_an_inbox_that_collects_spam
 def test_training_warns_of_ham_that_is_unlike_real_mail(site):
     account(site.folder / "vmail/example.com/bob", [""] * 60, junk=20)
     assert "the ham is unlike the mail that arrives" in site.attempt("train", "vmail", "--yes").stderr
+
+
+def test_a_leavers_mail_goes_neither_to_their_successor_nor_back_in_after_an_erasure(site):
+    for name in ("bob", "carol", "fred"):
+        account(site.folder / "vmail/example.com" / name)
+    (site.folder / "aliases").write_text(f"fred@example.com {CAROL}\n")
+    site.env["SPAMD_USERS__ALIAS_FILE"] = "aliases"
+    assert (
+        f"left out fred@example.com: its mail now goes to {CAROL}"
+        in site.attempt("train", "vmail", "--yes").stderr
+    )
+    assert "identities" not in site.run("erase", BOB, "--yes")
+    done = site.attempt("train", "vmail", "--yes")
+    assert done.returncode == 0 and f"left out {BOB}: it was erased" in done.stderr
+    assert owners(site) == {CAROL}
