@@ -60,8 +60,13 @@ class Helper:
         if not self._is_ready:
             try:
                 problem = self._receive(deadline)[1].decode(errors="replace")
-            except (EOFError, ConnectionError, ValueError):
+            except (EOFError, ConnectionError):
+                self.end()
+                if self.process.returncode == -signal.SIGKILL:  # from outside, so the next may well start
+                    raise TimeoutError from None
                 problem = "it ended at once"
+            except ValueError as error:
+                problem = str(error)
             if problem:
                 raise CannotStart(problem)
             self._is_ready = True

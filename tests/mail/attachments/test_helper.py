@@ -132,6 +132,18 @@ def test_nothing_is_parsed_where_the_helper_cannot_be_confined(helpers, monkeypa
     assert "pyseccomp" in complaint
 
 
+@pytest.mark.parametrize(
+    ("end", "is_tried_again"), [("os.kill(os.getpid(), 9)", True), ("sys.exit(1)", False)]
+)
+def test_only_a_helper_that_fails_by_itself_as_it_starts_earns_a_rest(
+    helpers, monkeypatch, end, is_tried_again
+):
+    with monkeypatch.context() as first:
+        first.setattr(pool, "PROGRAM", f"import os; {end}")
+        assert read(helpers) == Contents(traits=[Trait.POSTPONED])
+    assert ("parcel" in read(helpers).text) == is_tried_again
+
+
 def test_a_fork_gets_its_own_helper_and_each_ends_with_its_parent():
     program = """import os, time
 from spamd.mail.attachments.pool import POOL, Kind
