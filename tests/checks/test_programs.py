@@ -23,6 +23,9 @@ EXE = b"MZ\x90\0".ljust(60, b"\0") + b"\x40\0\0\0PE\0\0"  # headers alone, here 
 ELF = b"\x7fELF\2\1\1".ljust(16, b"\0")
 PATCH = b"diff --git a/run.bat b/run.bat\n--- a/run.bat\n+++ b/run.bat\n@@ -1 +1 @@\n-@echo on\n+@echo off\n"
 JAR = zipped({"META-INF/MANIFEST.MF": "Main-Class: A", "A.class": b"\xca\xfe\xba\xbe\0\0\0\x34"})
+CODE = b"/* Enough of it to be more than a token. */\n"
+SHELL = b"#!/bin/sh\necho 'Enough of it to be more than a token.'\n"
+MAC_NOTE = b"\0\5\x16\7\0\2\0\0Mac OS X".ljust(120, b"\0")
 HARMLESS = {f"{number}.txt": b"words" for number in range(1000)}
 
 
@@ -47,6 +50,36 @@ def tarred(members, mode=0o644):
             entry.size, entry.mode = len(content), mode
             archive.addfile(entry, io.BytesIO(content))
     return data.getvalue()
+
+
+def project(paths, **options):
+    return zipped(dict.fromkeys(paths.split(), CODE), **options)
+
+
+def from_mac(paths, **options):
+    notes = ["__MACOSX/{}{}._{}".format(*path.rpartition("/")) for path in paths.split()]
+    return zipped(dict.fromkeys(paths.split(), CODE) | dict.fromkeys(notes, MAC_NOTE), **options)
+
+
+def with_shell(script, others):
+    return tarred({script: SHELL} | dict.fromkeys(others.split(), CODE), 0o755)
+
+
+def old_tar(name):
+    header = bytearray(tarfile.TarInfo(name).tobuf()[:257].ljust(512, b"\0"))
+    header[148:156] = b" " * 8
+    header[148:155] = b"%06o\0" % sum(header)
+    return bytes(header) + bytes(1024)
+
+
+def cpio(name):
+    entries = (f"070707{0:012}100644{0:035}{len(one) + 1:06o}{0:011}{one}\0" for one in (name, "TRAILER!!!"))
+    return "".join(entries).encode()
+
+
+def lzh(name):
+    header = struct.pack("<5s12xBxB", b"-lh0-", 0x20, len(name)) + name.encode() + bytes(2)
+    return bytes([len(header), sum(header) % 256]) + header + bytes(1)
 
 
 def cab(name):
@@ -102,15 +135,31 @@ PROGRAMS = {
     "mac.zip": zipped({"A.app/Contents/MacOS/A": "#!/bin/sh"}),
     "renamed.zip": zipped({"a.pdf": EXE}),
     "padded.zip": zipped({f"a.pdf{' ' * 400}.exe": ""}),
-    "readme.zip": zipped({"README.md": "", "LICENSE": "", "readme.html": "", "invoice.js": ""}),
-    "makefile.zip": zipped({"README": "", "Makefile": "", "Invoice/invoice.js": ""}),
-    "project.zip": zipped({"Makefile": "", "src/a.c": "", "bin/a.exe": ""}),
-    "disguise.zip": zipped({"Makefile": "", "src/a.c": "", "src/a.pdf.js": ""}),
+    "readme.zip": project("README.md LICENSE readme.html invoice.js"),
+    "makefile.zip": project("README Makefile Invoice/invoice.js"),
+    "project.zip": project("Makefile src/a.c bin/a.exe"),
+    "disguise.zip": project("Makefile src/a.c src/a.pdf.js"),
+    "vbs.zip": project("Makefile a.c b.c c.c a.h docs/a.vbs"),
+    "min.zip": project("Invoice.min.js a.htm"),
+    "folder.zip": project("docs/Invoice.bat a.h"),
+    "spaced.zip": zipped(dict.fromkeys(["docs/Invoice 2027.js", "package.json", "a.h"], CODE)),
+    "tokens.zip": zipped({"index.js": CODE, "package.json": "{}", "index.html": "<html>", "a.c": ""}),
+    "book.zip": zipped({"a/Invoice.js": CODE, "mimetype": "", "META-INF/container.xml": ""}),
+    "alone.tgz": with_shell("install.sh", "README"),
+    "from-mac.zip": from_mac("Invoice.js"),
+    "no-note.zip": project("a.html a_files/a.js __MACOSX/._Invoice.js"),
+    "locked-note.zip": project("__MACOSX/._a.exe", encrypted=True),
+    "packed.zip": zipped({"a.vbs.xz": lzma.compress(b"words")}),
+    "old.tar": old_tar("a.exe"),
+    "a.tar.lzma": lzma.compress(old_tar("a.exe"), lzma.FORMAT_ALONE, preset=0),
+    "a.lzma": lzma.compress(EXE, lzma.FORMAT_ALONE, preset=0),
     "locked.zip": zipped({"a.txt": "", "a.exe": ""}, encrypted=True),
     "locked.7z": locked_7z("a.txt", "a.exe"),
     "locked.rar": files.rar("a.exe", encrypted=True),
     "a.7z": files.seven_zip("a.js"),
     "a.rar": files.rar("a.js"),
+    "a.cpio": cpio("a.exe"),
+    "a.lzh": lzh("a.exe"),
     "a.cab": cab("a.exe"),
     "a.iso": files.iso("A.EXE"),
     "a.img": disk(EXE),
@@ -141,14 +190,28 @@ OTHERS = {
     "core": ELF + b"\4\0",
     "a.o": ELF + b"\1\0",
     "java.zip": zipped(
-        {"p/build.gradle": "", "p/gradlew.bat": "", "p/gradle/wrapper/gradle-wrapper.jar": JAR}
+        {"p/build.gradle": CODE, "p/gradlew.bat": CODE, "p/gradle/wrapper/gradle-wrapper.jar": JAR}
     ),
-    "c.tar.gz": tarred({"p/configure": b"#!/bin/sh\n", "p/a.c": b"", "p/tests/t.sh": b"#!/bin/sh\n"}, 0o755),
-    "node.tgz": tarred({"package/package.json": b"{}", "package/index.js": b"", "package/lib/a.js": b""}),
-    "flat.zip": zipped(dict.fromkeys(["package.json", "a.js", "b.js", "c.js", "d.js"], "")),
-    "saved.zip": zipped({"My page.html": "", "My page_files/a.js": "", "My page_files/b/c.js": ""}),
-    "site.zip": zipped({"index.html": "", "script.js": ""}),
-    "a.epub": zipped({"mimetype": "", "META-INF/container.xml": "", "OPS/quiz.js": ""}),
+    "c.tar.gz": with_shell("p/configure", "p/a.c"),
+    "debian.tar.gz": with_shell("debian/rules", "debian/control"),
+    "repro.tgz": with_shell("repro.sh", "bug.c"),
+    "patches.tgz": with_shell("apply.sh", "0001.patch"),
+    "docker.tgz": with_shell("entrypoint.sh", "app.py Dockerfile"),
+    "node.tgz": tarred({"package/package.json": CODE, "package/left-pad.js": CODE}),
+    "modules.zip": project("p/src/a.js p/src/b.js p/src/c.js"),
+    "large.zip": project("a.c b.c c.c a.h Start.bat"),
+    "saved.zip": zipped(
+        dict.fromkeys(["My page.html", "My page_files/a b.js", "My page_files/b/c.js"], CODE)
+    ),
+    "site.zip": project("index.html script.js"),
+    "styled.zip": project("index.html style.css slider.js"),
+    "loaded.zip": zipped({"a.html": '<html><script src="./Chart.min.js?1"></script>', "Chart.min.js": CODE}),
+    "mac-site.zip": from_mac("site/index.html site/script.js example.com"),
+    "mac-saved.zip": from_mac("a.html a_files/a.js"),
+    "mac-locked.zip": from_mac("p/build.gradle p/gradlew.bat", encrypted=True),
+    "mac.tgz": tarred({"index.html": CODE, "script.js": CODE, "._script.js": MAC_NOTE}),
+    "a.epub": project("mimetype META-INF/container.xml OPS/a.xhtml OPS/quiz.js"),
+    "logs.zip": zipped({"example.com.xz": lzma.compress(b"a log")}),
     "a.docx": files.docx(**{"word/embeddings/a.xlsx": files.xlsx()}),
     "a.odt": files.odt(),
     "a.ics": files.invitation(),
@@ -219,6 +282,6 @@ def test_names_count_past_the_limit_of_files(monkeypatch):
 
 
 def test_rules_are_given_every_name():
-    archive = zipped(HARMLESS | {"more.txt": "", "folder/c.iso": ""})
+    archive = zipped(HARMLESS | {"more.txt": "", "folder/c.iso": "", "d.iso.xz": ""})
     raw = mail_with(("a.iso. ", b""), ("a.eml", mail_with(("b.iso", b"words"))), ("a.zip", archive))
-    assert {"a.iso", "a.eml", "b.iso", "a.zip", "c.iso"} < set(file_names(read(raw)))
+    assert {"a.iso", "a.eml", "b.iso", "a.zip", "c.iso", "d.iso"} < set(file_names(read(raw)))

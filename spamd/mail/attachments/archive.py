@@ -36,7 +36,8 @@ from spamd.mail.attachments.kinds import (
     kind_of,
 )
 from spamd.mail.attachments.names import MAX_DEPTH, is_file, parts_of
-from spamd.mail.attachments.programs import Member, program_inside
+from spamd.mail.attachments.programs import program_inside
+from spamd.mail.attachments.projects import Member
 
 SOLID_BYTES = 4 * 2**20  # in 7z, rar and cab, a member's bytes are reached only by unpacking all before it
 INNER_BYTES = 16 * 2**20  # of an archive inside another
@@ -48,6 +49,7 @@ _STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
+    b"\x5d\0\0": lzma.open,
     b"\x28\xb5\x2f\xfd": zstandard.open,
 }
 _GZIP_NAME = re.compile(rb"\x1f\x8b\x08[\x08-\x0b].{6}([^\0]*)", re.DOTALL)  # RFC 1952 section 2.3
@@ -56,6 +58,7 @@ _APPLICATIONS = {"classes.dex", "AppxManifest.xml"}  # of Android and Windows
 
 class Entry(NamedTuple):
     path: str
+    size: int
     open: Callable[[], Any] | None = None  # gives something to read from
     mode: int = 0
 
@@ -71,7 +74,7 @@ def read_zip(data: bytes) -> Contents:
 
 
 def read_archive(data: bytes) -> Contents:
-    """7z, rar, tar, cab, TNEF and disk images, and single compressed files."""
+    """7z, rar, tar, cpio, lzh, cab, TNEF and disk images, and single compressed files."""
     return _Search().archive(data, 0)
 
 
@@ -81,7 +84,7 @@ def read_files(files: Iterable[tuple[str, bytes]]) -> Contents:
 
 
 def _in_memory(files: Iterable[tuple[str, bytes]]) -> Iterator[Entry]:
-    return (Entry(name, io.BytesIO(data).__enter__) for name, data in files)
+    return (Entry(name, len(data), io.BytesIO(data).__enter__) for name, data in files)
 
 
 class _Search:
@@ -97,9 +100,11 @@ class _Search:
         files = [one for one in archive.filelist if not one.filename.endswith("/")]
         if len(files) > MAX_ENTRIES // 10:  # there may be no time for all
             files.sort(key=lambda one: (kind_by_name(one.filename) is not Kind.PROGRAM, -one.file_size))
-        found = self.entries(
-            (Entry(one.filename, partial(archive.open, one), one.external_attr >> 16) for one in files), depth
+        entries = (
+            Entry(one.filename, one.file_size, partial(archive.open, one), one.external_attr >> 16)
+            for one in files
         )
+        found = self.entries(entries, depth)
         if any(one.flag_bits & 1 for one in files):
             found.traits.append(Trait.ENCRYPTED)
         names = archive.namelist()
@@ -114,7 +119,9 @@ class _Search:
         if data.startswith(b"Rar!"):  # libarchive does not tell of every encrypted one
             with suppress(rarfile.Error, OSError):
                 if (rar := rarfile.RarFile(io.BytesIO(data))).needs_password():
-                    found = self.entries(map(Entry, rar.namelist()), depth)
+                    found = self.entries(
+                        (Entry(one.filename, one.file_size) for one in rar.infolist()), depth
+                    )
                     found.traits.append(Trait.ENCRYPTED)
                     return found
         traits: list[Trait] = []
@@ -135,7 +142,8 @@ class _Search:
                 for entry in islice(_listed(data), count, None):
                     head = entry.read(DISK_HEAD_BYTES) if is_opened and entry.size else b""
                     count, passed = count + 1, passed + entry.size
-                    yield Entry(entry.filename, partial(_Resumed, head, entry) if head else None, entry.mode)
+                    resumed = partial(_Resumed, head, entry) if head else None
+                    yield Entry(entry.filename, entry.size, resumed, entry.mode)
                     while is_stream and head and entry.read(PIECE_BYTES):  # the way to the next name
                         if self._is_past(LISTING_SECONDS):
                             traits.append(Trait.UNREAD)
@@ -152,14 +160,14 @@ class _Search:
             return
         if opener := next((one for mark, one in _STREAMS.items() if data.startswith(mark)), None):
             named = _GZIP_NAME.match(data)
-            yield Entry(named[1].decode("latin-1") if named else "", partial(opener, io.BytesIO(data)))
+            yield Entry(named[1].decode("latin-1") if named else "", 0, partial(opener, io.BytesIO(data)))
         elif is_damaged:
             traits.append(Trait.UNREADABLE)
 
     def entries(self, entries: Iterable[Entry], depth: int) -> Contents:
         members: list[Member] = []
         inner, is_whole = Contents(), True
-        for path, opener, mode in entries:
+        for path, size, opener, mode in entries:
             head = None
             if opener and self._is_past(OPENING_SECONDS):
                 is_whole = False
@@ -171,7 +179,7 @@ class _Search:
                     inner.traits += [one for one in found.traits if one is not Trait.UNREADABLE]
                     if found.program and not inner.program:
                         inner.program = f"{path}/{found.program}".lstrip("/")
-            members.append(Member(path, head and head[:HEAD_BYTES], bool(mode & stat.S_IXUSR)))
+            members.append(Member(path, size, head and head[:HEAD_BYTES], bool(mode & stat.S_IXUSR)))
             if len(members) == MAX_ENTRIES or self._is_past(LISTING_SECONDS):
                 is_whole = False
                 break

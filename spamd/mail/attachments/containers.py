@@ -7,11 +7,12 @@ from itertools import islice
 
 from spamd.mail.attachments.contents import MAX_ENTRIES, Contents
 from spamd.mail.attachments.kinds import SHORTCUT
-from spamd.mail.attachments.programs import Member, program_inside
+from spamd.mail.attachments.programs import program_inside
+from spamd.mail.attachments.projects import Member
 
 SECTOR_BYTES = 512
 
-_ZIP_ENTRY = re.compile(rb"PK\x01\x02.{24}(..).{16}", re.DOTALL)  # APPNOTE section 4.3.12
+_ZIP_ENTRY = re.compile(rb"PK\x01\x02.{20}(.{6}).{16}", re.DOTALL)  # APPNOTE section 4.3.12
 _TNEF_ATTRIBUTE = struct.Struct("<xH2xI")  # MS-OXTNEF section 2.2
 _TNEF_START, _TNEF_TITLE, _TNEF_DATA, _TNEF_PROPERTIES = 0x9002, 0x8010, 0x800F, 0x9005
 _TNEF_LONG_NAME = re.compile(rb"([\x1e\x1f])\0\x07\x37\x01\0\0\0(..)\0\0", re.DOTALL)
@@ -19,11 +20,12 @@ _TNEF_LONG_NAME = re.compile(rb"([\x1e\x1f])\0\x07\x37\x01\0\0\0(..)\0\0", re.DO
 
 def glance_at_zip(data: bytes) -> Contents:
     """Its names alone, for when the helper could not read it."""
-    names = [
-        data[entry.end() : entry.end() + min(int.from_bytes(entry[1], "little"), 1000)]
-        for entry in islice(_ZIP_ENTRY.finditer(data), MAX_ENTRIES)
-    ]
-    members = [Member(name.decode(errors="replace")) for name in names if not name.endswith(b"/")]
+    members = []
+    for entry in islice(_ZIP_ENTRY.finditer(data), MAX_ENTRIES):
+        size, length = struct.unpack("<IH", entry[1])
+        name = data[entry.end() : entry.end() + min(length, 1000)]
+        if not name.endswith(b"/"):
+            members.append(Member(name.decode(errors="replace"), size))
     return Contents(names=[member.path for member in members], program=program_inside(members))
 
 

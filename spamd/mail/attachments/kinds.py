@@ -10,16 +10,17 @@ DISK_HEAD_BYTES = 0x8006  # ECMA-119 section 8.1: the mark of a disc image ends 
 SHORTCUT = b"L\0\0\0\x01\x14\x02\0"  # of Windows
 TNEF = b"\x78\x9f\x3e\x22"
 
-# Executables, installers and shortcuts, and scripts that are no part of any project's source.
+# Executables, installers and shortcuts, and kinds of script that hardly any project has.
 PROGRAMS = frozenset(
     """
     exe scr pif cpl dll ocx xll msi msp msix msixbundle appx appxbundle appinstaller application appref-ms
-    gadget diagcab chm hta vbe jse wsf wsh lnk scf settingcontent-ms library-ms iqy pyw pyz pyzw
+    gadget diagcab chm hta vbs vbe jse wsf wsh wsc sct msc iqy pyw pyz pyzw
+    lnk scf settingcontent-ms library-ms search-ms searchconnector-ms
     dmg mpkg terminal fileloc inetloc scpt deb rpm appimage flatpakref apk xapk apks jnlp
     """.split()  # noqa: SIM905
 )
 # These run on a double click too, but a source archive may hold them.
-SCRIPTS = frozenset("js vbs bat cmd ps1 reg jar sct msc url pkg command applescript desktop".split())  # noqa: SIM905
+SCRIPTS = frozenset("js bat cmd ps1 reg jar url pkg command applescript desktop".split())  # noqa: SIM905
 
 
 class Kind(StrEnum):
@@ -56,14 +57,23 @@ _EXECUTABLE = b"|".join(
         SHORTCUT,
     ]
 )
+_ARCHIVE = b"|".join(
+    [
+        rb"7z\xbc\xaf|Rar!\x1a|MSCF\0|..-lh\d-.{13}[\0-\x03]",  # the last is lzh
+        rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+        rb"\x5d\0\0..(?:\xff{8}|.{4}\0{4})\0",  # lzma has no mark, only its usual settings and a size
+        rb".{257}ustar[\0 ]|.{100}[\0 0-7]{48}[ 0-7]{5}[0-7](?:\0 |[ 0-7]\0)",  # nor has an old tar
+        rb"07070[12][\dA-Fa-f]{104}|070707[0-7]{70}",  # cpio
+        TNEF,
+    ]
+)
 _BINARY = _patterns(
     {
         Kind.PICTURE: rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftypavif",
         Kind.ZIP: rb"PK\x03\x04",
         Kind.OLE: rb"\xd0\xcf\x11\xe0",
         Kind.RTF: rb"\{\\rt",
-        Kind.ARCHIVE: rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|MSCF\0"
-        rb"|.{257}ustar[\0 ]|" + TNEF,
+        Kind.ARCHIVE: _ARCHIVE,
         Kind.PROGRAM: _EXECUTABLE,
         Kind.CREDENTIAL: rb"\x30.{1,4}%s\x02.{1,80}(?:\x30\x0b%s\x01|%s\x01\0\0)" % (_CMS, _CMS, _CMS),
         Kind.PDF: rb".{0,1024}?%PDF-\d",

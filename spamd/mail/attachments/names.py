@@ -13,20 +13,25 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 3  # messages, one attached to the other
 
-_COMPRESSED = re.compile(r"(?i)\.(?:gz|bz2|xz|zst)$")
+_COMPRESSED = re.compile(r"(?i)\.(?:gz|bz2|xz|lzma|lz4?|z|zst)$")
 
 
 def file_names(message: "Message") -> list[str]:
     """Those of its files, of attached messages' files and of archives' members, each without its folder."""
     outside = (name for part in every_file(message.files) for name in names_of(part))
-    inside = (as_saved(name) for one in message.attachments for name in one.contents.names)
-    return [name for name in dict.fromkeys([*outside, *inside]) if name]
+    inside = [as_saved(name) for one in message.attachments for name in one.contents.names]
+    return [name for name in dict.fromkeys([*outside, *inside, *map(unpacked, inside)]) if name]
 
 
 def names_of(part: mime.Part) -> list[str]:
-    """All that it may be saved as. Unpacked, `a.exe.gz` is `a.exe`."""
+    """All that it may be saved as."""
     names = [as_saved(name) for name in (part.filename, *part.aliases)]
-    return list(dict.fromkeys([*names, *(_COMPRESSED.sub("", name) for name in names)]))
+    return list(dict.fromkeys([*names, *map(unpacked, names)]))
+
+
+def unpacked(name: str) -> str:
+    """`a.exe.gz` becomes `a.exe`."""
+    return _COMPRESSED.sub("", name)
 
 
 def every_file(parts: Iterable[mime.Part]) -> Iterator[mime.Part]:

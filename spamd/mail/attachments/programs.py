@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
-from typing import NamedTuple
 
 from spamd.mail import mime
 from spamd.mail.attachments.kinds import (
@@ -16,38 +14,18 @@ from spamd.mail.attachments.kinds import (
     is_executable,
     kind_of,
 )
-from spamd.mail.attachments.names import every_file, head_of, names_of
-
-PROJECT_FILES = 5  # with so many files of code, a project's scripts may have any name and place
+from spamd.mail.attachments.names import every_file, head_of, names_of, unpacked
+from spamd.mail.attachments.projects import Member, Project
 
 # A double click opens these in an editor. People send them as source, so they count only in disguise.
-_INTERPRETED = {"sh", "bash", "zsh", "py", "pl", "rb"}
+_INTERPRETED = {"sh", "bash", "zsh", "run", "py", "pl", "rb"}
 _DISGUISE = re.compile(
     r"(?i)(?:\.(?:pdf|docx?|xlsx?|pptx?|rtf|od[ts]|txt|jpe?g|png|gif|mp[34]|zip)[\s_.]*|\s{3})\.\w+$"
 )
 _DOMAIN = re.compile(r"[\s@!]|\..+\.")
-_SOURCE = re.compile(
-    r".+\.(?:[ch]|cc|[ch]pp|cxx|cs|go|rs|java|kts?|scala|swift|m|py|p[lm]|rb|php|lua|tsx?|jsx|vue|dart|el|hs"
-    r"|gradle|sln|\w+proj|cmake|gemspec)|makefile(?:\.\w+)?|cmakelists\.txt|configure\.(?:ac|in)|meson\.build"
-    r"|(?:package|composer|manifest)\.json|(?:pom|build)\.xml|(?:cargo|pyproject)\.toml|go\.mod|dockerfile"
-)
 _WEB_ADDRESS = re.compile(rb"(?im)^URL=https?://")
 _FILE_ADDRESS = re.compile(rb"(?im)^[ \t]*+URL[ \t]*+=(?!https?://)|\\\\|file:")
-_PAGES = ("html", "htm", "xhtml")
-_USUAL_SCRIPT = re.compile(
-    r"(?:.*/)?(?:(?:src|lib|libs|bin|tests?|scripts?|tools|docs?|examples?|js|static|assets|public|dist"
-    r"|vendor|node_modules|wrapper|\.git)/.*"
-    r"|(?:gradlew|mvnw|make|build|configure|autogen|bootstrap|test)(?:\.\w+)?|run\.sh|install[.-]sh"
-    r"|(?:index|main|app|server|cli|script|utils?|gulpfile|gruntfile|\.\w+rc|.+\.(?:config|test|min))\.js)"
-)
-
-
-class Member(NamedTuple):
-    """A file in an archive."""
-
-    path: str
-    head: bytes | None = None  # None if it could not be read
-    may_run: bool = False  # by its mode, which unpacking keeps
+_APPLE_DOUBLE = b"\0\5\x16\7"  # RFC 1740
 
 
 def program_among(parts: Iterable[mime.Part]) -> str | None:
@@ -65,18 +43,31 @@ def program_among(parts: Iterable[mime.Part]) -> str | None:
 
 def program_inside(members: Sequence[Member]) -> str:
     """The path of the first member that is a program. Empty if there is none."""
-    scripts = []
-    for path, head, may_run in members:
-        name = as_saved(path)
-        if _is_program(name, head) or ".app/contents/macos/" in path.lower():
-            return path or "a file"
-        is_command = may_run and extension(name) in ("", "sh") and (head or b"").startswith(b"#!")
+    files, scripts = _without_mac_notes(members), []
+    for member in files:
+        name, head = unpacked(as_saved(member.path)), member.head
+        if _is_program(name, head) or ".app/contents/macos/" in member.path.lower():
+            return member.path or "a file"
+        is_command = member.may_run and extension(name) in ("", "sh") and (head or b"").startswith(b"#!")
         if is_command or _is_script(name, head):
-            scripts.append(path)
+            scripts.append(member)
     if not scripts:
         return ""
-    company = _Company([_plain(member.path) for member in members])
-    return next((path for path in scripts if not company.explains(_plain(path))), "")
+    project = Project(files)
+    return next((script.path for script in scripts if not project.includes(script)), "")
+
+
+def _without_mac_notes(members: Sequence[Member]) -> list[Member]:
+    """A Mac keeps the attributes of `a/b.js` in `a/._b.js`, or in a zip in `__MACOSX/a/._b.js`."""
+    paths = {member.path for member in members}
+
+    def is_note(member: Member) -> bool:
+        folder, slash, name = member.path.removeprefix("__MACOSX/").rpartition("/")
+        if not name.startswith("._"):
+            return False
+        return member.head.startswith(_APPLE_DOUBLE) if member.head else folder + slash + name[2:] in paths
+
+    return [member for member in members if not is_note(member)]
 
 
 def _is_program(name: str, head: bytes | None) -> bool:
@@ -94,30 +85,3 @@ def _is_script(name: str, head: bytes | None) -> bool:
     if extension(name) == "url" and head and len(head) < HEAD_BYTES:
         return not _WEB_ADDRESS.search(head) or bool(_FILE_ADDRESS.search(head))
     return extension(name) in SCRIPTS
-
-
-def _plain(path: str) -> str:
-    return path.lower().replace("\\", "/")
-
-
-class _Company:
-    """What else an archive holds, which may show that a script is part of a project, a page or a book."""
-
-    def __init__(self, paths: list[str]) -> None:
-        names = [path.rpartition("/")[2] for path in paths]
-        self._root = commonprefix(paths).rfind("/") + 1  # noqa: RUF071
-        self._sources = sum(1 for name in names if _SOURCE.fullmatch(name))
-        self._code = self._sources + sum(extension(name) in ("js", "sh") for name in names)
-        self._pages = {path.rpartition(".")[0] for path in paths if extension(path) in _PAGES}
-        self._is_book = "mimetype" in paths and any(path.startswith("meta-inf/") for path in paths)
-
-    def explains(self, script: str) -> bool:
-        is_usual = bool(_USUAL_SCRIPT.fullmatch(script[self._root :][-300:]))
-        if self._sources and (is_usual or self._code >= PROJECT_FILES):
-            return True
-        if extension(script) != "js":
-            return False
-        # A browser saves `a.html` with a folder `a_files`, or `a-Dateien` and so on.
-        folders = re.finditer(r"[_.-][^\W_]+/", script[:1000])
-        is_saved = any(script[: folder.start()] in self._pages for folder in folders)
-        return is_saved or (is_usual and bool(self._pages)) or (self._is_book and "/" in script)
