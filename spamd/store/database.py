@@ -59,16 +59,15 @@ class Database:
         self.name = self.url.render_as_string(hide_password=True).partition("?")[0]
         self._durable = durable
         self._migrated = False
-        sqlite_options = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
-        options = sqlite_options if self.is_sqlite else postgresql.options(PATIENCE_SECONDS)
+        if self.is_sqlite:
+            options = {"timeout": PATIENCE_SECONDS, "isolation_level": None}
+            self.engine = create_engine(self.url, connect_args=options, hide_parameters=True)
+            event.listen(self.engine, "connect", self._prepare_sqlite)
+            return
         try:
-            self.engine = create_engine(
-                self.url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite
-            )
+            self.engine = postgresql.make_engine(self.url, PATIENCE_SECONDS)
         except ImportError:
             raise SpamdError('PostgreSQL needs its driver: pip install ".[postgresql]"') from None
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", self._prepare_sqlite)
 
     def close(self) -> None:
         """Also needed before a fork. The next transaction connects again."""
@@ -134,7 +133,9 @@ class Database:
         PostgreSQL only frees the room, and drops the values that its planner has sampled.
         """
         if not self.is_sqlite:
-            with self._connect(autocommit=True) as connection:
+            with self._connect() as connection:
+                connection.begin().rollback()  # ends the transaction that it came with
+                connection.execution_options(isolation_level="AUTOCOMMIT")
                 connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(one.name for one in tables)}")
             return True
         with self._turn_to_write(), self._connect() as connection:
@@ -203,13 +204,9 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def _connect(self, *, autocommit: bool = False) -> Iterator[Connection]:
+    def _connect(self) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
-                if autocommit:
-                    connection.execution_options(isolation_level="AUTOCOMMIT")
-                elif not self.is_sqlite:
-                    postgresql.begin(connection, PATIENCE_SECONDS)
                 yield connection
         except SQLAlchemyError as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]

@@ -5,10 +5,17 @@ session, and this session serves another client.
 """
 
 import re
+import select
+import time
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, Connection, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from sqlalchemy.exc import DisconnectionError
 
 from spamd.system import OLDEST_POSTGRESQL, TooOld
+
+if TYPE_CHECKING:
+    import psycopg
 
 # Tables belong to whoever makes them, and that may be root's command instead of the daemon.
 _ACT_AS_OWNER = """SELECT set_config('role', pg_get_userbyid(owner), true) FROM (
@@ -19,8 +26,11 @@ _ACT_AS_OWNER = """SELECT set_config('role', pg_get_userbyid(owner), true) FROM 
     AND current_schema() != current_user"""
 
 
-def options(patience: float) -> dict[str, object]:
-    return {
+def make_engine(url: URL, patience: float) -> Engine:
+    """Its connections come with a transaction begun, which also shows that they are alive."""
+    import psycopg
+
+    options = {
         "client_encoding": "utf8",
         "prepare_threshold": None,
         "connect_timeout": 3,
@@ -29,13 +39,45 @@ def options(patience: float) -> dict[str, object]:
         "keepalives_idle": 5,
         "keepalives_interval": 2,
     }
+    engine = create_engine(url, connect_args=options, hide_parameters=True)
+
+    @event.listens_for(engine, "connect", insert=True)  # before SQLAlchemy's own first questions
+    def try_out(connection: "psycopg.Connection[Any]", _: object) -> None:
+        _begin(connection, patience)
+        connection.rollback()
+
+    @event.listens_for(engine, "checkout")
+    def begin(connection: "psycopg.Connection[Any]", *_: object) -> None:
+        try:
+            _begin(connection, patience)
+        except psycopg.errors.ConnectionTimeout:
+            raise
+        except psycopg.Error as error:
+            raise DisconnectionError(str(error)) from error  # the pool then tries a new connection
+
+    return engine
 
 
-def begin(connection: Connection, patience: float) -> None:
-    """The second limit is for a node that froze in a transaction, and would keep all others from writing."""
-    connection.exec_driver_sql(
-        f"SET LOCAL lock_timeout = '{patience}s'; SET LOCAL idle_in_transaction_session_timeout = '120s'"
-    )
+def _begin(connection: "psycopg.Connection[Any]", patience: float) -> None:
+    """A pooler keeps this waiting for minutes while it has no session, and the driver has no time limit."""
+    import psycopg
+
+    wire, deadline, answers = connection.pgconn, time.monotonic() + patience, select.poll()
+    # The second limit is for a node that froze in a transaction, and would keep all others from writing.
+    limits = f"SET LOCAL lock_timeout = '{patience}s'; SET LOCAL idle_in_transaction_session_timeout = '120s'"
+    wire.send_query(f"BEGIN; {limits}".encode())
+    answers.register(wire.socket, select.POLLIN)
+    while True:
+        while wire.is_busy():
+            if not answers.poll(max(deadline - time.monotonic(), 0) * 1000):
+                connection.close()
+                raise psycopg.errors.ConnectionTimeout(f"it gave no session within {patience} s")
+            wire.consume_input()
+        if not (result := wire.get_result()):
+            return
+        if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+            connection.close()
+            raise psycopg.OperationalError(result.error_message.decode(errors="replace"))
 
 
 def require_version(connection: Connection) -> None:

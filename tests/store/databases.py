@@ -69,7 +69,7 @@ def pooled(url):
         config.write(
             f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\nserver_login_retry = 2\n"
         )
         config.flush()
         Path(config.name).chmod(0o644)

@@ -2,7 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -50,11 +50,27 @@ def test_nodes_write_at_once_and_leave_nothing_in_the_sessions(site, opened, tmp
 
 
 def test_a_lock_is_given_up_on_in_whichever_session(site, opened, monkeypatch):
-    monkeypatch.setattr("spamd.store.database.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("spamd.store.database.PATIENCE_SECONDS", 2)
     with opened() as database:
         database.migrate()
         with locked(site), pytest.raises(StoreError, match="lock timeout"):
             labels.add(database, [label("a")])
+
+
+def test_a_server_that_is_down_behind_it_is_given_up_on_and_found_again(opened, postgresql, monkeypatch):
+    monkeypatch.setattr("spamd.store.database.PATIENCE_SECONDS", 1)
+
+    def answers(database):
+        with suppress(StoreError):
+            return labels.all_ids(database) == set()
+
+    with opened() as used, opened() as fresh:
+        wait_until(lambda: answers(used))
+        with postgresql.stopped():
+            for database in (used, used, fresh):
+                with pytest.raises(StoreError, match=r"no session within|timeout expired|login"):
+                    labels.all_ids(database)
+        wait_until(lambda: answers(used) and answers(fresh))
 
 
 def test_the_daemon_and_the_commands_work(site, opened):
