@@ -7,6 +7,7 @@ from sqlalchemy import Select, Table, delete, insert, select
 
 from spamd.records import Preferences
 from spamd.store.database import Database
+from spamd.store.held import in_lots
 from spamd.store.labels import count_up
 from spamd.store.tables import list_entries, thresholds
 
@@ -16,7 +17,8 @@ def set_list_entries(database: Database, mailbox: str, patterns: list[str], allo
     with database.write() as connection:
         count_up(connection, preferences=1)
         own = delete(list_entries).where(list_entries.c.mailbox == mailbox)
-        connection.execute(own.where(list_entries.c.pattern.in_(patterns)))
+        for lot in in_lots(patterns):
+            connection.execute(own.where(list_entries.c.pattern.in_(lot)))
         if allow is not None and patterns:
             rows = [{"mailbox": mailbox, "pattern": pattern, "allow": allow} for pattern in set(patterns)]
             connection.execute(insert(list_entries), rows)
