@@ -113,15 +113,14 @@ def erase(site: Site, person: Person, rebuild: Callable[[Site], None]) -> Kept:
     """Gives what it found. `rebuild` asks every node for a new model, and waits for this node's."""
     database = site.database
     leases.take(database, _lease(person), time.time(), _UNFINISHED_SECONDS)
-    note_erasure(site, person.mailbox)
-    end_links(site, person)
+    shut_out(site, person)
     kept = survey(site, person)
     for table, changes in kept.rewrites.items():
         erasure.rewrite(database, table, changes)
     for mailbox, address in kept.allowed:
         preferences.set_list_entries(database, mailbox, [address], None)
     erasure.remove(database, kept.names)  # last, since they tell which messages were theirs
-    end_links(site, person)  # a digest may have gone out meanwhile
+    shut_out(site, person)  # a digest may have gone out meanwhile
     rewritten = erasure.others_texts(database, "decisions", kept.names, [ERASED])
     decision_words.redo(database, [number for number, _ in rewritten], keys_of)
     decision_words.tidy(database)
@@ -136,7 +135,9 @@ def erase(site: Site, person: Person, rebuild: Callable[[Site], None]) -> Kept:
     return kept
 
 
-def end_links(site: Site, person: Person) -> None:
+def shut_out(site: Site, person: Person) -> None:
+    """Ends their links, and keeps their stored mail out of later training."""
+    note_erasure(site, person.mailbox)
     links.revoke(site, links.Visitor(person.mailbox))
 
 

@@ -1,6 +1,6 @@
 """What `spamd doctor` reports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -18,5 +18,6 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+def some(items: Iterable[object], most: int = 5) -> str:
+    names = [*map(str, items)]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import click
 
 from spamd import SpamdError
+from spamd.admin.findings import some
 from spamd.cli.context import print_table, tracked, warn
 from spamd.files import read_lines
 from spamd.learning.bulk import Sorted
 from spamd.site import Site
-from spamd.sources.owners import Name, owner_of_home, owners_of
+from spamd.sources.owners import Name, login_of, owner_of_home, owners_of
 from spamd.sources.roles import collects_spam
 from spamd.sources.stored import STDIN, Readable
 
@@ -46,10 +47,16 @@ class Found:
 
 
 def find_accounts(
-    places: Sequence[str], logins: str | None, own_folders: bool, stack: ExitStack, site: Site | None = None
+    places: Sequence[str],
+    logins: str | None,
+    own_folders: bool,
+    stack: ExitStack,
+    site: Site | None = None,
+    *,
+    to_own: bool = False,
 ) -> Found:
-    """Their mail is readable while the stack is open. With no `site`, it does not matter whose it is."""
-    found, name = Found(), site.mailboxes.name if site else None
+    """Their mail is readable while the stack is open. Unless `to_own`, it does not matter whose it is."""
+    found, name = Found(), site.mailboxes.name if site and to_own else None
     if logins and not (len(places) == 1 and _is_imap(places[0])):
         raise click.UsageError("--accounts goes with one imaps://MASTER@HOST")
     for place in places:
@@ -110,8 +117,7 @@ def _show_folder_names(folders: Sequence["Folder"]) -> None:
     rows_by_use = []
     for use, meaning in _MEANINGS.items():
         names = [name for (spam, name), size in sizes.most_common() if spam is use and size]
-        more = [f"and {len(names) - _MOST_FOLDERS_NAMED:,} more"] if names[_MOST_FOLDERS_NAMED:] else []
-        rows_by_use += [(meaning, ", ".join(names[:_MOST_FOLDERS_NAMED] + more))] if names else []
+        rows_by_use += [(meaning, some(names, _MOST_FOLDERS_NAMED))] if names else []
     print_table(("Learn as", "Folders"), rows_by_use, width=400)
 
 
@@ -167,6 +173,9 @@ def _on_disk(found: Found, place: Path, own_folders: bool, name: Name | None, is
         if not is_one_of_many:
             raise
         found.accounts.append((accounts.Account(str(place), problem=str(error)), ""))
+        return
+    if is_one_of_many and len(set(owners)) == 1 and (login := login_of(place)):  # as by /var/vmail/*/*
+        found.accounts.append((accounts.Account(login, folders), owners[0]))
         return
     for owner, folder in zip(owners, folders, strict=True):
         found.folders[owner].append(folder)

@@ -7,6 +7,7 @@ import click
 from spamd import DAY, SpamdError
 from spamd.admin import erase as erasing
 from spamd.admin.erase import Kept
+from spamd.admin.findings import some
 from spamd.admin.mentions import Person
 from spamd.admin.status import readiness
 from spamd.cli.context import confirm, read_site, show_time, warn, yes_option
@@ -14,7 +15,6 @@ from spamd.cli.retrain import rebuild
 from spamd.mailboxes import one_user
 from spamd.site import Site
 
-_LISTED = 20
 _LOSSES = {"labels": " (the site's model forgets them too)", "held": " (deleted, and not delivered)"}
 _TITLES = {  # of the tables whose names say too little
     "decisions": "history",
@@ -48,7 +48,7 @@ def erase(user: str, yes: bool) -> None:
         kept = _erase(site, person)
         click.echo(f"Erased {person.mailbox}, and ended their links. {readiness(site)}")
     else:
-        erasing.end_links(site, person)
+        erasing.shut_out(site, person)
         more = "more that can be erased " if kept.held or kept.reports or kept.blocked else ""
         click.echo(f"Nothing {more}is kept about {person.mailbox}. Any links of theirs have ended.")
     _say("What had to stay:", _staying(site, kept))
@@ -69,11 +69,11 @@ def _who(site: Site, person: Person, kept: Kept) -> Iterator[str]:
     if (target := site.mailboxes.name(person.mailbox)) != person.mailbox:
         yield f"{person.mailbox} is an alias of {target}, whose mailbox is left alone."
     if others := sorted({*person.aliases, *kept.names} - {person.mailbox}):
-        yield f"These count as {person.mailbox} too: {_some(others)}."
+        yield f"These count as {person.mailbox} too: {some(others)}."
     if kept.similar and not kept.rows:
-        yield f"Did you mean {_some(kept.similar)}?"
+        yield f"Did you mean {some(kept.similar)}?"
     elif logins := [one for one in kept.similar if ("@" in one) != ("@" in person.mailbox)]:
-        yield f"If this is the same person, erase that name too: {_some(logins)}."
+        yield f"If this is the same person, erase that name too: {some(logins)}."
 
 
 def _going(kept: Kept) -> Iterator[str]:
@@ -93,12 +93,12 @@ def _staying(site: Site, kept: Kept) -> Iterator[str]:
     if kept.held:
         due = show_time(max(kept.held.values()) + settings.quarantine.days * DAY)
         yield (
-            f"Mail that is held for others and names them, or went to them too (ids {_some(kept.held)}): "
+            f"Mail that is held for others and names them, or went to them too (ids {some(kept.held)}): "
             f"until it is released, or expires by {due}. Run this again then."
         )
     if kept.reports:
         yield (
-            f"Their address or subject in reports that would lose their effect (ids {_some(kept.reports)}): "
+            f"Their address or subject in reports that would lose their effect (ids {some(kept.reports)}): "
             "until `spamd forget --id ID`."
         )
     for mailbox, address in kept.blocked:
@@ -117,11 +117,6 @@ def _staying(site: Site, kept: Kept) -> Iterator[str]:
         yield "Deleted rows in PostgreSQL's own files and log: until it reuses the room."
     for path in erasing.other_copies(site) if kept.has_work else ():
         yield f"Whatever is in {path}, an unused database or backup: until you delete it."
-
-
-def _some(items: Iterable[object]) -> str:
-    texts = [*map(str, items)]
-    return ", ".join(texts[:_LISTED]) + (f" and {len(texts) - _LISTED:,} more" if texts[_LISTED:] else "")
 
 
 def _say(heading: str, lines: Iterable[str]) -> None:

@@ -66,8 +66,13 @@ def train(user: str | None, for_site: bool, yes: bool, **named: Any) -> None:
         for mailbox, messages in _by_owner(site, mail, owner).items():
             jobs.append(([mailbox], len(messages), partial(bulk.train, site, messages, mailbox)))
         if mail.accounts or mail.logins:
-            asked = site if owner is None else None
-            found = find_accounts(mail.accounts, mail.logins, mail.own_folders, stack, asked)
+            found = find_accounts(
+                mail.accounts, mail.logins, mail.own_folders, stack, site, to_own=owner is None
+            )
+            if owner and len({account.login for account, _ in found.accounts}) > 1:
+                raise SpamdError(
+                    f"these are several people's accounts, and --user would give them all to {owner}"
+                )
             jobs += _plan(site, found, owner)
             problems += found.unread
         if not jobs:

@@ -6,7 +6,6 @@ Text is matched by RE2, whose time grows with the text alone, whatever the patte
 import re
 import unicodedata
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any, NamedTuple
 
@@ -110,6 +109,8 @@ def _list(pattern: str) -> str:
 
 
 def _file(pattern: str) -> str:
+    if re.search(r"[?{|,]", pattern):
+        raise ValueError('expected one name with no wildcard but *; write several as ["*.iso", "*.img"]')
     if "." not in pattern and "*" not in pattern:
         raise ValueError(f"expected a file's name, such as *.{pattern}")
     return f"^{_glob(as_read('*' * pattern.startswith('.') + pattern))}$"
@@ -118,12 +119,13 @@ def _file(pattern: str) -> str:
 def _signal(pattern: str) -> str:
     from spamd.model.signals import NAMES
 
-    if not any(fnmatchcase(name, pattern.lower()) for name in NAMES):
+    expression = f"^{_glob(pattern.lower())}$"
+    if pattern.count("*") > 3 or not any(re.match(expression, name) for name in NAMES):
         import difflib
 
         nearest = difflib.get_close_matches(pattern.lower(), NAMES, cutoff=0)
         raise ValueError(f"expected a signal, such as {', '.join(nearest)}")
-    return f"^{_glob(pattern.lower())}$"
+    return expression
 
 
 def _network(pattern: str) -> IPv4Network | IPv6Network:

@@ -9,8 +9,9 @@ from spamd.config.values import AnyCase, Section
 from spamd.mail.text import printable
 
 MOST_POINTS = 100
-_WRITTEN_BY_SENDER = ("sender", "list", "header", "subject", "link", "attachment")
-CONDITIONS = (*_WRITTEN_BY_SENDER, "recipient", "client", "signal")
+_UP_TO_SENDER = ("sender", "list", "header", "subject", "link", "attachment", "signal")
+CONDITIONS = (*_UP_TO_SENDER, "recipient", "client")
+_EARNED = ("route.inside", "correspondent.known", "correspondent.reply", "dnsbl.trusted")  # by no stranger
 
 
 def _condition(value: object, about: ValidationInfo) -> tuple[Test, ...]:
@@ -58,17 +59,18 @@ class Rule(Section):
             raise ValueError(f"expected a condition: {', '.join(CONDITIONS)}")
         if (self.category is None) == (self.points is None):
             raise ValueError("expected either class or points")
-        written = next((key for key in _WRITTEN_BY_SENDER if getattr(self, key)), None)
-        if self.favours and written and not (self.client or self.forgeable or self._has_proven_sender()):
+        chosen = next((key for key in _UP_TO_SENDER if getattr(self, key)), None)
+        if self.favours and chosen and not (self.client or self.forgeable or self._is_proven()):
             raise ValueError(
-                f"anybody can write that {written}, and would be let in. Add client, or a sender's domain "
-                'with signal = "auth.pass", or accept that with forgeable = true'
+                f"anybody's mail can have that {chosen}, and would be let in. Add client, or a sender's "
+                'domain with signal = "auth.pass", or accept that with forgeable = true'
             )
         return self
 
-    def _has_proven_sender(self) -> bool:
-        has_domain = bool(self.sender) and all(test.names_domain for test in self.sender)
-        return has_domain and self.signal == (read_test("signal", "auth.pass"),)
+    def _is_proven(self) -> bool:
+        has_domain = self.sender and all(test.names_domain for test in self.sender)
+        proofs = {read_test("signal", name) for name in _EARNED + ("auth.pass",) * bool(has_domain)}
+        return bool(self.signal) and proofs.issuperset(self.signal)
 
 
 def _numbered(rules: Any) -> Any:

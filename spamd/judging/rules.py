@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamd.cache.hashes import link_hashes, name_hash
 from spamd.cache.profiles import CachedLabel, Profile, Profiles
-from spamd.config.rules import Rule as SiteRule
+from spamd.config.rules import Rule
 from spamd.evidence import AUTHENTICATED, GTUBE_FOUND, PROGRAM, Evidence
 from spamd.judging import lists, senders
 from spamd.judging.copies import Copies
@@ -26,7 +26,7 @@ class Facts(NamedTuple):
     is_surely_ham: bool
     has_honest_cover: bool  # surely ham, but for the text of its attachments
     has_lure: bool  # one passage decided the score
-    applying: Sequence[SiteRule]  # the administrator's rules whose conditions hold
+    applying: Sequence[Rule]  # the administrator's rules whose conditions hold
 
     @property
     def mailbox(self) -> str:
@@ -37,7 +37,7 @@ class Facts(NamedTuple):
         return AUTHENTICATED in self.evidence.signal_names
 
 
-Rule = Callable[[Facts], Match | None]
+Step = Callable[[Facts], Match | None]
 
 
 def own_label(facts: Facts) -> Match | None:
@@ -80,7 +80,7 @@ def reports(facts: Facts) -> Match | None:
     return None
 
 
-RULES: tuple[Rule, ...] = (own_label, administrator, gtube, program, listed_sender, reports)
+RULES: tuple[Step, ...] = (own_label, administrator, gtube, program, listed_sender, reports)
 
 
 def _labelled(facts: Facts, owner: str) -> Match | None:

@@ -53,6 +53,12 @@ def owner_of_home(home: Path, login: str, messages: Sequence[Readable], name: Na
     return name(login) if _is_a_home(home) or _is_addressed(login, heads) else mailbox
 
 
+def login_of(account: Path) -> str:
+    """By its path alone; empty if that does not tell."""
+    home = _home_of(_top(account.resolve()))
+    return _named_by(home) if home else ""
+
+
 def _owner(account: Path, messages: Sequence[Readable], name: Name) -> str:
     home = _home_of(_top(account))
     if "@" in (by_path := _named_by(home) if home else ""):

@@ -147,3 +147,7 @@ def test_a_leavers_mail_goes_neither_to_their_successor_nor_back_in_after_an_era
     done = site.attempt("train", "vmail", "--yes")
     assert done.returncode == 0 and f"left out {BOB}: it was erased" in done.stderr
     assert owners(site) == {CAROL}
+    site.run("train", *(f"vmail/example.com/{name}" for name in ("bob", "carol", "fred")), "--yes")
+    assert owners(site) == {CAROL}
+    assert "it was erased" in site.attempt("train", "vmail", "--site").stderr
+    assert "several people's accounts" in site.attempt("train", "vmail", "--user", CAROL, "--yes").stderr

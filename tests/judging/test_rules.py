@@ -9,7 +9,9 @@ import pytest
 from spamd import SpamdError
 from spamd.admin.preferences import set_listed
 from spamd.config import load_settings
+from spamd.judging.classes import Scale
 from spamd.judging.grounds import in_words
+from spamd.judging.verdict import Reason
 from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.excerpt import GTUBE
 from spamd.pipeline.counters import Counters
@@ -196,6 +198,11 @@ async def test_points_add_up_and_move_the_score_by_as_much(ruled, is_trained):
     assert (ten.category, ten.reason) == ("spam", "rule")
 
 
+def test_negative_points_never_make_it_worse():
+    scale = Scale(0.9, 0.95, is_ready=False)
+    assert scale.with_points(scale.scored(0.985, Reason.SIGNALS), -1, weight=9).category == "quarantine"
+
+
 async def test_negative_points_rescue_mail(ruled):
     spamd = ruled(f'client = "{STRANGER}"\npoints = -60').train()
     assert (await spamd.receive(made_up(True, 999)))[:3:2] == ("ham", "rule")
@@ -215,7 +222,8 @@ async def test_outgoing_mail_meets_no_rule_and_may_hold_programs(ruled):
 
 async def test_a_program_leaves_the_ham_class_whatever_speaks_for_it(ruled):
     spamd = ruled(
-        'recipient = "dev@"\nsignal = "attachment.program"\nclass = "ham"', authentication__server_id="mx"
+        'recipient = "dev@"\nsignal = "attachment.program"\nforgeable = true\nclass = "ham"',
+        authentication__server_id="mx",
     ).train()
     signed = {"Authentication-Results": "mx; dkim=pass header.d=example.org"}
     spamd.mark("ham", with_file("a.txt", letter(1), **signed), BOB)
@@ -295,10 +303,13 @@ async def test_many_rules_find_what_a_plain_search_finds(ruled):
         ('attachment = "iso"\nclass = "spam"', "such as *.iso"),
         ('header = "X-Score => 5"\npoints = 1', "header: expected `Name`"),
         ('signal = "dmarc.fial"\npoints = 1', "signal: expected a signal, such as dmarc.fail"),
-        ('sender = "ann@example.org"\nclass = "ham"', "anybody can write that sender"),
-        ('header = "X-Ok"\nsignal = "auth.pass"\npoints = -5', "anybody can write that header"),
-        ('sender = "billing@"\nsignal = "auth.pass"\nclass = "ham"', "anybody can write that sender"),
-        ('sender = "*shop.test"\nsignal = "auth.pass"\nclass = "ham"', "anybody can write that sender"),
+        ('sender = "ann@example.org"\nclass = "ham"', "can have that sender"),
+        ('header = "X-Ok"\nsignal = "auth.pass"\npoints = -5', "can have that header"),
+        ('sender = "billing@"\nsignal = "auth.pass"\nclass = "ham"', "can have that sender"),
+        ('sender = "*shop.test"\nsignal = "auth.pass"\nclass = "ham"', "can have that sender"),
+        ('signal = "auth.pass"\nclass = "ham"', "can have that signal"),
+        ('signal = "dmarc.fai?"\npoints = 1', "expected a signal"),
+        ('attachment = "*.{iso,img}"\npoints = 1', "write several as"),
         ('subject = "x"\npoints = nan', "points"),
     ],
 )
