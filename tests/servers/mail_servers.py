@@ -202,8 +202,14 @@ class Postfix(Server):
 
     def drain(self):
         """Waits until nothing is queued, and checks that nothing bounced."""
-        run(program("postqueue"), "-c", self.folder / "conf", "-f")
-        wait_until(lambda: not self.queued())
+
+        def is_empty():
+            # A delivery that was under way during one flush may be deferred after it.
+            if b'"deferred"' in (queued := b"".join(self.queued())):
+                run(program("postqueue"), "-c", self.folder / "conf", "-f")
+            return not queued
+
+        wait_until(is_empty, 90)
         assert "status=bounced" not in self.log
 
 
