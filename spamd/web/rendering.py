@@ -3,13 +3,11 @@
 import base64
 import hashlib
 import secrets
-from enum import StrEnum
 from pathlib import Path
 
 from markupsafe import Markup
 
-from spamd.judging.verdict import REASON_IN_WORDS, Action
-from spamd.records import Source
+from spamd.judging.verdict import REASON_IN_WORDS
 from spamd.templating import templates_in
 
 _HERE = Path(__file__).parent
@@ -24,23 +22,6 @@ def _joined(common: str) -> str:
 
 # They are part of each page, so that there is nothing to fetch without a link.
 _STYLE, _SCRIPT = _joined("style.css"), _joined("script.js")
-
-_WORDS: dict[StrEnum, str] = {
-    **REASON_IN_WORDS,
-    Action.DELIVER: "Delivered",
-    Action.TAG: "Tagged as spam",
-    Action.HOLD: "Held",
-    Action.REJECT: "Rejected",
-    Source.TRAIN: "bulk training",
-    Source.MARK: "the command line",
-    Source.TELL: "a mail program",
-    Source.WEB: "these pages",
-    Source.API: "the API",
-    Source.FORWARD: "a forwarded message",
-    Source.RELEASE: "a release",
-    Source.ADMIN: "the administrator",
-    Source.CAMPAIGN: "the administrator, with a whole campaign",
-}
 
 
 def render(template: str, /, **values: object) -> str:
@@ -58,4 +39,4 @@ CONTENT_POLICY = (
 
 _templates = templates_in(_HERE / "templates")
 _templates.globals.update(style=Markup(_STYLE), script=Markup(_SCRIPT), nonce=lambda: secrets.token_hex(8))
-_templates.filters.update(in_words=lambda code: _WORDS.get(code, code))
+_templates.filters.update(in_words=lambda code: REASON_IN_WORDS.get(code, code))
