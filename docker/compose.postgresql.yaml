@@ -37,7 +37,7 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 30s
+    stop_grace_period: 160s
     restart: unless-stopped
 
 networks:

@@ -49,11 +49,13 @@ def take(users: Users, folder: Path | None = None) -> Taken:
     postfix = open_postfix(users, folder)
     stamps = _stamps(postfix)  # first, so that a change during the reading counts as a later one
     routes = _Routes(postfix, users, _saved(users).get("mailbox", []))
+    # Or their forgeries would pass for as long as a table is down.
+    domains = routes.domains.union(_saved(users).get("domain", ()) if postfix.failures else ())
     lines = {
         "postfix": [postfix.settings["config_directory"]],
         **stamps,
         "delimiter": [postfix.settings["recipient_delimiter"]],
-        "domain": sorted(filter(_is_public, routes.domains)),
+        "domain": sorted(filter(_is_public, domains)),
         "mailbox": sorted(routes.mailboxes),
         "alias": [f"{name} {', '.join(targets)}" for name, targets in sorted(routes.aliases())],
     }
@@ -120,7 +122,8 @@ class _Routes:
         self._addresses = set(filter(_is_address, named))
         parts = [*bare, *(f"@{domain}" for domain in self.domains)]
         self._virtual = postfix.look_up("virtual_alias_maps", self._addresses, parts)
-        self._diverted = {one for name in _DIVERTING for one in postfix.look_up(name, self._addresses)}
+        self._diverted = {one for name in _DIVERTING for one in postfix.look_up(name, self._addresses, parts)}
+        self._diverted.update(self._transported())
         self.swallowed = sorted(filter(self._is_swallowed, {*self.mailboxes, *given}))
 
     def aliases(self) -> Iterator[tuple[str, list[str]]]:
@@ -137,7 +140,7 @@ class _Routes:
 
     def _step(self, address: str) -> list[str]:
         name, _, domain = address.rpartition("@")
-        if address in self._diverted or self._is_swallowed(address):
+        if self._diverted.intersection((address, f"@{domain}")) or self._is_swallowed(address):
             return [UNKNOWN]
         targets = self._targets(self._virtual_entry(address) or address, name)
         if targets != [address] or domain not in self._local or not self._home:
@@ -147,6 +150,16 @@ class _Routes:
         home = f"{name}@{self._home}"
         is_plain = name in self._accounts and (domain == self._home or self._step(home) == [home])
         return [home if is_plain else UNKNOWN]
+
+    def _transported(self) -> Iterator[str]:
+        """Addresses with a way of their own, as to a list server. Plain LMTP only picks a mail store."""
+        postfix = self._postfix
+        usual = {postfix.settings.get(f"{kind}_transport") for kind in ("virtual", "mailbox", "local")}
+        of_recipients = {*postfix.items("virtual_mailbox_maps"), *postfix.items("local_recipient_maps")}
+        for table in postfix.items("transport_maps"):
+            for address, way in postfix.look_up_in(table, self._addresses).items():
+                is_store = way in usual or (way.startswith("lmtp:") and table not in of_recipients)
+                yield from () if is_store else (address,)
 
     def _virtual_entry(self, address: str) -> str | None:
         name, _, domain = address.rpartition("@")

@@ -51,10 +51,13 @@ class Postfix:
         """All that its tables list, and what the others say to these keys. The first table wins."""
         found: dict[str, str] = {}
         for table in self.items(parameter):
-            if (entries := self.listing(table)) is None:
-                entries = self.ask(table, whole if _kind(table) in _PATTERNS else [*whole, *parts])
-            found = (dict.fromkeys(whole, UNKNOWN) if entries is None else entries) | found
+            found = self.look_up_in(table, whole, parts) | found
         return found
+
+    def look_up_in(self, table: str, whole: Collection[str], parts: Collection[str] = ()) -> dict[str, str]:
+        if (entries := self.listing(table)) is None:
+            entries = self.ask(table, whole if _kind(table) in _PATTERNS else [*whole, *parts])
+        return dict.fromkeys(whole, UNKNOWN) if entries is None else entries
 
     def ask(self, table: str, keys: Collection[str]) -> dict[str, str] | None:
         if table in self.failures:

@@ -45,6 +45,7 @@ def exim_recipe(config: Settings, variant: str) -> Recipe:
         "exim/data.acl",
         forged="" if alongside else fill("exim/forged.acl").rstrip(),
         status="" if alongside else fill("exim/status.acl"),
+        down="" if config.trial else fill("exim/down.acl", message_bytes=config.limits.message_bytes - 2**16),
     )
     if rspamd:
         acl += "\n" + fill("exim/reject.acl")

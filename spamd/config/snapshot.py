@@ -10,6 +10,7 @@ import socket
 import time
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from spamd import DAY
@@ -22,6 +23,7 @@ ROUTING = (
     "recipient_bcc_maps",
     "recipient_canonical_maps",
     "canonical_maps",
+    "transport_maps",
 )
 
 # The rest of main.cf may change freely.
@@ -73,12 +75,17 @@ def _day(ago: int) -> str:
 
 def _stamp(file: Path) -> str:
     try:
-        if file.name == "main.cf":
-            found = "\n".join(_ROUTING_LINES.findall(file.read_text(errors="replace")))
-            return str(zlib.crc32(" ".join(re.sub(r"(?m)^\s*#.*", "", found).split()).encode()))
         status = file.stat()
+        is_main = file.name == "main.cf"
+        return _routing_of(file, status.st_ctime_ns) if is_main else f"{status.st_mtime_ns}/{status.st_size}"
     except PermissionError:
         return "closed"
     except OSError:
         return "missing"
-    return f"{status.st_mtime_ns}/{status.st_size}"
+
+
+@lru_cache(4)
+def _routing_of(main: Path, changed: int) -> str:
+    """Read again only when it has changed."""
+    found = "\n".join(_ROUTING_LINES.findall(main.read_text(errors="replace")))
+    return str(zlib.crc32(" ".join(re.sub(r"(?m)^\s*#.*", "", found).split()).encode()))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from spamd.judging.verdict import Action, Category, Outcome
+from spamd.judging.verdict import Action, Category, Outcome, Reason
 from spamd.records import SITE
 from spamd.site import Site
 
@@ -40,11 +40,17 @@ def by_kind(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
     return [list(group) for _, group in groupby(sorted(outcomes, key=mildness), mildness)]
 
 
+def mildest(outcomes: Sequence[Outcome]) -> Outcome:
+    """Of those who share a copy. A rule for one, as for postmaster, lets nothing in for the others."""
+    ordinary = [one for one in outcomes if one.verdict.reason is not Reason.RULE or mildness(one)[0]]
+    return min(ordinary or outcomes, key=lambda outcome: (mildness(outcome), outcome.verdict.points))
+
+
 def on_one_copy(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     """What really happens to recipients who share a copy: each keeps a verdict, and all get one action."""
     if len(outcomes) < 2:
         return outcomes
-    action = min(outcomes, key=mildness).action
+    action = mildest(outcomes).action
     return [outcome._replace(action=action) for outcome in outcomes]
 
 

@@ -7,7 +7,7 @@ from spamd.evidence import Evidence
 from spamd.judging.stamp import Stamp, make_stamp
 from spamd.judging.verdict import Action, Outcome, Reason
 from spamd.mail.envelope import Recipient
-from spamd.pipeline.actions import mildness
+from spamd.pipeline.actions import mildest, mildness
 
 
 class Report(NamedTuple):
@@ -63,8 +63,8 @@ class Scan(NamedTuple):
         """The outcome for a copy that these share: the mildest, with no personal reason."""
         if len(outcomes) == 1:
             return outcomes[0]
-        mildest = min(outcomes, key=lambda outcome: (mildness(outcome), outcome.verdict.points))
-        return mildest._replace(verdict=mildest.verdict._replace(reason=Reason.SHARED, match=None))
+        chosen = mildest(outcomes)
+        return chosen._replace(verdict=chosen.verdict._replace(reason=Reason.SHARED, match=None))
 
     def stamp(self, outcome: Outcome) -> Stamp:
         if self.evidence.is_outgoing:

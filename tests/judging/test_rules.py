@@ -165,6 +165,8 @@ async def test_postmaster_is_unfiltered_and_the_person_behind_it_is_not(ruled, t
     verdicts = await spamd.receive(mail(near_copy(letter(1)) + GTUBE), *addresses)
     assert [verdict.category for verdict in verdicts] == ["ham", "ham", "ham", "spam"]
     assert not spamd.pipeline.decision_log.sample, "it would settle as ham"
+    both = Envelope("ann@example.org", (Recipient("postmaster"), Recipient("carol")))
+    assert (await spamd.pipeline.run(mail(GTUBE), both)).mildest.action == "tag"
 
 
 async def test_the_first_rule_with_a_class_decides_and_a_users_own_label_comes_before_it(ruled):

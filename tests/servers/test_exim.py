@@ -33,21 +33,31 @@ def test_beside_another_filter_its_headers_stay(site, lab, variant):
     assert (theirs, ours[:21]) == ("x-spam-status: theirs", "x-spamd-verdict: ham;")
 
 
-def test_with_spamd_stopped_mail_is_accepted_unfiltered(lab, variant):
-    reply, queued = lab.exim(variant).receive(mail(GTUBE, X_Spam_Flag="NO"), BOB)
-    assert reply.startswith("250")
-    assert verdict_headers(queued) == []
+def test_with_spamd_stopped_senders_retry_and_users_can_send(lab, variant):
+    exim = lab.exim(variant)
+    assert exim.receive(mail(GTUBE), BOB)[0].startswith("451")
+    assert exim.receive(mail("Hi"), BOB, login="carol")[0].startswith("250")
 
 
-def test_every_forged_spam_header_goes_whether_or_not_spamd_runs(site, lab, variant):
+def test_in_a_trial_a_stopped_spamd_defers_nothing(site, lab, variant):
+    site.env["SPAMD_TRIAL"] = "true"
+    assert lab.exim(variant).receive(mail(GTUBE), BOB)[0].startswith("250")
+
+
+def test_mail_that_is_too_large_for_spamd_is_not_deferred_for_ever(site, lab, variant):
+    site.env["SPAMD_LIMITS__MESSAGE_BYTES"] = "100000"
+    site.start()
+    assert lab.exim(variant).receive(mail("word " * 30_000), BOB)[0].startswith("250")
+
+
+def test_every_forged_spam_header_goes(site, lab, variant):
     forged = (
         b"X-Spam-Report: clean,\r\n\treally\r\nx-SPAM-made-up : 1\r\nX-Spam-Made-Up: 2\r\nX-Spam-$x;{: 3\r\n"
     )
     exim, raw = lab.exim(variant), mail("X-Spam-In-Body: stays", X_Spammy="stays")
-    for added in (0, 3):
-        queued = exim.receive(forged + raw, BOB)[1].replace(b"\n", b"\r\n")
-        assert len(verdict_headers(queued)) == added + 1 and raw.partition(b"\r\n\r\n")[0] in queued
-        assert b"really" not in queued and queued.endswith(b"X-Spam-In-Body: stays\r\n")
-        site.stop(), site.start()
+    site.start()
+    queued = exim.receive(forged + raw, BOB)[1].replace(b"\n", b"\r\n")
+    assert len(verdict_headers(queued)) == 4 and raw.partition(b"\r\n\r\n")[0] in queued
+    assert b"really" not in queued and queued.endswith(b"X-Spam-In-Body: stays\r\n")
     padding = b"X-Padding: %s\r\n" % (b"x" * 900) * 100
     assert len(verdict_headers(exim.receive(padding + b"X-Spam-Report: clean\r\n" + raw, BOB)[1])) == 4

@@ -130,3 +130,25 @@ def test_a_damaged_file_is_named_and_written_again(take, site, tmp_path):
     (site.folder / "postfix.addresses").write_bytes(b"\xff")
     assert "setup postfix --refresh" in site.attempt("doctor").stdout
     assert owners(take(ONE_DOMAIN), BOB) == [BOB]
+
+
+def test_a_list_server_or_a_domains_blind_copies_make_an_address_nobodys(take):
+    main = """virtual_mailbox_domains = lab.test, b.test
+virtual_mailbox_maps = hash:$config_directory/mailboxes, hash:$config_directory/lists
+transport_maps = hash:$config_directory/lists, hash:$config_directory/stores
+recipient_bcc_maps = inline:{@b.test=boss@outside.test}
+"""
+    mailboxes = take(
+        main,
+        mailboxes=f"{BOB} x\n{CAROL} x\ncy@b.test x\n",
+        lists="crew@lab.test lmtp:[127.0.0.1]:8024\n",
+        stores=f"{BOB} lmtp:inet:store:24\n{CAROL} smtp:[outside.test]\n",
+    )
+    assert owners(mailboxes, BOB, CAROL, "crew@lab.test", "cy@b.test") == [BOB, "", "", ""]
+
+
+def test_a_table_that_is_down_costs_no_domain(take, tmp_path):
+    main = f"{ONE_DOMAIN}relay_domains = hash:$config_directory/relayed\n"
+    assert "table.test" in take(main, relayed="table.test OK\n").domains
+    (tmp_path / "conf/relayed.db").unlink()
+    assert "table.test" in take(main).domains and "cannot read" in take.warnings
