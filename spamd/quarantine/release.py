@@ -44,7 +44,7 @@ def expire(site: Site, deliver: Deliver, now: float) -> None:
 def prune(site: Site, now: float) -> None:
     """Hidden mail is removed when it expires, and fates are kept as long as decisions."""
     expired = now - site.settings.quarantine.days * DAY
-    held.remove_hidden(site.database, expired)
+    held.remove_hidden(site.database, expired, now)
     campaigns.prune(site.database, expired)
     fates.prune(site.database, now - site.settings.history.days * DAY)
 

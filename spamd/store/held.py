@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
 
+from spamd import DAY
 from spamd.model.clustering import Likeness
 from spamd.records import Held
 from spamd.store import campaigns
 from spamd.store.campaigns import is_shown
 from spamd.store.database import Database
-from spamd.store.tables import decisions, held, held_messages, leases
+from spamd.store.tables import decisions, fates, held, held_messages, leases
 
 CLAIM_SECONDS = 900  # longer than a delivery may take; after a crash the message is free again then
+HIDDEN_SECONDS = DAY  # for which hidden mail is kept at least, however old it is
 LOT_ROWS, LOT_BYTES = 1000, 16 * 2**20
 
 Item = TypeVar("Item")
@@ -183,11 +185,14 @@ def withdraw(database: Database, scan_id: str) -> None:
         remove_where(connection, held.c.scan_id == scan_id)
 
 
-def remove_hidden(database: Database, before: float) -> None:
-    is_due = held.c.hidden & (held.c.created < before)
+def remove_hidden(database: Database, before: float, now: float) -> None:
+    """What came before that time, unless it was hidden so lately that the click may yet be undone."""
+    is_its_step = (fates.c.scan_id == held.c.scan_id) & (fates.c.held_id == held.c.id)
+    is_fresh = exists().where(is_its_step, fates.c.created > now - HIDDEN_SECONDS)
+    is_due = held.c.hidden & (held.c.created < before) & ~is_fresh
     for lot in in_lots(database.column(select(held.c.id).where(is_due)), 100):
         with database.write() as connection:
-            remove_where(connection, held.c.id.in_(lot) & held.c.hidden)
+            remove_where(connection, held.c.id.in_(lot) & is_due)
 
 
 def remove_where(connection: Connection, which: ColumnElement[bool]) -> None:

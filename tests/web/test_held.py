@@ -99,6 +99,16 @@ def test_hidden_mail_is_in_no_count_or_digest_and_is_removed_at_expiry(either_da
     assert sql(site, "SELECT * FROM held_messages") == sql(site, "SELECT * FROM campaign_keys") == []
 
 
+def test_overdue_mail_can_be_brought_back_for_a_day_after_it_was_hidden(either_database, web, site):
+    ids, client = letters(web.node, 2), web.pages(BOB)
+    sql(site, "UPDATE held SET created = 0")
+    hidden = [client.post("spam", data={"ids": one}) for one in ids]
+    release.prune(web.node, time.time() + 0.9 * DAY)
+    assert said(undo(client, hidden[0])) == "Brought back 1 message."
+    release.prune(web.node, time.time() + 1.1 * DAY)
+    assert (shown(web.node), held.count(web.node.database, hidden=True)) == (ids[:1], 0)
+
+
 def test_hiding_and_bringing_back_can_each_be_undone(either_database, web):
     ids, client = letters(web.node, 2), web.pages(BOB)
     hidden = client.post("spam", data={"ids": ids})
