@@ -49,6 +49,8 @@ def recipe(config: Settings, dovecot: Installation) -> Recipe:
         parts.append(own_settings(f'{needed}tell_socket = "{TELL_SOCKET}"\n'))
     where = [f"--dest={address.host}", f"--port={address.port}"]
     if address.path:
+        if Path(address.path).absolute().is_relative_to(config.state_dir.absolute()):
+            raise SpamdError(f"Dovecot cannot reach {address.path} in state_dir; put it in /run/spamd-filter")
         where = [f"--socket={Path(address.path).absolute()}"]
     place = shlex.quote(str((dovecot.spool or shared or FORWARDED).absolute()))
     programs = ["spamd-report"] if shared else ["spamd-report", "spamd-forward"]

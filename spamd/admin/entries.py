@@ -25,6 +25,7 @@ _MAILTO = re.compile(r"(?i)[<\[]?mailto:([^\s<>\[\]?]*)(?:\?[^\s<>\[\]]*)?[>\]]?
 _WRAPPED = re.compile(r"""[<"']([^\s<>"]+)[>"']""")
 _BRACKETED_ADDRESS = re.compile(r"<[^<>@]*@")
 _ASIDE = re.compile(f"{QUOTED}(?!@)|{COMMENT}")
+_ADDRESS_ASIDE = re.compile(r"\(([^\s()@]+@[^\s()@]+)\)$")  # Name (address)
 _EVERYBODY_AT = re.compile(r"\A(?:\*?@)?(?:\*?\.)?")
 _DOMAIN = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
 _LOCAL_PART = re.compile(r"[^\s@<>*]+")
@@ -75,7 +76,8 @@ def _lines(text: str) -> list[str]:
     """An address in brackets belongs to a name on the line before it."""
     lines: list[str] = []
     for line in filter(None, map(str.strip, text.splitlines())):
-        if lines and line.startswith("<") and _is_name(lines[-1]):
+        goes_on = line.startswith("<") or (lines and _SENDER_HEADER.match(lines[-1]) and "@" not in lines[-1])
+        if lines and goes_on and _is_name(lines[-1]):
             lines[-1] += f" {line}"
         else:
             lines.append(line)
@@ -99,7 +101,7 @@ def _senders(line: str) -> Iterator[str]:
             _refuse_if_unclear(before, piece)
             before.clear()
         before += [piece] if piece else []
-        if "@" in piece or separator != ",":
+        if "@" in piece or (separator == ";" and _looks_listed(piece)):
             yield from before
             before.clear()
     yield from before
@@ -115,6 +117,8 @@ def _words(sender: str) -> list[str]:
     if wrapped := _WRAPPED.fullmatch(text):
         return [wrapped[1]]
     unnamed = _ASIDE.sub(" ", text)
+    if "@" not in unnamed and (aside := _ADDRESS_ASIDE.search(text)):
+        unnamed = aside[1]
     if len(_BRACKETED_ADDRESS.findall(unnamed)) > 1:
         raise SpamdError(f"{_quoted(sender)} has more than one address; give one, or put commas between them")
     if "<" in unnamed:

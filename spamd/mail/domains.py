@@ -1,11 +1,14 @@
 """Who is behind a domain name. Names are in lower case and ASCII."""
 
 import re
+import unicodedata
 from collections.abc import Container
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
+
+from spamd.mail.text import visible
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
@@ -18,8 +21,12 @@ _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 
 def host_of(link: str) -> str:
     """Of a link without its scheme: in ASCII, as a browser would ask for it."""
-    authority = _PATH.split(link.lstrip("/\\"), 1)[0]
-    host = _HOST.match(unquote(authority.rpartition("@")[2]).replace("\u3002", ".").lower()[:MAX_HOST_CHARS])
+    written = _PATH.split(link.lstrip("/\\"), 1)[0].rpartition("@")[2]
+    if len(written) > 4 * MAX_HOST_CHARS:  # a user's name, if the link was cut before its @
+        return ""
+    if not (written := unquote(written)).isascii():
+        written = visible(unicodedata.normalize("NFKC", written), 4 * MAX_HOST_CHARS).replace("\u3002", ".")
+    host = _HOST.match(written.lower()[:MAX_HOST_CHARS])
     with suppress(UnicodeError):
         return host[0].encode("idna").decode() if host else ""
     return ""
