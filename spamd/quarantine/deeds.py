@@ -1,13 +1,14 @@
 """What a person does with held mail, what the filter learns from it, and the way back.
 
-All that one click or command does is one deed. It gives one label for each campaign and mailbox.
+All that one click or command does is one deed. It gives one label for each campaign and mailbox,
+which stands until the last message that it speaks for is brought back.
 """
 
 import json
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from spamd import SpamdError
@@ -24,6 +25,8 @@ from spamd.store import fates, held
 from spamd.store import labels as stored_labels
 
 MAX_FORESEEN = 50  # labels: of more than these, nobody is told what they will do
+
+Group = tuple[str, str]  # a campaign and a mailbox
 
 _HIDING = (Fate.SPAM, Fate.DELETED)
 _SAID = ("spam", "source", "created", "disputed")  # in which two labels of one message and mailbox differ
@@ -42,6 +45,7 @@ class Deed:
         self._site, self._actor, self._source = site, actor, source
         self._taught: dict[str, set[str]] = {}  # by campaign, the mailboxes that have its label
         self._first_lessons: list[Reported] = []
+        self._inherited: dict[Group, Source] = {}  # the sources of labels that pass to another message
 
     def release(self, claims: Sequence[Held], deliver: Deliver) -> list[tuple[Held, SpamdError]]:
         """Learns as ham what the next hop takes. Gives the others, which stay held."""
@@ -56,18 +60,29 @@ class Deed:
         """Gives those that it hid. Without `spam` nothing is learned."""
         hidden = self._set_hidden(claims, Fate.SPAM if spam else Fate.DELETED)
         if spam:
-            newest = {(claim.campaign or claim.scan_id, claim.mailbox): claim for claim in sorted(hidden)}
-            for lot in held.with_raws(self._site.database, [*newest.values()], LOT_MESSAGES):
-                self._teach(lot, spam=True)
-            self._finish()
+            self._teach_spam(hidden)
         return hidden
 
     def restore(self, claims: Sequence[Held]) -> list[Held]:
         """Brings hidden mail back, and the labels that were there before. Gives what it brought back."""
-        hidings = last_steps(self._site, [claim.scan_id for claim in claims])
+        site = self._site
+        hidings = last_steps(site, [claim.scan_id for claim in claims])
         restored = self._set_hidden(claims, Fate.RESTORED)
-        _take_back(self._site, [hidings[claim.id] for claim in restored if claim.id in hidings])
+        groups = {hidings[claim.id]: _group(claim) for claim in restored if claim.id in hidings}
+        taken = {label.id: Source(label.source) for label in _take_back(site, [*groups])}
+        by_deed = defaultdict[str, dict[Group, Source]](dict)
+        for step, group in groups.items():
+            if step.label in taken:
+                by_deed[step.deed][group] = taken[step.label]
+        for name, sources in by_deed.items():
+            Deed(site, self._actor, name=name)._pass_on(sources)
         return restored
+
+    def _pass_on(self, sources: dict[Group, Source]) -> None:
+        """These groups have lost the label that this deed gave. What it still hides of them gets it."""
+        self._inherited = sources
+        hidden = _untouched(self._site, steps_of(self._site, self.name, None))
+        self._teach_spam(claim for claim in hidden if _group(claim) in sources)
 
     def undo(self, steps: Sequence[Step]) -> None:
         """Of an earlier deed, all that nobody has acted on since. Of a release, only the labels can go."""
@@ -75,9 +90,7 @@ class Deed:
         if not steps or steps[0].fate == Fate.RELEASED:
             _take_back(site, steps)
             return
-        last = last_steps(site, scan_ids)
-        ids = [step.held_id for step in steps if last.get(step.held_id) == step]
-        claims = held.by_ids(site.database, ids, None)
+        claims = _untouched(site, steps)
         if steps[0].fate in _HIDING:
             self.restore(claims)
             return
@@ -90,6 +103,12 @@ class Deed:
         steps = [step_of(claim, fate, self._actor, self.name) for claim in claims]
         changed = fates.set_hidden(self._site.database, steps)
         return [claim for claim in claims if claim.id in changed]
+
+    def _teach_spam(self, claims: Iterable[Held]) -> None:
+        newest = {_group(claim): claim for claim in sorted(claims)}
+        for lot in held.with_raws(self._site.database, [*newest.values()], LOT_MESSAGES):
+            self._teach(lot, spam=True)
+        self._finish()
 
     def _teach(self, stored: Sequence[Stored], *, spam: bool) -> None:
         site, claims, new = self._site, {}, []
@@ -115,7 +134,7 @@ class Deed:
             mailboxes = self._taught.setdefault(claim.campaign or claim.scan_id, set())
             if raw.strip() and claim.mailbox not in mailboxes:
                 source = Source.CAMPAIGN if mailboxes else self._first_source(spam)
-                found[claim.mailbox].append((claim, raw, source))
+                found[claim.mailbox].append((claim, raw, self._inherited.get(_group(claim), source)))
                 mailboxes.add(claim.mailbox)
         return found
 
@@ -139,9 +158,17 @@ def labels_of(site: Site, steps: Sequence[Step]) -> list[Label]:
     return _labels(site, lambda lot: Selection(ids=lot), [step.label for step in steps if step.label])
 
 
-def _take_back(site: Site, steps: Sequence[Step]) -> None:
+def _untouched(site: Site, steps: Sequence[Step]) -> list[Held]:
+    """Their messages, if still stored and not acted on since."""
+    last = last_steps(site, [step.scan_id for step in steps])
+    return held.by_ids(
+        site.database, [step.held_id for step in steps if last.get(step.held_id) == step], None
+    )
+
+
+def _take_back(site: Site, steps: Sequence[Step]) -> list[Label]:
     if not (standing := labels_of(site, steps)):
-        return
+        return []
     for lot in held.in_lots([label.id for label in standing]):
         labels.forget(site, Selection(ids=lot), _later)
     earlier = {step.label: step.earlier for step in steps}
@@ -149,6 +176,7 @@ def _take_back(site: Site, steps: Sequence[Step]) -> None:
     for some in held.in_lots(again):
         labels.add(site, some, _later)
     catch_up(site)
+    return standing
 
 
 def _labels(site: Site, select: Callable[[Sequence[Any]], Selection], keys: Sequence[Any]) -> list[Label]:
@@ -157,6 +185,10 @@ def _labels(site: Site, select: Callable[[Sequence[Any]], Selection], keys: Sequ
         for lot in held.in_lots(keys)
         for label in stored_labels.newest(site.database, select(lot), None)
     ]
+
+
+def _group(claim: Held) -> Group:
+    return claim.campaign or claim.scan_id, claim.mailbox
 
 
 def _key(label: Label) -> tuple[str, str]:
