@@ -33,12 +33,18 @@ def whereabouts(site: Site, decisions: Sequence[Decision]) -> list[Whereabouts |
         held_id = step.held_id if step.held_id in stored else None
         where = Whereabouts(Fate(step.fate), step.created, Actor(step.actor), held_id)
         found[step.scan_id, step.mailbox, step.recipient] = where
-    by_mailbox = {key[:2]: where for key, where in found.items()}  # older decisions name no recipient
+    # Older decisions name no recipient.
+    found = {(scan_id, mailbox, ""): where for (scan_id, mailbox, _), where in found.items()} | found
     return [
-        found.get((made.scan_id, made.mailbox, made.recipient))
-        or by_mailbox.get((made.scan_id, made.mailbox))
+        found.get((made.scan_id, made.mailbox, made.recipient)) if made.action == "hold" else None
         for made in decisions
     ]
+
+
+def decision_id(site: Site, claim: Held) -> int | None:
+    """For as long as its decision is kept."""
+    by_recipient = held.decision_ids(site.database, claim)
+    return by_recipient.get(_recipient(claim), by_recipient.get(""))
 
 
 def step_of(claim: Held, fate: Fate, actor: Actor, deed: str) -> Step:

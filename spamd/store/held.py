@@ -23,7 +23,6 @@ Item = TypeVar("Item")
 class Decided(NamedTuple):
     """What is needed of a held message's decision."""
 
-    id: int
     arrival: str
 
 
@@ -93,6 +92,14 @@ def decided(database: Database, claims: Sequence[Held]) -> dict[tuple[str, str],
         decisions.c.scan_id.in_(_scans(claims)),
     )
     return {(row.scan_id, row.mailbox): Decided(*row[2:]) for row in database.rows(query)}
+
+
+def decision_ids(database: Database, claim: Held) -> dict[str, int]:
+    """By recipient, of those that held this message for this mailbox."""
+    query = select(*decisions.c["recipient", "id"]).filter_by(
+        identity=claim.identity, scan_id=claim.scan_id, mailbox=claim.mailbox, action="hold"
+    )
+    return dict(database.rows(query))
 
 
 def listing(

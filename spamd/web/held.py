@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from spamd.admin.links import Visitor
 from spamd.judging.weighed import weighed
 from spamd.learning.outlook import outlook
-from spamd.quarantine import campaigns, deeds, hold
+from spamd.quarantine import campaigns, deeds, fates, hold
 from spamd.quarantine.preview import preview
 from spamd.records import Fate, Held, Source
 from spamd.site import Site
@@ -94,7 +94,7 @@ def _list(site: Site, visitor: Visitor, show: Show, page: int, name: str) -> Res
 def message(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Opening, Query()]) -> Response:
     claim, raw = hold.fetch(site, asked.id, visitor.mailbox, or_hidden=True)
     signals = weighed(judge(site, raw, claim.mailbox), site) if raw.strip() else []
-    shown = {"preview": preview(raw), "address": hold.address_of(claim), "at": hold.decision_id(site, claim)}
+    shown = {"preview": preview(raw), "address": hold.address_of(claim), "at": fates.decision_id(site, claim)}
     return show("message.html", claim=claim, signals=signals, back=asked.back, page=asked.page, **shown)
 
 

@@ -1,5 +1,6 @@
 """Puts held mail and decisions into a site, without a daemon."""
 
+import html
 import json
 import re
 import secrets
@@ -49,6 +50,11 @@ def reports(node):
 def undo(client, page):
     """Presses the button in that page's notice."""
     return client.post("revert", data={"undo": re.search(r'name="undo" value="(\w+)"', page.text)[1]})
+
+
+def link(page, text):
+    """Where the first link with this text leads."""
+    return html.unescape(re.search(rf'href="([^"]*)">(?:<bdi>)?{re.escape(text)}', page.text)[1])
 
 
 def hostile():

@@ -9,11 +9,14 @@ from playwright.sync_api import expect
 
 from spamd import DAY
 from spamd.judging.grounds import Grounds
+from spamd.judging.verdict import Action, Category, Outcome, Reason, Verdict
+from spamd.mail.envelope import Recipient
+from spamd.quarantine import hold as quarantine
 from spamd.quarantine.release import expire, prune
 from spamd.store import decisions
 from tests.support import evidence_of, letter, mail
 from tests.web.browsing import fits, tab_to
-from tests.web.rows import BOB, EVE, MARKUP, decision, hold, reports
+from tests.web.rows import BOB, EVE, MARKUP, decision, hold, link, reports
 
 SIGNALS = [["dmarc.fail", "The bank's domain says that it is forged.", ""], ["spf.pass", "SPF passed.", ""]]
 PHISH = decision(
@@ -191,3 +194,19 @@ def test_a_held_message_is_released_from_its_reason(web, site, page):
     tab_to(page.get_by_role("button", name="Release")).press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Released 1 message")
     assert len(site.delivered()) == 1
+
+
+def test_copies_for_one_mailbox_each_have_their_own_fate_and_their_own_why(either_database, web):
+    raw, client = mail(letter(1)), web.pages(BOB)
+    evidence, verdict = evidence_of(raw), Verdict(Category.QUARANTINE, 0.9, Reason.MODEL, 5.5)
+    addresses = [BOB, "sales@example.com"]
+    outcomes = [Outcome(Recipient(address), BOB, verdict, Action.HOLD) for address in addresses]
+    quarantine.hold(web.node, "scan", raw, evidence, outcomes)
+    made = decision(scan_id="scan", identity=evidence.identity, action="hold")
+    others = [("sales@example.com", "hold"), ("abuse@example.com", "deliver")]
+    decisions.add(web.node.database, [made, *(made._replace(recipient=to, action=how) for to, how in others)])
+    rows = web.api(BOB).get("/api/history").json()["decisions"]
+    assert [(row["fate"], row["held_id"]) for row in rows] == [("delivered", None), ("held", 2), ("held", 1)]
+    for number in (1, 2):
+        why = client.get(link(client.get(f"message?id={number}"), "Why?"))
+        assert f'name="ids" value="{number}"' in why.text
