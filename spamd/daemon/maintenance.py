@@ -31,7 +31,7 @@ log = logging.getLogger("spamd")
 def run_forever(site: Site) -> None:
     pause = _pause(site.settings)
     while not errands.stopping:
-        for job in (_prune, _expire, _send_digests, _settle, _count_decisions):
+        for job in (_prune, _expire, _send_digests, _settle, _count_decisions, _complete_held):
             _offer(site, job, pause)
         time.sleep(pause)
 
@@ -101,10 +101,13 @@ def _sending(site: Site) -> Iterator[Callable[[Envelope, bytes], None]]:
 
 
 def _expire(site: Site, now: float) -> None:
-    complete_older(site)
     if site.settings.relay:
         with _sending(site) as deliver:
             quarantine.expire(site, deliver, now)
+
+
+def _complete_held(site: Site, _: float) -> None:
+    complete_older(site, _pause(site.settings) / 10)
 
 
 def _send_digests(site: Site, now: float) -> None:

@@ -36,13 +36,16 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
     return True
 
 
-def complete_older(site: Site) -> None:
-    """Mail that was held before an upgrade has no campaign yet, and no sender's name."""
+def complete_older(site: Site, seconds: float) -> None:
+    """Mail that was held before an upgrade has no campaign yet, and no sender's name. Does some of it."""
+    deadline = time.monotonic() + seconds
     while older := held.without_campaign(site.database, 100):
         for lot in held.with_raws(site.database, [*{one.scan_id: one for one in older}.values()], 100):
             for claim, raw in lot:
-                [evidence] = recall(site, [raw], claim.mailbox)
+                [evidence] = recall(site, [raw], claim.mailbox, to_learn=True)
                 held.complete(site.database, claim._replace(**_author(evidence)), likeness_of(evidence))
+                if time.monotonic() >= deadline:
+                    return
 
 
 def _author(evidence: Evidence) -> dict[str, Any]:
@@ -71,12 +74,6 @@ def listing(
 
 def count(site: Site, mailbox: str | None, *, hidden: bool = False) -> int:
     return held.count(site.database, mailbox, hidden=hidden)
-
-
-def decision_id(site: Site, claim: Held) -> int | None:
-    """For as long as its decision is kept."""
-    decided = held.decided(site.database, [claim]).get((claim.scan_id, claim.mailbox))
-    return decided.id if decided else None
 
 
 def envelope_of(claim: Held) -> Envelope:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 
+from spamd import StoreError
 from spamd.learning import labels
 from spamd.learning.labels import report
 from spamd.model.clustering import cluster, sketch
@@ -186,6 +187,45 @@ def test_mail_from_before_an_upgrade_gets_its_campaign_and_its_senders_name(eith
     sql(site, "UPDATE held SET campaign = '', sender_name = ''")
     sql(site, "DELETE FROM campaign_keys")
     assert groups(node) == []
-    complete_older(node)
+    complete_older(node, 60)
     assert groups(node) == [ids]
     assert {claim.sender_name for claim in held.listing(node.database)} == {"Ann Lee"}
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (2, 0, 1)])
+def test_a_campaigns_label_goes_with_the_last_copy_that_is_brought_back(web, order):
+    ids, client = (
+        [hold(web.node, mail(near_copy(letter(1), n), f"{n}"), BOB) for n in range(3)],
+        web.pages(BOB),
+    )
+    web.pages().post("spam", data={"ids": ids})
+    for done, number in enumerate(order, 1):
+        client.post("restore", data={"ids": ids[number]})
+        given = [one for one in labels.newest(web.node, Selection(), 9) if one.mailbox == BOB]
+        expected = [(f"{max(order[done:])}", True, Source.ADMIN)] if order[done:] else []
+        assert [(one.subject, one.spam, one.source) for one in given] == expected
+
+
+def test_undo_takes_back_a_label_that_has_passed_to_another_copy(either_database, web):
+    ids, client = [hold(web.node, mail(near_copy(letter(1), n)), BOB) for n in range(3)], web.pages(BOB)
+    hidden = client.post("spam", data={"ids": ids})
+    client.post("restore", data={"ids": ids[2]})
+    assert reports(web.node) == [(BOB, True)]
+    undo(client, hidden)
+    assert reports(web.node) == []
+
+
+def test_older_mail_is_completed_a_part_at_a_time_and_never_without_its_decision(site, node, monkeypatch):
+    def fail(*_, **__):
+        raise StoreError("the database is away")
+
+    for number in range(2):
+        hold(node, mail(letter(number)), BOB, authenticated=True)
+    sql(site, "UPDATE held SET campaign = '', authenticated = false")
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(type(node), "query", fail)
+        complete_older(node, 60)
+    for left in (1, 0):
+        complete_older(node, 0)
+        assert len(held.without_campaign(node.database, 9)) == left
+    assert all(claim.authenticated for claim in held.listing(node.database))
