@@ -8,7 +8,7 @@ from spamd.admin import addresses
 from spamd.admin.findings import Finding, Grade, some
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_layout import Layout
-from spamd.admin.postfix_recipe import FILTERS, TRANSPORTS, Fitting, leads_to, ways_in
+from spamd.admin.postfix_recipe import FILTERS, TRANSPORTS, WAITS_IN_TRIAL, Fitting, leads_to, ways_in
 from spamd.config import Settings
 
 
@@ -28,7 +28,8 @@ def findings(config: Settings) -> Iterator[Finding]:
     elif gaps := [*_gaps(fitting)]:
         yield Finding("recipe", Grade.WARNING, "; ".join(gaps), fix)
     else:
-        yield Finding("recipe", Grade.OK, f"Postfix has that of the {modes[0]} mode")
+        note = f". {WAITS_IN_TRIAL}" if config.trial and modes != ["milter"] else ""
+        yield Finding("recipe", Grade.OK, f"Postfix has that of the {modes[0]} mode{note}")
 
 
 def _modes(config: Settings, layout: Layout) -> list[str]:
@@ -52,7 +53,16 @@ def _faults(fitting: Fitting) -> Iterator[str]:
             yield f"spamd is not the last milter of `{service.name}`, so its copies miss the later ones"
 
 
+def _trial_gaps(is_trial: bool, layout: Layout) -> Iterator[str]:
+    if is_trial and any(layout.setting(one, "spamd_down") != "accept" for one in layout.receiving):
+        yield "spamd_down is not accept, so mail waits while spamd is down, although this is a trial"
+    elif layout.is_set_for_trial and not is_trial:
+        yield "spamd_down is still that of the trial, so mail passes unfiltered while spamd is down"
+
+
 def _gaps(fitting: Fitting) -> Iterator[str]:
+    if fitting.mode == "milter":
+        yield from _trial_gaps(fitting.config.trial, fitting.layout)
     for name, options in re.findall(r"(?m)^([^#\s]\S* \w+) .*\n((?: .*\n)*)", fitting.master()):
         if not (service := fitting.layout.named(name)):
             yield f"master.cf lacks `{name}`"

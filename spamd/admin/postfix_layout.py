@@ -1,9 +1,14 @@
 """The services in Postfix's master.cf that a recipe must fit, and the settings that each runs with."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from spamd.admin.postfix import Postfix
+from spamd.files import read_lines
+
+# Postfix reads this as `accept`. A plain `accept` is the administrator's, and outlasts the trial.
+TRIAL_ACCEPT = "${{trial}=={trial}?{accept}}"
 
 _PORT_25 = ("smtp", "25")
 _SUBMISSION = ("submission", "submissions", "smtps", "587", "465")
@@ -26,6 +31,7 @@ class Layout(NamedTuple):
 
     settings: dict[str, str]
     services: list[Service]
+    is_set_for_trial: bool = False
 
     @classmethod
     def of(cls, postfix: Postfix) -> "Layout":
@@ -36,7 +42,9 @@ class Layout(NamedTuple):
         for key, value in postfix.postconf("-P").items():
             service, _, option = key.rpartition("/")
             services[service].options[option] = value
-        return cls(postfix.settings, [*services.values()])
+        main = read_lines(Path(postfix.settings["config_directory"], "main.cf"))
+        downs = [line for _, line in main if re.match(r"spamd_down\s*=", line)]
+        return cls(postfix.settings, [*services.values()], any(TRIAL_ACCEPT in one for one in downs[-1:]))
 
     def named(self, name: str) -> Service | None:
         return next((one for one in self.services if one.name == name), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spamd import SpamdError
 from spamd.admin.postfix import split_list
-from spamd.admin.postfix_layout import Layout, Service
+from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Address, Settings
 
@@ -16,6 +16,7 @@ RETURN_PORT = 10026
 HEADROOM = 2**20  # for the headers that a message gains on its way
 FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
 TRANSPORTS = ("virtual_transport", "mailbox_transport")
+WAITS_IN_TRIAL = "Even in a trial, mail waits while spamd is down; only --mode milter lets it pass"
 
 _DOWN = "$spamd_down"
 # What Postfix did before spamd saw the message must not be done twice, and the rest must be done now.
@@ -139,8 +140,16 @@ class Fitting:
             yield "# Refuse at once what would be too large for spamd.\n"
             yield f"message_size_limit = {max(self.config.limits.message_bytes - HEADROOM, 1024)}\n"
         if self.mode == "milter":
-            yield fill("postfix/milter.main.cf", down=settings.get("spamd_down", "tempfail"))
+            yield self._while_down()
+        elif self.config.trial:
+            yield f"# {WAITS_IN_TRIAL}.\n"
         yield from (f"{key} = {value}\n" for key, value in self._main_milters().items())
+
+    def _while_down(self) -> str:
+        chosen = "" if self.layout.is_set_for_trial else self.layout.settings.get("spamd_down")
+        if self.config.trial and chosen != "accept":
+            return fill("postfix/trial.main.cf", down=TRIAL_ACCEPT)
+        return fill("postfix/milter.main.cf", down=chosen or "tempfail")
 
     def _main_milters(self) -> dict[str, str]:
         # With no domains a program's mail would all count as incoming. Before LMTP it would be judged twice.

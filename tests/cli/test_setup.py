@@ -88,3 +88,9 @@ def test_with_no_postfix_to_ask_the_recipe_is_still_printed(site):
     assert "smtpd_milters" in done.stdout and "no domains or addresses were taken" in done.stderr
     assert site.attempt("setup", "postfix", "--refresh").returncode == 1
     assert not (site.folder / "postfix.addresses").exists()
+
+
+@pytest.mark.parametrize("mode", ["milter", "proxy"])
+def test_a_trial_says_where_mail_would_wait(site, mode):
+    site.env["SPAMD_TRIAL"] = "true"
+    assert ("mail waits while" in site.run("setup", "postfix", "--mode", mode)) == (mode != "milter")

@@ -139,7 +139,8 @@ def apply_recipe(conf, printed):
     for file, place in re.findall(r"# Wrote (\S+\.cf) -> (.*)", printed):
         text, name = Path(file).read_text(), Path(file).name
         if name == "main.cf":
-            run(program("postconf"), "-c", conf, "-e", *re.findall(r"(?m)^\w.*", text))
+            if lines := re.findall(r"(?m)^\w.*", text):
+                run(program("postconf"), "-c", conf, "-e", *lines)
             continue
         master = (conf / "master.cf").read_text()
         if name == "master.cf":

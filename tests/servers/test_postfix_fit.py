@@ -111,6 +111,14 @@ def test_while_spamd_is_down_a_fallback_relay_gets_nothing(lab):
         assert "status=deferred" in postfix.log and not fallback.connections
 
 
+def test_in_a_trial_mail_passes_while_spamd_is_down(site, lab):
+    site.env["SPAMD_TRIAL"] = "true"
+    postfix, dovecot = lab.postfix("milter", ONE_DOMAIN), lab.dovecot()
+    postfix.send(mail("Lunch?"), BOB)
+    postfix.drain()
+    assert dovecot.counts(BOB) == (1, 0)
+
+
 def test_the_return_listener_takes_no_rule_for_strangers(site, lab):
     main = """\
 smtpd_upstream_proxy_protocol = haproxy
@@ -271,3 +279,23 @@ def test_doctor_names_what_has_gone_wrong_since(site, files):
     assert files.finding().startswith("failed: spamd is not the last milter")
     files.postconf(f"content_filter = smtp:[127.0.0.1]:{site.ports['smtp']}")
     assert files.finding().startswith("failed: mail is judged twice")
+
+
+def test_mail_passes_a_stopped_spamd_only_until_the_trial_ends(site, files):
+    files.write()
+    files.apply("milter")
+    for trial, complaint, down in ("true", "is not accept", "accept"), ("false", "is still", "tempfail"):
+        site.env["SPAMD_TRIAL"] = trial
+        assert files.finding().startswith(f"warning: spamd_down {complaint}")
+        files.apply("milter")
+        assert files.postconf("-xh", "spamd_down") == down and files.finding().startswith("ok")
+
+
+def test_the_administrators_accept_outlasts_a_trial(site, files):
+    files.write()
+    files.apply("milter")
+    files.postconf("spamd_down = accept")
+    for trial in ("true", "false"):
+        site.env["SPAMD_TRIAL"] = trial
+        files.apply("milter")
+    assert files.postconf("-h", "spamd_down") == "accept" and files.finding().startswith("ok")
