@@ -40,7 +40,7 @@ def check(user: str, as_json: bool, paths: tuple[str, ...]) -> None:
         if as_json:
             judged = {"verdict": category, "probability": probability, "reason": reason}
             names = [signal.name for signal in verdict.signals]
-            details = [one._asdict() for one in weighed(verdict, site)]
+            details = [one._asdict() for one in weighed(verdict)]
             return json.dumps({"path": name, **judged, "signals": names, "signal_details": details})
         return f"{category:<10} {probability:.4f} {reason:<10} {printable(name, 5000)}"
 

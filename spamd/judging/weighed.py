@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from spamd.evidence import Signal
 from spamd.judging.verdict import Verdict
-from spamd.site import Site
 
 
 class Weighed(NamedTuple):
@@ -14,7 +13,7 @@ class Weighed(NamedTuple):
     weight: float  # in log-odds; positive speaks for spam
 
 
-def weighed(verdict: Verdict, site: Site) -> list[Weighed]:
+def weighed(verdict: Verdict) -> list[Weighed]:
     return weigh(verdict.signals, verdict.weights)
 
 

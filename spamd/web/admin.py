@@ -1,7 +1,6 @@
 """The page that only the administrator's link opens."""
 
 import time
-from typing import Annotated
 
 from fastapi import APIRouter, Response
 
@@ -11,7 +10,7 @@ from spamd.admin.status import activity, readiness, status, untold
 from spamd.records import SITE
 from spamd.web import charts
 from spamd.web.dependencies import ADMIN_ONLY, TheSite
-from spamd.web.pages import PREFIX, Show, with_notices
+from spamd.web.pages import PREFIX, Page
 
 CHART_DAYS = 30
 
@@ -19,7 +18,7 @@ router = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[ADMIN_O
 
 
 @router.get("/overview")
-def overview(site: TheSite, show: Annotated[Show, with_notices({})]) -> Response:
+def overview(site: TheSite, show: Page) -> Response:
     today = int(time.time() // DAY)
     # Older decisions are gone, and must not show as days without mail.
     kept = min(site.settings.history.days, CHART_DAYS)

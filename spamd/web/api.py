@@ -138,7 +138,7 @@ def check(site: TheSite, mailbox: Mailbox, raw: Raw) -> Checked:
         reason=verdict.reason,
         points=verdict.points,
         signals=[signal.name for signal in verdict.signals],
-        signal_details=[SignalDetail(**one._asdict()) for one in weighed(verdict, site)],
+        signal_details=[SignalDetail(**one._asdict()) for one in weighed(verdict)],
     )
 
 

@@ -15,7 +15,7 @@ from spamd.mail.text import printable
 from spamd.templating import plural
 from spamd.web import strictness
 from spamd.web.dependencies import TheSite, TheVisitor, concluded
-from spamd.web.pages import PREFIX, Show, with_notices
+from spamd.web.pages import PREFIX, Page
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 class SettingsPage:
-    def __init__(self, site: TheSite, visitor: TheVisitor, show: Annotated[Show, with_notices({})]) -> None:
+    def __init__(self, site: TheSite, visitor: TheVisitor, show: Page) -> None:
         self.site, self.owner, self._show = site, visitor.owner, show
 
     def show(self, outcome: Outcome) -> Response:
@@ -60,7 +60,7 @@ class SettingsPage:
         return self.show(Outcome(place, mistake=printable(str(error), 1000), typed=typed))
 
 
-Page = Annotated[SettingsPage, Depends()]
+ThePage = Annotated[SettingsPage, Depends()]
 
 
 @router.get("/settings")
@@ -68,13 +68,13 @@ Page = Annotated[SettingsPage, Depends()]
 @router.get("/undo-lists")
 @router.get("/strictness")
 @router.get("/senders")
-def settings(page: Page) -> Response:
+def settings(page: ThePage) -> Response:
     return page.show(Outcome())
 
 
 @router.post("/strictness")
 def set_strictness(
-    page: Page,
+    page: ThePage,
     level: Annotated[Literal["lenient", "standard", "strict", "custom"], Form()],
     quarantine: Text = "",
     spam: Text = "",
@@ -95,7 +95,7 @@ def set_strictness(
 
 @router.post("/lists")
 def set_listed(
-    page: Page,
+    page: ThePage,
     change: Annotated[Literal["allow", "block", "remove"], Form()],
     senders: Text = "",
     place: Annotated[Literal["allow", "block"], Form()] = "block",
@@ -114,7 +114,7 @@ def set_listed(
 
 @router.post("/undo-lists")
 def undo_listed(
-    page: Page,
+    page: ThePage,
     allow: Text = "",
     block: Text = "",
     remove: Text = "",
@@ -131,7 +131,7 @@ def undo_listed(
 
 
 @router.post("/senders")
-def undo_conclusion(page: Page, sender: Text) -> Response:
+def undo_conclusion(page: ThePage, sender: Text) -> Response:
     found = [one for one in concluded(page.site, page.owner) if one.sender == sender]
     place = "stopped" if all(one.is_stopped for one in found) else "trusted"
     try:

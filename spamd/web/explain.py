@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Response, UploadFile
 from pydantic import Base64Bytes, BaseModel, Field
 
 from spamd import SpamdError, StoreError
@@ -20,7 +20,8 @@ from spamd.quarantine import hold
 from spamd.site import Site
 from spamd.sources.given import one_message
 from spamd.web.dependencies import JUDGING, TheSite, TheVisitor
-from spamd.web.pages import PREFIX, Show, with_notices
+from spamd.web.pages import PREFIX, Page
+from spamd.web.places import Place
 from spamd.web.reporting import report
 
 KEPT_BYTES = 16 * 2**20
@@ -29,7 +30,9 @@ _DEPTHS = (0.01, 0.04, 0.15)  # the weights at which a word's colour deepens
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
-Page = Annotated[Show, with_notices({})]
+
+class Opening(Place):
+    id: int | None = None  # of a held message
 
 
 class Asked(BaseModel):
@@ -43,12 +46,14 @@ class Asked(BaseModel):
 
 
 @router.get("/explain")
-def explain_held(site: TheSite, visitor: TheVisitor, show: Page, id: int | None = None) -> Response:
-    if id is None:
+def explain_held(
+    site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Opening, Query()]
+) -> Response:
+    if asked.id is None:
         return show("explain.html", why=None, claim=None, text="", user="", shown=[])
-    claim, raw = hold.fetch(site, id, visitor.mailbox, or_hidden=True)
+    claim, raw = hold.fetch(site, asked.id, visitor.mailbox, or_hidden=True)
     why = explained(site, visitor, raw, claim.mailbox, hold.address_of(claim))
-    return show("explain.html", claim=claim, **_parts(why))
+    return show("explain.html", claim=claim, **asked.for_page(), **_parts(why))
 
 
 @router.post("/explain")

@@ -1,35 +1,25 @@
 """The pages of held mail, and their buttons."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from spamd.admin.links import Visitor
-from spamd.judging.weighed import weighed
 from spamd.learning.outlook import outlook
 from spamd.quarantine import campaigns, deeds, fates, hold
 from spamd.quarantine.preview import preview
 from spamd.records import Fate, Held, Source
 from spamd.site import Site
-from spamd.web.dependencies import JUDGING, TheSite, TheVisitor, deed_of, judge, release_held
+from spamd.web.dependencies import JUDGING, TheSite, TheVisitor, deed_of, release_held
 from spamd.web.outcomes import MAX_FAILURES, Page
-from spamd.web.pages import PAGE_ROWS, PREFIX, PageNumber, Show, paged, see
+from spamd.web.pages import PAGE_ROWS, PREFIX, PageNumber, Show, paged
+from spamd.web.places import Place
 
 CAMPAIGNS_A_PAGE, FIRST_MEMBERS = 10, 10
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
-
-
-class Place(BaseModel):
-    """The list that the visitor came from, and goes back to."""
-
-    back: Literal["held", "hidden", "campaigns"] = "held"
-    page: int = Field(1, ge=1, le=10**6)
-
-    def see(self, done: str, **more: object) -> Response:
-        return see(self.back, done, page=self.page if self.page > 1 else None, **more)
 
 
 class Opening(Place):
@@ -39,10 +29,10 @@ class Opening(Place):
 class Choice(Place):
     """Messages by their ids, or a campaign as far as it was shown, without those that were left out."""
 
-    ids: list[int] = []
+    ids: list[int] = Field([])
     campaign: str = Field("", pattern=r"^\w*$")
     newest: int = 2**62
-    out: list[int] = []
+    out: list[int] = Field([])
     part: int = Field(1, ge=1, le=10**6)  # of a campaign's members
     once: str = ""  # random in each page
 
@@ -93,9 +83,8 @@ def _list(site: Site, visitor: Visitor, show: Show, page: int, name: str) -> Res
 @router.get("/message")
 def message(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Opening, Query()]) -> Response:
     claim, raw = hold.fetch(site, asked.id, visitor.mailbox, or_hidden=True)
-    signals = weighed(judge(site, raw, claim.mailbox), site) if raw.strip() else []
     shown = {"preview": preview(raw), "address": hold.address_of(claim), "at": fates.decision_id(site, claim)}
-    return show("message.html", claim=claim, signals=signals, back=asked.back, page=asked.page, **shown)
+    return show("message.html", claim=claim, **asked.for_page(), **shown)
 
 
 @router.get("/campaigns")

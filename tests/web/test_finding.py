@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from html import unescape
 
 import pytest
 from playwright.sync_api import expect
@@ -202,7 +203,7 @@ def test_copies_for_one_mailbox_each_have_their_own_fate_and_their_own_why(eithe
     addresses = [BOB, "sales@example.com"]
     outcomes = [Outcome(Recipient(address), BOB, verdict, Action.HOLD) for address in addresses]
     quarantine.hold(web.node, "scan", raw, evidence, outcomes)
-    made = decision(scan_id="scan", identity=evidence.identity, action="hold")
+    made = decision(scan_id="scan", identity=evidence.identity, arrival=PHISH.arrival, action="hold")
     others = [("sales@example.com", "hold"), ("abuse@example.com", "deliver")]
     decisions.add(web.node.database, [made, *(made._replace(recipient=to, action=how) for to, how in others)])
     rows = web.api(BOB).get("/api/history").json()["decisions"]
@@ -210,3 +211,21 @@ def test_copies_for_one_mailbox_each_have_their_own_fate_and_their_own_why(eithe
     for number in (1, 2):
         why = client.get(link(client.get(f"message?id={number}"), "Why?"))
         assert f'name="ids" value="{number}"' in why.text
+
+
+@pytest.mark.parametrize("way", [["Offer"], ["Why?"], ["Why?", "Word by word"], ["Offer", "Why?", "Read it"]])
+@pytest.mark.parametrize("start", ["history?q=offer+%22%26&user=bob%40example.com&before=9", "held?page=2"])
+def test_a_click_on_any_page_of_a_message_leads_back_to_the_list(web, monkeypatch, start, way):
+    monkeypatch.setattr("spamd.web.held.PAGE_ROWS", 1)
+    for number in range(3):
+        hold(web.node, mail(letter(number), "Offer"), BOB)
+    client = web.pages()
+    page = first = client.get(start)
+    for text in ["Offer", *way] if start.startswith("held") and way[0] == "Why?" else way:
+        page = client.get(link(page, text))
+    for action, notice in (("release", "Released 1 message."), ("revert", "stays delivered")):
+        form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
+        form |= re.findall(r'name="(undo)" value="(\w+)"', page.text)
+        page = client.post(action, data={name: unescape(value) for name, value in form.items()})
+        assert page.url.path == first.url.path and notice in page.text
+        assert set(first.url.params.items()) < set(page.url.params.items())

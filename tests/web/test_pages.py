@@ -104,10 +104,11 @@ def test_a_user_sees_and_undoes_what_their_reports_concluded(web):
     assert reports(web.node) == []
 
 
-def test_a_held_messages_page_and_the_api_give_its_signals_in_words(web):
+def test_the_explain_page_and_the_api_give_a_messages_signals_in_words(web):
     raw = mail("Please log in.", sender="PayPal <x@pest.example>")
     details = web.api(BOB).post("/api/check", content=raw).json()["signal_details"]
     assert (
         details[0]["name"] == "brand.name" and details[0]["weight"] > 0 and "PayPal" in details[0]["detail"]
     )
-    assert 'title="brand.name"' in web.pages(BOB).get(f"message?id={hold(web.node, raw, BOB)}").text
+    assert 'title="brand.name"' in web.pages(BOB).get(f"explain?id={hold(web.node, raw, BOB)}").text
+    assert 'title="brand.name"' not in web.pages(BOB).get("message?id=1").text, "it has the old verdict"
