@@ -94,3 +94,10 @@ def test_with_no_postfix_to_ask_the_recipe_is_still_printed(site):
 def test_a_trial_says_where_mail_would_wait(site, mode):
     site.env["SPAMD_TRIAL"] = "true"
     assert ("mail waits while" in site.run("setup", "postfix", "--mode", mode)) == (mode != "milter")
+
+
+@pytest.mark.parametrize("mode", ["content-filter", "lmtp"])
+def test_postfix_does_not_call_from_its_public_address(site, mode):
+    """Only a machine that has one shows the fault: Postfix never binds to a loopback address by itself."""
+    printed = site.run("setup", "postfix", "--mode", mode)
+    assert re.findall(r"_bind_address6?=(.*)", printed) == ["0.0.0.0", "::"]
