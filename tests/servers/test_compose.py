@@ -1,6 +1,7 @@
 """The Compose files against each other, and the gateway's start script on real Postfix."""
 
 import os
+import re
 import shutil
 import smtplib
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from spamd.admin.setup import fill
 from spamd.config import load_settings
 from tests.servers.mail_servers import BOB, GTUBE, listens, postfix_config, program, run
 from tests.support import free_port, mail, wait_until
@@ -31,10 +33,21 @@ def test_postfix_and_spamd_each_have_an_address_that_outlives_a_restart_of_the_o
     assert [str(one) for one in settings.trusted_networks] == ["127.0.0.0/8", f"{its}/32"]
 
 
+def drift(conf, address):
+    """The options of the recipe's return listener that have another value in this Postfix."""
+    recipe = fill("postfix/return.master.cf", address=address, overrides="no_header_body_checks", onward="")
+    printed = b"".join(run(program("postconf"), "-c", conf, *options) for options in ([], ["-P"])).decode()
+    present = dict(re.findall(r"(?m)^(\S+) = ?(.*)", printed))
+    for name, kind, options in re.findall(r"(?m)^([^#\s]\S*) (\w+) .*\n((?: .*\n)*)", recipe):
+        for key, value in re.findall(r"-o (\w+)=(.*)", options):
+            if present.get(f"{name}/{kind}/{key}", present[key]) != value:
+                yield key
+
+
 @pytest.mark.servers
 def test_the_gateway_filters_and_refuses_unknown_recipients(site, lab):
     dovecot, port, back = lab.dovecot(), free_port(), free_port()
-    conf = postfix_config(folder := dovecot.folder.with_name("gateway"), "")
+    conf = postfix_config(folder := dovecot.folder.with_name("gateway"), "message_size_limit = 20000\n")
     with (conf / "master.cf").open("a") as file:
         file.write(f"127.0.0.1:{port} inet n - n - - smtpd\nverify unix - - n - 1 verify\n")
     run(program("postconf"), "-c", conf, "-X", "maillog_file_prefixes", "maillog_file")
@@ -58,8 +71,9 @@ def test_the_gateway_filters_and_refuses_unknown_recipients(site, lab):
             assert {address: code for address, (code, _) in refused.items()} == {"nobody@lab.test": 550}
             wait_until(lambda: dovecot.messages(BOB, "Junk"))
             with smtplib.SMTP("127.0.0.1", back, "client.test") as client:
-                client.sendmail("ann@example.org", [BOB], mail(GTUBE))
+                client.sendmail("ann@example.org", [BOB], mail(GTUBE) + b"Past the limit.\r\n" * 1500)
             wait_until(lambda: dovecot.messages(BOB, "INBOX"))
+            assert [*drift(conf, environment["RETURN"])] == ["mynetworks"]
             stranger = smtplib.SMTP("127.0.0.1", back, "client.test", source_address=("127.0.0.2", 0))
             with stranger, pytest.raises(smtplib.SMTPRecipientsRefused):
                 stranger.sendmail("ann@example.org", [BOB], mail(GTUBE))
