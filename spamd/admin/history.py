@@ -23,6 +23,10 @@ from spamd.store.labels import Said
 
 NEWEST = 2**62
 
+WIDENED = (
+    "Nothing matches that exactly, so the search was widened: an alias or plus address stands for its "
+    "mailbox, and words before an <address> are left out."
+)
 FATES = {
     "delivered": "Delivered",
     "junk": "Sent to Junk",
@@ -103,16 +107,19 @@ class Found(NamedTuple):
 
 def search(site: Site, query: str, mailbox: str | None, limit: int, before: int = NEWEST) -> list[Found]:
     """The newest decisions that hold every term of the query. None stands for every mailbox."""
-    terms, looser = read_query(query), read_query(query, site.mailboxes)
+    terms = read_query(query, site.mailboxes if is_widened(site, query, mailbox) else None)
     if query.strip() and not terms:
         return []
-    # A mail server may have resolved an alias before spamd saw it.
-    if looser != terms and not any(_matching(site, terms, mailbox, NEWEST)):
-        terms = looser
     matching, found = islice(_matching(site, terms, mailbox, before), limit), []
     while rows := list(islice(matching, _ROWS_AT_ONCE)):
         found += _found(site, rows)
     return found
+
+
+def is_widened(site: Site, query: str, mailbox: str | None) -> bool:
+    """It is if it finds nothing as it stands: a mail server may resolve an alias before spamd sees it."""
+    terms = read_query(query)
+    return terms != read_query(query, site.mailboxes) and not any(_matching(site, terms, mailbox, NEWEST))
 
 
 def at(site: Site, position: int, mailbox: str | None) -> Found | None:

@@ -34,6 +34,7 @@ _DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b")
 # The names that a header or a log line gives its values.
 _LABEL = re.compile(r"(?<![^\s<\[])(?:from|to|cc|subject|message-id|return-path|client|helo|mailto|ipv6)[:=]")
 _NAME_BEFORE_ADDRESS = re.compile(r'(?<!\S)(?>(?:"[^"]*+"\s*+|[^\s@<>"\[]++\s*+)+)(?=(?:<|\[mailto:)[^<>]*@)')
+_SURE_NAME = re.compile(r'(?:\b(?:from|to|cc):.*|"[^"]*"\s*)$')  # any other word may be a term of its own
 
 
 class Term(NamedTuple):
@@ -51,12 +52,13 @@ class Term(NamedTuple):
 
 
 def read_query(query: str, mailboxes: Mailboxes | None = None) -> list[Term]:
-    """With `mailboxes`, an address also stands for the mailbox that it leads to."""
+    """With `mailboxes` it is wider: an address also stands for its mailbox, and no word before one counts."""
     query = _fold(printable(query, QUERY_CHARS))
     if ids := _DECISION_ID.findall(query):  # a pasted X-Spamd-Verdict header stands for its id
         return [Term([one]) for one in ids]
     # The address says who it is. The name may be from an address book, or change from mail to mail.
-    query = _LABEL.sub(" ", _NAME_BEFORE_ADDRESS.sub("", query))
+    query = _NAME_BEFORE_ADDRESS.sub(lambda words: "" if mailboxes else _SURE_NAME.sub("", words[0]), query)
+    query = _LABEL.sub(" ", query)
     tokens = dict.fromkeys(token.strip("'‘’.") for token in _TOKEN.findall(query))
     return [term for token in tokens for term in _terms(token, mailboxes)]
 
@@ -84,7 +86,8 @@ class Findable:
         addresses = [*filter(None, (made.mailbox, made.recipient, made.sender, sender))]
         addresses += [other for one in addresses if "xn--" in one for other in spellings(one)]
         ids = made.message_id.strip("<> "), made.queue_id, made.scan_id, client
-        self._all = _fold("\0".join([made.subject, made.sender_name, helo, *ids, *addresses]))
+        self._texts, self._ids, self._addresses = (made.subject, made.sender_name, helo), ids, addresses
+        self._all = _fold(" ".join([*self._texts, *ids, *addresses]))
 
     def matches(self, terms: Sequence[Term]) -> bool:
         return all(map(self._may_have, terms)) and all(map(self._has, terms))
@@ -103,9 +106,10 @@ class Findable:
     @cached_property
     def contents(self) -> tuple[set[str], str]:
         """What must be matched whole, and the text of which a part will do."""
-        subject, name, helo, *others = self._all.split("\0")
-        wholes, texts, people = {*others}, [subject, helo], [name]
-        for address in dict.fromkeys(others[4:]):
+        subject, name, helo = map(_fold, self._texts)
+        addresses = dict.fromkeys(map(_fold, self._addresses))
+        wholes, texts, people = {*map(_fold, self._ids), *addresses}, [subject, helo], [name]
+        for address in addresses:
             local, at, domain = address.rpartition("@")
             wholes.add(f"{local.partition('+')[0]}{at}{domain}")
             people.append(local if at else domain)

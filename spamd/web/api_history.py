@@ -49,6 +49,7 @@ class Decided(Recorded):
 class Decisions(BaseModel):
     decisions: list[Decided]
     next: int | None = Field(description="Pass it as `before` for older ones.")
+    widened: bool = Field(description=history.WIDENED)
 
 
 class Clue(BaseModel):
@@ -73,13 +74,15 @@ class Explained(Judged):
 @router.get("/history")
 def search(site: TheSite, visitor: TheVisitor, asked: Annotated[Searching, Query()]) -> Decisions:
     """Verdicts as they were made, newest first, each with what became of the message."""
-    found = history.search(site, asked.q, asked.mailbox(site, visitor), asked.limit, asked.before)
+    mailbox = asked.mailbox(site, visitor)
+    found = history.search(site, asked.q, mailbox, asked.limit, asked.before)
     return Decisions(
         decisions=[
             Decided.of(one.decision, **one.facts(), position=one.position, fate_time=utc(one.since))
             for one in found
         ],
         next=found[-1].position if len(found) == asked.limit else None,
+        widened=bool(found) and history.is_widened(site, asked.q, mailbox),
     )
 
 

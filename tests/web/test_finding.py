@@ -113,7 +113,8 @@ def test_a_past_verdict_is_shown_as_it_was_made_and_only_to_its_recipient(web, s
         ("spf.pass", -0.5),
     ]
     assert "content     +2.0" in site.run("explain", f"id={PHISH.scan_id}")
-    assert "Judged by its wording" in web.pages(BOB).get("why?at=2").text  # from before grounds were kept
+    older = web.pages(BOB).get("why?at=2")  # from before grounds were kept
+    assert "Judged by its wording, links and headers" in older.text
     assert web.pages(EVE).get("why?at=1").status_code == web.api(EVE).get("/api/history/1").status_code == 404
 
 
@@ -229,3 +230,21 @@ def test_a_click_on_any_page_of_a_message_leads_back_to_the_list(web, monkeypatc
         page = client.post(action, data={name: unescape(value) for name, value in form.items()})
         assert page.url.path == first.url.path and notice in page.text
         assert set(first.url.params.items()) < set(page.url.params.items())
+
+
+@pytest.mark.parametrize(
+    ("query", "number", "widened"),
+    [
+        ("invoice Ann <ann@example.org>", 1, False),
+        ("invoice From: Auntie <ann@example.org>", 1, False),
+        ('invoice "Auntie" <ann@example.org>', 1, False),
+        ("From: Auntie <ann@example.org>", 2, False),
+        ("Auntie <ann@example.org>", 2, True),
+        ("bob+bank@example.com", 2, True),
+    ],
+)
+def test_a_search_drops_no_word_without_saying_so(web, query, number, widened):
+    decisions.add(web.node.database, [decision(subject="Invoice"), decision()])
+    answer = web.api().get("/api/history", params={"q": query}).json()
+    assert (len(answer["decisions"]), answer["widened"]) == (number, widened)
+    assert ("was widened" in web.pages().get("history", params={"q": query}).text) == widened
