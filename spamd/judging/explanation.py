@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from spamd.evidence import Evidence
 from spamd.judging.factors import Factor, Placed, factor, of_content, ranked
-from spamd.judging.grounds import in_words
 from spamd.judging.judge import judge
 from spamd.judging.padding import SecondLook
 from spamd.judging.score import Scorer
@@ -49,10 +48,6 @@ class Explanation(NamedTuple):
     text: str  # the subject and text, as they were read; or the passage or attachment that decided
     words: list[Word]  # all of them, in order
     neighbours: list[Similar]
-
-    @property
-    def rule(self) -> str:
-        return " ".join(in_words(self.verdict))
 
     def telling_words(self, limit: int) -> list[Word]:
         """Each once, with the weight of all its occurrences."""

@@ -8,6 +8,7 @@ from spamd.checks.gather import gather
 from spamd.checks.recall import recall_one
 from spamd.checks.resolver import Resolver
 from spamd.evidence import Evidence
+from spamd.judging.grounds import in_words
 from spamd.learning import bulk
 from spamd.learning.labels import add, forget_message
 from spamd.mail.envelope import Envelope
@@ -52,7 +53,7 @@ def test_the_same_lure_under_a_new_cover_is_a_near_copy(spamd, name, words):
     spamd.mark("spam", under_cover(1, ("one", first), words=words), BOB)
     following = under_cover(2, ("two", second), words=words)
     assert spamd.says(following, BOB) == COPY
-    assert "same file" in spamd.explain(following, BOB).rule
+    assert "same file" in " ".join(in_words(spamd.explain(following, BOB).verdict))
     assert spamd.says(following, "carol@example.com") != COPY
 
 
@@ -102,7 +103,7 @@ def test_what_goes_with_any_mail_makes_no_near_copy(spamd, name):
 @pytest.mark.parametrize("whose", ["", BOB, "carol@example.com"])
 def test_a_file_that_ham_has_makes_no_near_copy_but_the_lure_beside_it_does(spamd, tmp_path, whose):
     (path := tmp_path / "ham.eml").write_bytes(under_cover(1, TERMS))
-    bulk.train(spamd.node, [(False, Stored(path))], whose, lambda _: None)
+    bulk.train(spamd.node, [(False, Stored(str(path)))], whose, lambda _: None)
     spamd.mark("spam", under_cover(2, TERMS, ("fee", files.pdf())), BOB)
     assert spamd.says(under_cover(3, TERMS), BOB) != COPY
     assert spamd.says(under_cover(4, TERMS, ("fee", files.pdf())), BOB) == COPY

@@ -1,6 +1,7 @@
 import pytest
 
 from spamd.admin import preferences
+from spamd.judging.grounds import in_words
 from spamd.learning import bulk
 from spamd.learning.labels import forget_message
 from spamd.mail.excerpt import GTUBE
@@ -129,7 +130,7 @@ def test_lists_go_by_the_user_before_the_site_and_the_address_before_the_domain(
     assert spamd.says(signed(letter(1), "help@shop.example"), "carol") == ("ham", "allow-list")
     assert spamd.says(signed(letter(1), "news@shop.example"), "bob") == ("ham", "allow-list")
     why = spamd.explain(signed(letter(1), "news@shop.example"), "carol@example.com")
-    assert why.rule == "shop.example is on the site's block list."
+    assert in_words(why.verdict) == ["shop.example is on the site's block list."]
 
 
 def test_thresholds_go_by_the_user_then_the_site_and_points_follow_them(spamd):

@@ -6,6 +6,7 @@ from email.message import EmailMessage
 import pytest
 
 from spamd.evidence import STORED_CHARS
+from spamd.judging.grounds import in_words
 from spamd.mail.excerpt import SEARCHED_CHARS
 from spamd.records import SITE, Label, Source
 from tests.support import COMMON, HAM_WORDS, SPAM_WORDS, evidence_of, letter, mail
@@ -81,7 +82,7 @@ def test_a_users_label_outranks_the_passage(spamd):
 
 def test_the_explanation_shows_the_passage_that_decided(spamd):
     why = spamd.train().explain(spam(honest(1200), LURE, honest(1200, 1)), SITE)
-    assert "one passage" in why.rule
+    assert "one passage" in " ".join(in_words(why.verdict))
     assert LURE[20:-20] in why.text
     assert len(why.text) < 2 * len(LURE)
     assert all(word.spamminess > 0.5 for word in why.telling_words(8))
