@@ -9,7 +9,7 @@ import numpy as np
 
 from spamd.cache.hashes import name_hash
 from spamd.evidence import AUTHENTICATED, Evidence
-from spamd.mail.domains import host_of, party
+from spamd.mail.domains import domain_of, host_of, party
 from spamd.mail.excerpt import Excerpt
 from spamd.mail.own_text import own_text
 from spamd.model import clustering
@@ -19,10 +19,11 @@ from spamd.model.tokens import vectorise
 from spamd.model.words import Ids
 from spamd.records import Held, Selection
 from spamd.site import Site
-from spamd.store import campaigns, held, labels
+from spamd.store import campaigns, fates, held, labels
 
 REPORTS = 50  # the newest, which suggest labels
 WORDLESS = 5  # with no more words than this, a message is known by what else it has
+STOCK_WORDS = 12  # so few may be a stock phrase, such as "Sent from my iPhone"
 
 _VARYING = re.compile(r"(?<!\S)(?:(?=[^\s\d@]*+[\d@])\S++|https?(?!\S))")
 _PICTURE = re.compile(r"[^?#]+\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)  # its query names the reader
@@ -37,22 +38,30 @@ class Campaign(NamedTuple):
 
 def likeness_of(evidence: Evidence) -> Likeness | None:
     """An authenticated sender's mail is like no other sender's, however well that imitates it."""
-    sender = party(evidence.sender) if AUTHENTICATED in evidence.signal_names else ""
-    features = _features(evidence.excerpt)
-    return Likeness.of(features, name_hash(sender)) if len(features) else None
+    features, exact = _features(evidence.excerpt)
+    if AUTHENTICATED in evidence.signal_names:  # strangers share a hosting service's domain, each below it
+        exact += [party(evidence.sender), domain_of(evidence.sender)]
+    salt = name_hash(" ".join(exact).encode(errors="replace").decode())
+    return Likeness.of(features, salt) if len(features) else None
 
 
-def _features(excerpt: Excerpt) -> Ids:
-    """Without what unrelated mail shares: a gateway's banner, a footer, a quoted thread."""
+def _features(excerpt: Excerpt) -> tuple[Ids, list[str]]:
+    """What must be alike, and what must be the same.
+
+    Without what unrelated mail shares: a gateway's banner, a footer, a quoted thread.
+    """
     own = own_text(excerpt) or excerpt
     marks = _pictures(excerpt) if own.is_brief(WORDLESS) and not (excerpt.files and excerpt.attached) else []
     text = " ".join([own.text, *excerpt.attached]) if own.is_brief() else own.text
+    may_be_stock = not marks and len(text.split(None, STOCK_WORDS)) <= STOCK_WORDS
+    exact = [*_words(own.subject), *excerpt.files[-1:], *excerpt.attached] if may_be_stock else []
     if not marks and len(text.split(None, WORDLESS)) > WORDLESS:
-        return vectorise(own.subject, text).wording
+        return vectorise(own.subject, text).wording, exact
     marks = marks or _words(text)
     if len(marks) < 3:
         marks += [*_words(own.subject), *map(host_of, excerpt.links)]
-    return np.unique(np.array([zlib.crc32(mark.encode(errors="replace")) for mark in marks], np.uint32))
+    hashes = [zlib.crc32(mark.encode(errors="replace")) for mark in marks]
+    return np.unique(np.array(hashes, np.uint32)), exact
 
 
 def _words(text: str) -> list[str]:
@@ -82,9 +91,10 @@ def describe(site: Site, mailbox: str | None, some: Sequence[tuple[str, int]], m
     return _with_suggestions(site, mailbox, [one for one in found if one.members])
 
 
-def member_ids(site: Site, name: str, mailbox: str | None) -> list[int]:
-    """Newest first."""
-    return campaigns.member_ids(site.database, name, mailbox)
+def member_ids(site: Site, name: str, mailbox: str | None, since: float) -> list[int]:
+    """Newest first, without those that were brought back after that time."""
+    back = fates.restored_since(site.database, since)
+    return [one for one in campaigns.member_ids(site.database, name, mailbox) if one not in back]
 
 
 def _with_suggestions(site: Site, mailbox: str | None, found: Sequence[Campaign]) -> list[Campaign]:

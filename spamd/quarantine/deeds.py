@@ -81,23 +81,28 @@ class Deed:
     def _pass_on(self, sources: dict[Group, Source]) -> None:
         """These groups have lost the label that this deed gave. What it still hides of them gets it."""
         self._inherited = sources
-        hidden = _untouched(self._site, steps_of(self._site, self.name, None))
+        hidden, _ = _untouched(self._site, steps_of(self._site, self.name, None))
         self._teach_spam(claim for claim in hidden if _group(claim) in sources)
 
-    def undo(self, steps: Sequence[Step]) -> None:
-        """Of an earlier deed, all that nobody has acted on since. Of a release, only the labels can go."""
+    def undo(self, steps: Sequence[Step]) -> list[Step]:
+        """Of an earlier deed, all that nobody has acted on since.
+
+        Only the labels can go of a release, and of hidden mail that has been removed. Gives the latter.
+        """
         site, scan_ids = self._site, [step.scan_id for step in steps]
         if not steps or steps[0].fate == Fate.RELEASED:
             _take_back(site, steps)
-            return
-        claims = _untouched(site, steps)
+            return []
+        claims, removed = _untouched(site, steps)
         if steps[0].fate in _HIDING:
+            _take_back(site, removed)
             self.restore(claims)
-            return
+            return removed
         hidings = last_steps(site, scan_ids, _HIDING)
         as_spam = {held_id for held_id, step in hidings.items() if step.fate == Fate.SPAM}
         self.hide([claim for claim in claims if claim.id in as_spam], spam=True)
         self.hide([claim for claim in claims if claim.id not in as_spam], spam=False)
+        return []
 
     def _set_hidden(self, claims: Sequence[Held], fate: Fate) -> list[Held]:
         steps = [step_of(claim, fate, self._actor, self.name) for claim in claims]
@@ -158,12 +163,13 @@ def labels_of(site: Site, steps: Sequence[Step]) -> list[Label]:
     return _labels(site, lambda lot: Selection(ids=lot), [step.label for step in steps if step.label])
 
 
-def _untouched(site: Site, steps: Sequence[Step]) -> list[Held]:
-    """Their messages, if still stored and not acted on since."""
+def _untouched(site: Site, steps: Sequence[Step]) -> tuple[list[Held], list[Step]]:
+    """Of those that nobody has acted on since: the messages that are still stored, and the others' steps."""
     last = last_steps(site, [step.scan_id for step in steps])
-    return held.by_ids(
-        site.database, [step.held_id for step in steps if last.get(step.held_id) == step], None
-    )
+    latest = [step for step in steps if last.get(step.held_id) == step]
+    claims = held.by_ids(site.database, [step.held_id for step in latest], None)
+    stored = {claim.id for claim in claims}
+    return claims, [step for step in latest if step.held_id not in stored]
 
 
 def _take_back(site: Site, steps: Sequence[Step]) -> list[Label]:

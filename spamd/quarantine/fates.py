@@ -4,6 +4,7 @@ import time
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from spamd import DAY
 from spamd.quarantine.hold import address_of
 from spamd.records import Actor, Decision, Fate, Held, Step
 from spamd.site import Site
@@ -55,6 +56,16 @@ def step_of(claim: Held, fate: Fate, actor: Actor, deed: str) -> Step:
 def last_steps(site: Site, scan_ids: Sequence[str], among: Container[str] = tuple(Fate)) -> dict[int, Step]:
     """By held id."""
     return {step.held_id: step for step in fates.of_scans(site.database, scan_ids) if step.fate in among}
+
+
+def kept_until(site: Site, claims: Sequence[Held]) -> dict[int, float]:
+    """By held id: when it is delivered or, if it is hidden, removed."""
+    until = {claim.id: claim.created + site.settings.quarantine.days * DAY for claim in claims}
+    hidings = last_steps(site, [claim.scan_id for claim in claims if claim.hidden])
+    for claim in claims:
+        if claim.hidden and claim.id in hidings:
+            until[claim.id] = max(until[claim.id], hidings[claim.id].created + held.HIDDEN_SECONDS)
+    return until
 
 
 def _recipient(claim: Held) -> str:

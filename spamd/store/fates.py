@@ -54,6 +54,11 @@ def of_deed(database: Database, deed: str, mailbox: str | None) -> list[Step]:
     return [step for step in steps if mailbox in (None, step.mailbox)]
 
 
+def restored_since(database: Database, since: float) -> set[int]:
+    query = select(fates.c.held_id).where(fates.c.created > since, fates.c.fate == Fate.RESTORED.value)
+    return set(database.column(query))
+
+
 def prune(database: Database, before: float) -> None:
     """Those of mail that is still stored stay, since bringing it back needs them."""
     database.delete_in_lots(

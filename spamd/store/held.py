@@ -182,11 +182,6 @@ def _lock_free(connection: Connection, ids: Sequence[int], now: float, *, hidden
     return [row.id for row in rows if row.hidden == hidden]
 
 
-def remove(database: Database, held_id: int) -> None:
-    with database.write() as connection:
-        remove_where(connection, held.c.id == held_id)
-
-
 def withdraw(database: Database, scan_id: str) -> None:
     with database.write() as connection:
         remove_where(connection, held.c.scan_id == scan_id)

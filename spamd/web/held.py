@@ -1,6 +1,7 @@
 """The pages of held mail, and their buttons."""
 
 import hashlib
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
@@ -32,12 +33,15 @@ class Choice(Place):
     ids: list[int] = Field([])
     campaign: str = Field("", pattern=r"^\w*$")
     newest: int = 2**62
+    shown_at: int = Field(2**62, ge=0, le=2**62)  # in nanoseconds
     out: list[int] = Field([])
     part: int = Field(1, ge=1, le=10**6)  # of a campaign's members
     once: str = ""  # random in each page
 
     def members(self, site: Site, visitor: Visitor) -> list[int]:
-        found = campaigns.member_ids(site, self.campaign, visitor.mailbox) if self.campaign else []
+        if not self.campaign:
+            return []
+        found = campaigns.member_ids(site, self.campaign, visitor.mailbox, self.shown_at / 1e9)
         return [one for one in found if one <= self.newest]
 
     def claims(self, site: Site, visitor: Visitor) -> list[Held]:
@@ -77,23 +81,35 @@ def _list(site: Site, visitor: Visitor, show: Show, page: int, name: str) -> Res
     totals = {one: hold.count(site, visitor.mailbox, hidden=one == "hidden") for one in ("held", "hidden")}
     page, pages = paged(page, totals[name], PAGE_ROWS)
     claims = hold.listing(site, visitor.mailbox, (page - 1) * PAGE_ROWS, PAGE_ROWS, hidden=name == "hidden")
-    return show("held.html", claims=claims, totals=totals, back=name, page=page, pages=pages)
+    return show(
+        "held.html",
+        claims=claims,
+        kept=fates.kept_until(site, claims),
+        totals=totals,
+        back=name,
+        page=page,
+        pages=pages,
+    )
 
 
 @router.get("/message")
 def message(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Opening, Query()]) -> Response:
     claim, raw = hold.fetch(site, asked.id, visitor.mailbox, or_hidden=True)
     shown = {"preview": preview(raw), "address": hold.address_of(claim), "at": fates.decision_id(site, claim)}
-    return show("message.html", claim=claim, **asked.for_page(), **shown)
+    return show(
+        "message.html", claim=claim, kept=fates.kept_until(site, [claim]), **asked.for_page(), **shown
+    )
 
 
 @router.get("/campaigns")
 def all_campaigns(site: TheSite, visitor: TheVisitor, show: Page, page: PageNumber = 1) -> Response:
-    sizes = campaigns.sizes(site, visitor.mailbox)
+    shown_at, sizes = time.time_ns(), campaigns.sizes(site, visitor.mailbox)
     page, pages = paged(page, len(sizes), CAMPAIGNS_A_PAGE)
     some = sizes[(page - 1) * CAMPAIGNS_A_PAGE : page * CAMPAIGNS_A_PAGE]
     found = campaigns.describe(site, visitor.mailbox, some, FIRST_MEMBERS)
-    return show("campaigns.html", campaigns=found, back="campaigns", page=page, pages=pages)
+    return show(
+        "campaigns.html", campaigns=found, shown_at=shown_at, back="campaigns", page=page, pages=pages
+    )
 
 
 @router.get("/campaign")
@@ -105,7 +121,8 @@ def campaign(site: TheSite, visitor: TheVisitor, show: Page, asked: Annotated[Ch
     members = hold.find(site, ids[(part - 1) * PAGE_ROWS : part * PAGE_ROWS], visitor.mailbox)
     found = campaigns.Campaign(asked.campaign, len(ids), members)
     place = {"back": "campaigns", "page": asked.page, "part": part, "all_parts": parts}
-    return show("campaign.html", campaign=found, newest=ids[0], out=set(asked.out) & set(ids), **place)
+    seen = {"newest": ids[0], "shown_at": asked.shown_at}
+    return show("campaign.html", campaign=found, out=set(asked.out) & set(ids), **seen, **place)
 
 
 @router.post("/release")
@@ -133,5 +150,5 @@ def restore(site: TheSite, visitor: TheVisitor, choice: Chosen) -> Response:
 def undo(site: TheSite, visitor: TheVisitor, asked: Annotated[Undoing, Form()]) -> Response:
     deed, steps = asked.deed(site, visitor, "undo"), deeds.steps_of(site, asked.undo, visitor.mailbox)
     only_unlearns = steps and steps[0].fate == Fate.RELEASED and deeds.labels_of(site, steps)
-    deed.undo(steps)
-    return asked.see("unlearned") if only_unlearns else asked.see("undo", deed=deed.name)
+    removed = len(deed.undo(steps)) or None
+    return asked.see("unlearned") if only_unlearns else asked.see("undo", deed=deed.name, removed=removed)

@@ -25,6 +25,7 @@ _NOTICES = {
     "undo": "Nothing was left to undo.",
     "unlearned": "The filter has taken back what it learned from that release. The mail stays delivered.",
 }
+_REMOVED = "{} had expired and cannot be brought back. The filter has taken back what it learned."
 _DONE = {
     Fate.RELEASED: "Released {}.",
     Fate.SPAM: "Moved {} to Hidden, as spam.",
@@ -41,11 +42,14 @@ def _with_outcome(
     deed: Annotated[str, Query(pattern=r"^\w*$")] = "",
     similar: Outlook = None,
     failures: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    removed: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Show:
     if not deed:
         return show
     stuck = [claim for claim in hold.find(site, failed, visitor.mailbox) if not claim.hidden]
     warning = _failure(stuck, max(failures - len(failed), 0))
+    if removed:
+        warning = _REMOVED.format(plural(removed, "message"))
     if not (steps := deeds.steps_of(site, deed, visitor.mailbox)):
         return partial(show, notice="", warning=warning) if warning else show
     notice, can_undo = _success(site, steps, similar)

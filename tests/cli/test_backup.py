@@ -14,7 +14,7 @@ from spamd import SpamdError
 from spamd.config import load_settings
 from spamd.store import backup, decisions, held, labels, secrets
 from spamd.store.database import Database
-from tests.store.databases import sql
+from tests.store.databases import remove_held, sql
 from tests.store.rows import claim, decision, everything, label
 from tests.support import Site, letter, made_up, mail
 
@@ -62,7 +62,7 @@ def test_a_restored_site_is_whole_and_judges_as_a_rebuild_of_the_original(
     with database_of(site) as database:
         for name in "stu":
             held.add(database, name.encode() + bytes(range(256)), [claim(name)])
-        held.remove(database, 3)
+        remove_held(database, 3)
         decisions.add(database, [decision()] * 2500)
         secrets.get(database, "links")
 

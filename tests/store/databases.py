@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from spamd.store import held, tables
 from tests.support import free_port, wait_until
 
 
@@ -128,3 +129,8 @@ def either_database(request, site):
     if request.param == "postgresql":
         site.env["SPAMD_DATABASE_URL"] = request.getfixturevalue("postgresql").new_database()
     return request.param
+
+
+def remove_held(database, held_id):
+    with database.write() as connection:
+        held.remove_where(connection, tables.held.c.id == held_id)

@@ -8,7 +8,7 @@ from spamd import StoreError
 from spamd.records import Preferences, Progress, Selection, Source, Unreported
 from spamd.store import database as database_module
 from spamd.store import decisions, held, labels, leases, preferences, secrets, unreported
-from tests.store.databases import locked, sql
+from tests.store.databases import locked, remove_held, sql
 from tests.store.rows import claim, decision, everything, label
 
 
@@ -104,7 +104,7 @@ def test_held_mail_is_stored_once_and_goes_with_its_last_recipient(site, databas
     carols, bobs = held.listing(database)
     assert held.get(database, bobs.id, "bob") == (claim("s")._replace(id=bobs.id, campaign="s"), raw)
     assert held.get(database, bobs.id, "carol") is held.get(database, 2**70) is None
-    held.remove(database, bobs.id)
+    remove_held(database, bobs.id)
     assert held.get(database, carols.id)[1] == raw
     held.withdraw(database, "s")
     assert sql(site, "SELECT * FROM held_messages") == []
@@ -112,13 +112,13 @@ def test_held_mail_is_stored_once_and_goes_with_its_last_recipient(site, databas
 
 def test_recipients_removed_at_once_leave_no_message_behind(site, database):
     held.add(database, b"raw", [claim("s", f"user{number}") for number in range(6)])
-    at_once(lambda number: held.remove(database, number + 1))
+    at_once(lambda number: remove_held(database, number + 1))
     assert sql(site, "SELECT * FROM held_messages") == []
 
 
 def test_a_held_id_is_never_used_again(database):
     held.add(database, b"first", [claim("s")])
-    held.remove(database, 1)
+    remove_held(database, 1)
     held.add(database, b"second", [claim("t")])
     assert held.get(database, 1) is None
 

@@ -16,7 +16,7 @@ from spamd.quarantine.hold import complete_older
 from spamd.records import Selection, Source
 from spamd.store import held
 from tests.mail.attachments.files import encoded, mail_with, poster
-from tests.store.databases import sql
+from tests.store.databases import remove_held, sql
 from tests.support import letter, mail, near_copy
 from tests.web.rows import BOB, EVE, hold, reports, undo
 
@@ -93,11 +93,11 @@ def test_copies_that_come_at_once_are_one_campaign(either_database, node):
 
 def test_a_campaign_outlives_its_first_message(either_database, node):
     first, second = copies(node, 2)
-    held.remove(node.database, first)
+    remove_held(node.database, first)
     third = hold(node, mail(near_copy(letter(1), 7)), BOB)
     assert groups(node) == [[second, third]]
     for each in (second, third):
-        held.remove(node.database, each)
+        remove_held(node.database, each)
     again = copies(node, 2)
     assert groups(node) == [again]
 
@@ -107,7 +107,8 @@ def test_an_authenticated_sender_is_not_mixed_with_its_imitators(node):
         return hold(node, mail(letter(1), "Your account", sender), BOB, authenticated=authenticated)
 
     forged = [notice(sender, False) for sender in ("alerts@bank.example", "x@pest.example")]
-    real = [notice(sender, True) for sender in ("alerts@bank.example", "alerts@mail.bank.example")]
+    real = [notice(sender, True) for sender in ("alerts@bank.example", "news@bank.example")]
+    notice("alerts@tenant.bank.example", True)
     notice("alerts@bank-secure.example", True)
     report(node, mail(letter(1), "Your account", "y@pest.example"), BOB, spam=True, source=Source.WEB)
     assert groups(node) == [forged, real]
@@ -127,7 +128,7 @@ def remote(seed, copy):
 
 def short(seed, copy):
     text = ("Are you free today?", "Your parcel {} waits: https://{}.example/p")[seed]
-    return mail(text.format(copy, letter(copy, 1)), letter(f"{seed} {copy}", 2))
+    return mail(text.format(copy, letter(copy, 1)), f"{letter(seed, 2)} {copy}")
 
 
 def only_a_link(seed, copy):
@@ -229,3 +230,22 @@ def test_older_mail_is_completed_a_part_at_a_time_and_never_without_its_decision
         complete_older(node, 0)
         assert len(held.without_campaign(node.database, 9)) == left
     assert all(claim.authenticated for claim in held.listing(node.database))
+
+
+@pytest.mark.parametrize("text", ["Sent from my iPhone", "Please find the document attached, thank you."])
+def test_a_stock_phrase_makes_no_campaign(node, text):
+    for subject in ("Mum is in hospital", "Cheap pills"):
+        hold(node, mail(text, subject), BOB)
+    files = [("contract.bin", b"a" * 999), ("prize.bin", b"zq" * 99), ("prize.bin", b"zq" * 99)]
+    ids = [hold(node, mail_with(file, text=text), BOB) for file in files]
+    assert groups(node) == [ids[1:]]
+
+
+def test_a_click_leaves_a_copy_that_was_brought_back_after_the_page_was_shown(either_database, web):
+    ids, client = copies(web.node, 4), web.pages(BOB)
+    client.post("spam", data={"ids": ids[:2]})
+    client.post("restore", data={"ids": ids[1]})
+    form = form_of(client.get("campaigns"))
+    client.post("restore", data={"ids": ids[0]})
+    assert "Moved 3 messages" in client.post("spam", data=form_of(client.get("campaign", params=form))).text
+    assert [claim.id for claim in held.listing(web.node.database)] == ids[:1]

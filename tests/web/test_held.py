@@ -4,6 +4,7 @@ import html
 import json
 import re
 import time
+from datetime import datetime
 
 import pytest
 
@@ -56,7 +57,10 @@ def test_a_row_gives_the_senders_name_and_address_and_whether_it_was_authenticat
     for authenticated in (True, False):
         hold(web.node, mail("Hi", sender="The Bank <a@bank.example>"), BOB, authenticated=authenticated)
     text = re.sub("<[^>]*>", "", web.pages(BOB).get("held").text)
-    assert re.findall("The Bank a@bank.example (.+?) ·", text) == ["✓ authenticated", "not authenticated"]
+    assert re.findall("The Bank &lt;a@bank.example&gt; (.+?) ·", text) == [
+        "✓ authenticated",
+        "not authenticated",
+    ]
 
 
 def test_release_and_spam_work_in_bulk_and_once(either_database, web, site):
@@ -103,10 +107,21 @@ def test_overdue_mail_can_be_brought_back_for_a_day_after_it_was_hidden(either_d
     ids, client = letters(web.node, 2), web.pages(BOB)
     sql(site, "UPDATE held SET created = 0")
     hidden = [client.post("spam", data={"ids": one}) for one in ids]
+    until = re.search(r'kept until <time datetime="(.*?)"', client.get("hidden").text)[1]
+    assert datetime.fromisoformat(until).timestamp() == pytest.approx(time.time() + DAY, abs=600)
     release.prune(web.node, time.time() + 0.9 * DAY)
     assert said(undo(client, hidden[0])) == "Brought back 1 message."
     release.prune(web.node, time.time() + 1.1 * DAY)
     assert (shown(web.node), held.count(web.node.database, hidden=True)) == (ids[:1], 0)
+
+
+def test_undo_says_that_mail_has_been_removed_and_takes_back_its_label(web, site):
+    ids, client = letters(web.node, 2), web.pages(BOB)
+    hidden = client.post("spam", data={"ids": ids})
+    sql(site, f"UPDATE held SET created = 0 WHERE id = {ids[0]}")
+    release.prune(web.node, time.time() + 2 * DAY)
+    assert said(undo(client, hidden)).startswith("Brought back 1 message. 1 message had expired")
+    assert (shown(web.node), reports(web.node)) == (ids[1:], [])
 
 
 def test_hiding_and_bringing_back_can_each_be_undone(either_database, web):
