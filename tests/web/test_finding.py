@@ -243,8 +243,9 @@ def test_a_click_on_any_page_of_a_message_leads_back_to_the_list(web, monkeypatc
         ("bob+bank@example.com", 2, True),
     ],
 )
-def test_a_search_drops_no_word_without_saying_so(web, query, number, widened):
+def test_a_search_drops_no_word_without_saying_so(web, site, query, number, widened):
     decisions.add(web.node.database, [decision(subject="Invoice"), decision()])
     answer = web.api().get("/api/history", params={"q": query}).json()
     assert (len(answer["decisions"]), answer["widened"]) == (number, widened)
     assert ("was widened" in web.pages().get("history", params={"q": query}).text) == widened
+    assert ("was widened" in site.attempt("history", query).stderr) == widened
