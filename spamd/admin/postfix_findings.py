@@ -7,8 +7,9 @@ from spamd import SpamdError
 from spamd.admin import addresses
 from spamd.admin.findings import Finding, Grade, some
 from spamd.admin.postfix import split_list
+from spamd.admin.postfix_delivery import TRANSPORTS
 from spamd.admin.postfix_layout import Layout
-from spamd.admin.postfix_recipe import FILTERS, TRANSPORTS, WAITS_IN_TRIAL, Fitting, leads_to, ways_in
+from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting, leads_to, ways_in
 from spamd.config import Settings
 
 
@@ -33,7 +34,9 @@ def findings(config: Settings) -> Iterator[Finding]:
 
 
 def _modes(config: Settings, layout: Layout) -> list[str]:
-    keys = {"milter": ["smtpd_milters"], "lmtp": TRANSPORTS} | {mode: [key] for mode, key in FILTERS.items()}
+    keys = {"milter": ["smtpd_milters"], "lmtp": [*TRANSPORTS]} | {
+        mode: [key] for mode, key in FILTERS.items()
+    }
     return [
         mode
         for mode, way in ways_in(config).items()
@@ -46,6 +49,10 @@ def _faults(fitting: Fitting) -> Iterator[str]:
         yield conflict
     if fitting.config.limits.message_bytes < fitting.needed_bytes():
         yield "Postfix's message_size_limit lets in mail that is too large for limits.message_bytes"
+    if fitting.mode == "lmtp":
+        way, settings = ways_in(fitting.config)["lmtp"], fitting.layout.settings
+        if not any(settings[domains] and leads_to(way, settings[key]) for key, domains in TRANSPORTS.items()):
+            yield "no domain goes by the transport that leads to spamd, so no mail is filtered"
     milter = ways_in(fitting.config).get("milter", "")
     for service in fitting.layout.receiving:
         milters = [*split_list(fitting.layout.setting(service, "smtpd_milters"))]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spamd import SpamdError
 from spamd.admin.postfix import split_list
+from spamd.admin.postfix_delivery import TRANSPORTS, next_hop, replaced
 from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Address, Settings
@@ -15,7 +16,6 @@ from spamd.config import Address, Settings
 RETURN_PORT = 10026
 HEADROOM = 2**20  # for the headers that a message gains on its way
 FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
-TRANSPORTS = ("virtual_transport", "mailbox_transport")
 WAITS_IN_TRIAL = "Even in a trial, mail waits while spamd is down; only --mode milter lets it pass"
 
 _DOWN = "$spamd_down"
@@ -121,21 +121,20 @@ class Fitting:
 
     def _own_settings(self) -> Iterator[str]:
         relay = self.config.relay
-        if self.mode == "lmtp" and not (relay and relay.scheme == "lmtp"):
-            yield '# Dovecot\'s LMTP service.\nrelay = "lmtp://unix:/run/dovecot/lmtp"\n'
+        if self.mode == "lmtp" and (store := next_hop(self.layout, relay)) != relay:
+            yield "# The mail store's LMTP service, which spamd's user must be able to open.\n"
+            yield f'relay = "{store}"\n'
         elif self.mode != "lmtp" and str(relay) != f"smtp://{self.back}":
             yield f'relay = "smtp://{self.back}"\n'
         if self.config.limits.message_bytes < self.needed_bytes() < float("inf"):
             yield f"[limits]\nmessage_bytes = {self.needed_bytes()}  # above Postfix's message_size_limit\n"
 
     def _main(self) -> Iterator[str]:
-        settings = self.layout.settings
         if self.mode == "content-filter":
             yield fill("postfix/content-filter.main.cf")
         if self.mode == "lmtp":
             yield fill("postfix/lmtp.main.cf")
-            by_lmtp = [key for key in TRANSPORTS if "lmtp" in settings.get(key, "").partition(":")[0]]
-            yield from (f"{key} = {self._ways['lmtp']}\n" for key in by_lmtp or TRANSPORTS[:1])
+            yield from (f"{key} = {self._ways['lmtp']}\n" for key in replaced(self.layout, self.config.relay))
         if self.needed_bytes() == float("inf"):
             yield "# Refuse at once what would be too large for spamd.\n"
             yield f"message_size_limit = {max(self.config.limits.message_bytes - HEADROOM, 1024)}\n"

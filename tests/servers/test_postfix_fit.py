@@ -1,6 +1,7 @@
 """The recipes on a Postfix that has limits, filters and services of its own."""
 
 import json
+import re
 import smtplib
 
 import pytest
@@ -220,7 +221,8 @@ def files(site, tmp_path):
 
 
 def test_another_mode_replaces_the_last_and_keeps_the_sites_filter(site, files):
-    files.write(services=LISTENERS.replace("smtpd\n", "smtpd\n  -o content_filter=scan:x\n", 1))
+    services = LISTENERS.replace("smtpd\n", "smtpd\n  -o content_filter=scan:x\n", 1)
+    files.write("virtual_transport = lmtp:inet:127.0.0.1:24\n", services)
     for mode in ("milter", "content-filter", "content-filter", "proxy", "milter", "lmtp"):
         files.apply(mode)
         assert files.finding() == f"ok: Postfix has that of the {mode} mode"
@@ -299,3 +301,47 @@ def test_the_administrators_accept_outlasts_a_trial(site, files):
         site.env["SPAMD_TRIAL"] = trial
         files.apply("milter")
     assert files.postconf("-h", "spamd_down") == "accept" and files.finding().startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("main", "relay"),
+    [
+        ("virtual_transport = lmtp:inet:store:2424", "store:2424"),
+        ("virtual_transport = lmtp:[::1]", "[::1]:24"),
+        ("virtual_transport = lmtp:unix:private/dovecot-lmtp", "unix:/run/dovecot/lmtp"),
+        (
+            "mydestination = mx.lab.test\nmailbox_transport = lmtp:unix:/run/cyrus/lmtp",
+            "unix:/run/cyrus/lmtp",
+        ),
+    ],
+)
+def test_spamd_delivers_where_postfix_did(site, files, main, relay):
+    files.write()
+    files.postconf(*main.splitlines())
+    printed = site.run("setup", "postfix", "--mode", "lmtp")
+    assert f'relay = "lmtp://{relay}"' in printed
+    assert re.findall(r"(\w+) = spamd-lmtp:", printed) == re.findall(r"\w+_transport", main)
+
+
+@pytest.mark.parametrize(
+    ("main", "complaint"),
+    [
+        ("virtual_transport = virtual", "no domain by LMTP"),
+        ("virtual_transport = lmtp", "set relay"),
+        ("virtual_transport = lmtp:a\nmydestination = mx.lab.test\nmailbox_transport = lmtp:b", "one relay"),
+    ],
+)
+def test_lmtp_is_refused_without_one_store_to_deliver_to(site, files, main, complaint):
+    files.write()
+    files.postconf(*main.splitlines())
+    done = site.attempt("setup", "postfix", "--mode", "lmtp")
+    assert (done.returncode, done.stdout) == (1, "") and complaint in done.stderr
+
+
+def test_lmtp_cannot_filter_local_delivery(site, files):
+    site.env["SPAMD_RELAY"] = f"lmtp://127.0.0.1:{free_port()}"
+    files.write()
+    files.apply("lmtp")
+    files.postconf("mydestination = lab.test", "virtual_mailbox_domains =")
+    assert files.finding().startswith("failed: no domain goes by")
+    assert "no domain by LMTP" in site.attempt("setup", "postfix", "--mode", "lmtp").stderr
