@@ -43,6 +43,7 @@ def tab_to(target, key="Tab"):
 
 def is_in_sight(target):
     """Its middle is in the window, and nothing lies over it."""
+    target.page.wait_for_selector("body:not(.just-clicked)")  # until then no button is found at any point
     return target.evaluate(
         """async element => {
           await Promise.allSettled(document.getAnimations().map((one) => one.finished));
