@@ -154,6 +154,10 @@ class Held(NamedTuple):
     campaign: str = ""  # the same for all its near-copies; empty until it is known
     authenticated: bool = False  # the domain in From answers for it
     hidden: bool = False  # as spam, or deleted; it can be brought back until it expires
+    refusals: int = 0  # by the next hop, which do not include finding it down
+    retry_at: float = 0.0  # expiry leaves it alone until then
+    refusal: str = ""  # why it was last not delivered
+    digest_refusal: str = ""  # why the last digest that listed it was not delivered
 
 
 class Fate(StrEnum):
@@ -165,6 +169,8 @@ class Fate(StrEnum):
     DELETED = "deleted"  # hidden
     RESTORED = "restored"  # brought back, and so held again
     EXPIRED = "expired"  # and delivered, tagged
+    JUNK = "junk"  # the same, by a command
+    REDIRECTED = "redirected"  # the same, to another address
 
 
 class Actor(StrEnum):

@@ -13,6 +13,7 @@ def upgrade() -> None:
     _index_decisions()
     _note_disputed_reports()
     _follow_held_mail()
+    _note_refusals()
 
 
 def _index_decisions() -> None:
@@ -36,6 +37,13 @@ def _note_disputed_reports() -> None:
     )
     columns = ["disputed", "id", "mailbox", "source", "created", "spam"]
     op.create_index("ix_labels_disputed", "labels", columns)
+
+
+def _note_refusals() -> None:
+    op.add_column("held", sa.Column("refusals", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("held", sa.Column("retry_at", sa.Double(), nullable=False, server_default="0"))
+    for name in ("refusal", "digest_refusal"):
+        op.add_column("held", sa.Column(name, sa.Text(), nullable=False, server_default=""))
 
 
 def _follow_held_mail() -> None:

@@ -35,6 +35,7 @@ FATES = {
     "released": "Released",
     "deleted": "Deleted",
     "expired": "Expired, and sent to Junk",
+    "redirected": "Sent to another address",
     "unknown": "No longer held",  # it went before fates were recorded
 }
 _BY_ACTION = {

@@ -123,6 +123,8 @@ held = Table(
     *_required("", sender_name=Text, campaign=Text),  # a campaign is named by the scan that began it
     Column("authenticated", Boolean, nullable=False, server_default=false()),
     Column("hidden", Boolean, nullable=False, server_default=false()),  # as spam, or deleted
+    *_required("0", refusals=Integer, retry_at=Double),
+    *_required("", refusal=Text, digest_refusal=Text),
     Index("ix_held_scan", "scan_id"),
     Index("ix_held_mailbox", "mailbox", "hidden", "probability"),
     Index("ix_held_campaign", "campaign", "hidden", "mailbox", "id"),

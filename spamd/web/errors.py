@@ -7,10 +7,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from spamd import SpamdError, StoreError
+from spamd import RelayError, SpamdError, StoreError
 from spamd.admin.links import PAGES
 from spamd.mail.text import printable
-from spamd.protocols.relay.delivery import RelayError
 from spamd.quarantine.hold import NotHeld
 from spamd.web import front
 from spamd.web.rendering import render

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 
-from spamd import SpamdError
+from spamd import RelayDown, RelayError, RelayRejects
 from spamd.config import Settings
 from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.text import printable
@@ -35,16 +35,14 @@ CALLED_OFF = Reply(451, "4.4.2 Not sent, because the connection is closing")
 log = logging.getLogger("spamd")
 
 
-class RelayError(SpamdError):
-    """The next hop did not take the message."""
-
-
 def always() -> bool:
     return True
 
 
 class Delivery:
     """One sender's transaction. Call `start`, `add` each recipient, `send` one or more copies, `close`."""
+
+    is_down = False  # a reply was our own, for want of the next hop's
 
     async def start(self) -> Reply:
         return OK
@@ -113,6 +111,7 @@ class _MaildirDelivery(Delivery):
             await asyncio.to_thread(maildir.deliver, self._folder, raw)
         except OSError as error:
             log.error("cannot deliver to %s: %s", self._folder, error.strerror)
+            self.is_down = True
             reply = Reply(451, f"4.3.0 Cannot write to the Maildir: {error.strerror}")
         return [reply] * len(recipients)
 
@@ -236,6 +235,7 @@ class _SmtpDelivery(Delivery):
         log.warning("the next hop %s failed: %s", self._relay.hop, error)
         reply = Reply(451, f"4.4.1 The next hop failed: {printable(str(error))}")
         self._client = self._accepted = None
+        self.is_down = True
         if error.timed_out:
             self._gave_up = reply
         return reply
@@ -267,14 +267,15 @@ async def send(settings: Settings, envelope: Envelope, raw: bytes) -> None:
 async def _send_by(relay: Relay, envelope: Envelope, raw: bytes) -> None:
     words = [envelope.sender, envelope.parameters, *(part for each in envelope.recipients for part in each)]
     if not envelope.recipients or not all(map(is_one_line, words)):
-        raise RelayError("the message has no recipient, or an address that SMTP cannot carry")
+        raise RelayRejects("the message has no recipient, or an address that SMTP cannot carry")
     delivery = relay.delivery(envelope, {})
     try:
         reply = one_reply(await delivery.send(envelope.recipients, raw))
     finally:
         delivery.close()
     if not reply.ok:
-        raise RelayError(f"{relay.hop} did not take the message: {reply}")
+        kind = RelayDown if delivery.is_down else RelayRejects if reply.permanent else RelayError
+        raise kind(f"{relay.hop} did not take the message: {reply}")
 
 
 def sender(settings: Settings) -> Callable[[Envelope, bytes], None]:
@@ -290,7 +291,7 @@ def session(settings: Settings) -> Iterator[Callable[[Envelope, bytes], None]]:
     def deliver(envelope: Envelope, raw: bytes) -> None:
         nonlocal hung
         if hung or errands.stopping:
-            raise RelayError(hung or "spamd is stopping, or reloading")
+            raise RelayDown(hung or "spamd is stopping, or reloading")
         started = monotonic()
         try:
             runner.run(_send_by(relay, envelope, raw))
