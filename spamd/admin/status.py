@@ -3,9 +3,12 @@
 import time
 from typing import NamedTuple
 
+from spamd.quarantine.backoff import expiry
 from spamd.records import Burst, Tally
 from spamd.site import Site
-from spamd.store import held, labels, outgoing_spam, tallies
+from spamd.store import held, labels, outgoing_spam, tallies, undelivered
+
+OVERDUE_SECONDS = 3600  # after its expiry, by when held mail should have left
 
 
 class Status(NamedTuple):
@@ -19,6 +22,15 @@ class Status(NamedTuple):
     learner_lag: int  # labels that are committed and not yet in this node's model
     rebuild_due: bool
     last_report_age: float | None  # seconds
+
+
+class Stuck(NamedTuple):
+    """What the next hop has not taken."""
+
+    overdue: int
+    undeliverable: int  # refused, at expiry or at a release
+    refusal: str  # as an example
+    digests: dict[str, str]  # by mailbox, why its digest failed
 
 
 def status(site: Site) -> Status:
@@ -41,6 +53,12 @@ def status(site: Site) -> Status:
 
 def untold(site: Site) -> tuple[int, float | None]:
     return held.untold_backlog(site.database)
+
+
+def stuck(site: Site) -> Stuck:
+    database, before = site.database, expiry(site, time.time()) - OVERDUE_SECONDS
+    digests = undelivered.digests(database) if site.settings.digest.sender else {}
+    return Stuck(*undelivered.counts(database, before), undelivered.a_refusal(database), digests)
 
 
 def bursts(site: Site) -> list[Burst]:

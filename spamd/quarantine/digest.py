@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from email.errors import MessageError
 
-from spamd import SpamdError
+from spamd import RelayDown, SpamdError
 from spamd.mail.envelope import Envelope
-from spamd.quarantine import own_mail
+from spamd.quarantine import backoff, own_mail
 from spamd.quarantine.release import Deliver
 from spamd.quarantine.seal import sealed
 from spamd.records import Held
 from spamd.site import Site
-from spamd.store import held, leases
+from spamd.store import held, leases, undelivered
 from spamd.templating import plural
 
 MAX_LISTED = 100
@@ -40,6 +40,9 @@ def send_due(site: Site, deliver: Deliver, link_for: Callable[[str], str], now: 
         except (SpamdError, MessageError, ValueError) as error:  # no header may be able to hold the address
             log.warning("the digest for %r will be tried again: %s", mailbox, error)
             leases.shorten(database, _LEASE + mailbox, now + period * RETRY_SHARE)
+            undelivered.note_digest(database, mailbox, backoff.reason(error))
+            if isinstance(error, RelayDown):  # the next round tries another mailbox
+                return
 
 
 def _compose(site: Site, mailbox: str, claims: list[Held], link: str, now: float) -> tuple[Envelope, bytes]:

@@ -6,17 +6,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from spamd import DAY, SpamdError
+from spamd import DAY, RelayDown, SpamdError
 from spamd.evidence import read_arrival
 from spamd.judging.stamp import make_stamp, server_id
 from spamd.judging.verdict import Category, Reason, Verdict
-from spamd.mail.envelope import Envelope
+from spamd.mail.envelope import Envelope, Recipient
 from spamd.mail.headers import to_crlf
+from spamd.quarantine import backoff
 from spamd.quarantine.fates import step_of
 from spamd.quarantine.hold import envelope_of
 from spamd.records import Actor, Fate, Held
 from spamd.site import Site
-from spamd.store import campaigns, fates, held
+from spamd.store import campaigns, fates, held, undelivered
 
 Deliver = Callable[[Envelope, bytes], None]  # returns after the next hop's 250, else raises SpamdError
 Stored = tuple[Held, bytes]
@@ -34,33 +35,61 @@ class Lot(NamedTuple):
 
 
 def expire(site: Site, deliver: Deliver, now: float) -> None:
-    """Delivers, tagged, what nobody acted on. What the next hop refuses stays held, and is tried again."""
-    for held_id in held.expired(site.database, now - site.settings.quarantine.days * DAY):
-        for lot in let_go(site, held.by_ids(site.database, [held_id], None), deliver, Actor.EXPIRY, ""):
+    """Delivers, tagged, what nobody acted on. What the next hop refuses stays held, and is tried again.
+
+    A next hop that is down gets one attempt in each round. That message goes to the back, in case it is
+    the cause.
+    """
+    for held_id in undelivered.expired_in_turn(site.database, backoff.expiry(site, now), now):
+        # Read again, since another node may have tried it meanwhile.
+        claims = [one for one in held.by_ids(site.database, [held_id], None) if backoff.is_due(one, now)]
+        for lot in let_go(site, claims, deliver, Actor.EXPIRY, "", Fate.EXPIRED):
             for _, error in lot.failed:
                 log.warning("held message %d has expired but stays held: %s", held_id, error)
+                if isinstance(error, RelayDown):
+                    return
+
+
+def deliver_tagged(
+    site: Site, claims: Sequence[Held], deliver: Deliver, address: str = ""
+) -> list[tuple[Held, SpamdError]]:
+    """As at expiry, but now, and to this address if there is one. Gives those that stay held."""
+
+    def redirect(envelope: Envelope, raw: bytes) -> None:
+        deliver(envelope._replace(recipients=(Recipient(address),)), raw)
+
+    way, fate = (redirect, Fate.REDIRECTED) if address else (deliver, Fate.JUNK)
+    return [one for lot in let_go(site, claims, way, Actor.COMMAND, "", fate) for one in lot.failed]
+
+
+def restorable_until(site: Site, claim: Held) -> float:
+    """Of a message that is hidden now."""
+    return max(claim.created + site.settings.quarantine.days * DAY, time.time() + held.HIDDEN_SECONDS)
 
 
 def prune(site: Site, now: float) -> None:
     """Hidden mail is removed when it expires, and fates are kept as long as decisions."""
-    expired = now - site.settings.quarantine.days * DAY
+    expired = backoff.expiry(site, now)
     held.remove_hidden(site.database, expired, now)
     campaigns.prune(site.database, expired)
     fates.prune(site.database, now - site.settings.history.days * DAY)
 
 
-def let_go(site: Site, claims: Sequence[Held], deliver: Deliver, actor: Actor, deed: str) -> Iterator[Lot]:
-    """As ham, or at expiry as it was judged. One that fails does not stop the others."""
+def let_go(
+    site: Site, claims: Sequence[Held], deliver: Deliver, actor: Actor, deed: str, fate: Fate = Fate.RELEASED
+) -> Iterator[Lot]:
+    """As ham if it is released, else as it was judged. One that fails does not stop the others."""
     for waiting in held.with_raws(site.database, claims, LOT_MESSAGES):
         while waiting:
-            lot = _let_some_go(site, waiting, deliver, actor, deed)
+            lot = _let_some_go(site, waiting, deliver, fate, actor, deed)
             waiting = waiting[len(lot.delivered) + len(lot.failed) :]
             yield lot
 
 
-def _let_some_go(site: Site, waiting: list[Stored], deliver: Deliver, actor: Actor, deed: str) -> Lot:
+def _let_some_go(
+    site: Site, waiting: list[Stored], deliver: Deliver, fate: Fate, actor: Actor, deed: str
+) -> Lot:
     database, lot, started = site.database, Lot([], []), time.monotonic()
-    fate = Fate.EXPIRED if actor is Actor.EXPIRY else Fate.RELEASED
     decided = held.decided(database, [claim for claim, _ in waiting])
     ours = held.claim(database, [claim.id for claim, _ in waiting], time.time())
     try:
@@ -80,6 +109,8 @@ def _let_some_go(site: Site, waiting: list[Stored], deliver: Deliver, actor: Act
             fates.remove_delivered(
                 database, [step_of(claim, fate, actor, deed) for claim, _ in lot.delivered]
             )
+        if fate is not Fate.REDIRECTED:  # another address's refusal says nothing about its own
+            backoff.note(site, [(claim, error) for claim, error in lot.failed if claim.id in ours])
         if left := ours - {claim.id for claim, _ in lot.delivered}:
             held.unclaim(database, [*left])
     return lot
@@ -87,7 +118,7 @@ def _let_some_go(site: Site, waiting: list[Stored], deliver: Deliver, actor: Act
 
 def _stamped(site: Site, claim: Held, raw: bytes, fate: Fate, decided: held.Decided | None) -> bytes:
     """With the results that it arrived with, for as long as its decision is kept."""
-    flagged, alongside = fate is Fate.EXPIRED, site.settings.is_alongside
+    flagged, alongside = fate is not Fate.RELEASED, site.settings.is_alongside
     judged = Verdict(Category(claim.verdict), claim.probability, Reason(claim.reason), claim.points)
     verdict = judged if flagged else RELEASED
     stamp = make_stamp(verdict, flagged=flagged, decision_id=claim.scan_id, alongside=alongside)

@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamd import SpamdError
-from spamd.admin.status import bursts, status, untold
+from spamd.admin.status import bursts, status, stuck, untold
 from spamd.judging.verdict import Action, Category
 from spamd.pipeline.counters import FAULTS, LATENCY_BUCKETS, Counters
 from spamd.protocols import listeners
@@ -105,13 +105,16 @@ class Metrics(Collector):
 
     def _from_database(self) -> list[Metric]:
         state, (waiting, since) = status(self._site), untold(self._site)
-        sending = bursts(self._site)
+        sending, left = bursts(self._site), stuck(self._site)
         gauges = (
             ("model_ready", "1 once the model has learned enough.", state.ready),
             ("learner_lag_labels", "Labels that are not yet in this node's model.", state.learner_lag),
             ("last_report_age_seconds", "Since anybody reported a message.", state.last_report_age),
             ("outgoing_spam_accounts", "That have sent a burst of spam in the last day.", len(sending)),
             ("held_messages", "Held, counted once per recipient.", state.held),
+            ("held_overdue_messages", "Still held an hour after they expired.", left.overdue),
+            ("held_undeliverable_messages", "Held, and refused by the next hop.", left.undeliverable),
+            ("failed_digests", "Mailboxes whose last digest was not delivered.", len(left.digests)),
             ("held_untold_messages", "Held, and in no digest yet.", waiting),
             ("held_untold_age_seconds", "Of the oldest of those.", time.time() - since if since else 0),
         )
