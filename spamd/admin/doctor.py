@@ -10,7 +10,7 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 
 from spamd import DAY, SpamdError, StoreError
-from spamd.admin import address_findings, dns, postfix_findings, status
+from spamd.admin import address_findings, dns, held_findings, postfix_findings, status
 from spamd.admin.dovecot import examine_spool
 from spamd.admin.findings import Finding, Grade, some
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
@@ -20,12 +20,11 @@ from spamd.learning.learner import catch_up
 from spamd.mail.attachments.pool import CannotStart, Helper
 from spamd.protocols import listeners, probe
 from spamd.site import Site
-from spamd.store import held, labels
+from spamd.store import labels
 from spamd.store.database import NewerFormat
 from spamd.system import TooOld, require_seccomp
 
 QUIET_DAYS = 14  # without a report, after which the training hook is suspected
-OVERDUE_SECONDS = 3600
 ANSWER_SECONDS, HELPER_SECONDS = 3, 30
 
 _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or read its log if it runs"
@@ -56,7 +55,7 @@ def examine(settings: Settings) -> list[Finding]:
                 *_model(site),
                 _last_report(site),
                 _reporters(site),
-                _held_mail(site),
+                *held_findings.findings(site),
                 _outgoing(site),
             ]
         except SpamdError as error:
@@ -210,23 +209,6 @@ def _reporters(site: Site) -> Finding:
     text = f"no mail was judged for {some(names)}, so their reports do not reach their own filter"
     fix = "map logins to addresses with users.default_domain or users.alias_file"
     return Finding("reporters", Grade.WARNING, text, fix)
-
-
-def _held_mail(site: Site) -> Finding:
-    before = time.time() - site.settings.quarantine.days * DAY - OVERDUE_SECONDS
-    if overdue := held.expired(site.database, before):
-        text = f"{len(overdue):,} expired messages have not been delivered"
-        fix = "see in the log why the relay refuses them; `spamd quarantine` releases or deletes them"
-        return Finding("held mail", Grade.FAILED, text, fix)
-    waiting = held.untold_mailboxes(site.database, "", time.time(), 0) if site.settings.digest.sender else ()
-    if unowned := sorted(mailbox for mailbox in waiting if not site.mailboxes.owner(mailbox)):
-        text = (
-            f"no digest tells of the mail for {some(unowned)}, so it waits until it expires and is delivered"
-        )
-        return Finding(
-            "held mail", Grade.WARNING, text, "name an owner in users.owners, or unset the hold action"
-        )
-    return Finding("held mail", Grade.OK, "none is overdue")
 
 
 def _outgoing(site: Site) -> Finding:

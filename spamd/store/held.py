@@ -152,11 +152,6 @@ def mark_told(database: Database, ids: Sequence[int]) -> None:
             connection.execute(update(held).where(held.c.id.in_(lot)).values(told=True))
 
 
-def expired(database: Database, before: float) -> Sequence[int]:
-    query = select(held.c.id).where(held.c.created < before, is_shown)
-    return database.column(query.order_by(held.c.created))
-
-
 def claim(database: Database, ids: Sequence[int], now: float) -> set[int]:
     """Of several who would deliver a message at once, only one gets its id."""
     with database.write() as connection:

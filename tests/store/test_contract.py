@@ -7,7 +7,7 @@ import pytest
 from spamd import StoreError
 from spamd.records import Preferences, Progress, Selection, Source, Unreported
 from spamd.store import database as database_module
-from spamd.store import decisions, held, labels, leases, preferences, secrets, unreported
+from spamd.store import decisions, held, labels, leases, preferences, secrets, undelivered, unreported
 from tests.store.databases import locked, remove_held, sql
 from tests.store.rows import claim, decision, everything, label
 
@@ -125,7 +125,7 @@ def test_a_held_id_is_never_used_again(database):
 
 def test_one_of_many_claims_a_held_message_until_the_claim_runs_out(database):
     held.add(database, b"raw", [claim("s"), claim("s", "carol", created=300)])
-    assert held.expired(database, 200) == [1]
+    assert undelivered.expired_in_turn(database, 200, 200) == [1]
     assert sum(at_once(lambda _: len(held.claim(database, [1], 1000)))) == 1
     assert held.is_on_its_way_out(database, "identity of s", 1001)
     assert held.claim(database, [1], 1000 + held.CLAIM_SECONDS)
