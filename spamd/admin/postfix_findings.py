@@ -28,6 +28,10 @@ def findings(config: Settings) -> Iterator[Finding]:
         yield Finding("recipe", Grade.FAILED, "; ".join(faults), fix)
     elif gaps := [*_gaps(fitting)]:
         yield Finding("recipe", Grade.WARNING, "; ".join(gaps), fix)
+    elif bypasses := [*fitting.bypasses()]:
+        yield Finding(
+            "recipe", Grade.WARNING, "; ".join(bypasses), "add spamd's milter to the table's entries"
+        )
     else:
         note = f". {WAITS_IN_TRIAL}" if config.trial and modes != ["milter"] else ""
         yield Finding("recipe", Grade.OK, f"Postfix has that of the {modes[0]} mode{note}")

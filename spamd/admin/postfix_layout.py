@@ -52,6 +52,9 @@ class Layout(NamedTuple):
     def setting(self, service: Service, key: str) -> str:
         return service.options.get(key, self.settings.get(key, ""))
 
+    def skips_milters(self, service: Service) -> bool:
+        return "no_milters" in self.setting(service, "receive_override_options")
+
     @property
     def receiving(self) -> list[Service]:
         """Those that take mail from the internet. Postscreen hands its clients to another service."""

@@ -66,10 +66,18 @@ class Fitting:
             proxy = self.layout.setting(service, "smtpd_proxy_filter")
             if proxy and not self._is_ours("proxy", proxy):
                 return f"`{service.name}` has the proxy filter {proxy}, which only --mode lmtp can follow"
+            if self.mode == "milter" and self.layout.skips_milters(service):
+                return f"`{service.name}` would pass mail unfiltered; take no_milters from its options"
             others = self._milters(self.layout.setting(service, "smtpd_milters"))
             if self.mode == "proxy" and others:
                 return f"a proxy would hide all content from the milter {others}; choose another --mode"
         return ""
+
+    def bypasses(self) -> Iterator[str]:
+        """These may be meant, so they are no conflict."""
+        for service in self.layout.receiving:
+            if self.mode == "milter" and self.layout.setting(service, "smtpd_milter_maps"):
+                yield f"clients in the smtpd_milter_maps of `{service.name}` skip spamd, unless it names spamd"
 
     def needed_bytes(self) -> float:
         """What `limits.message_bytes` must be, for spamd to refuse nothing that Postfix takes."""
@@ -139,6 +147,7 @@ class Fitting:
             yield "# Refuse at once what would be too large for spamd.\n"
             yield f"message_size_limit = {max(self.config.limits.message_bytes - HEADROOM, 1024)}\n"
         if self.mode == "milter":
+            yield from (f"# Mind that {one}.\n" for one in self.bypasses())
             yield self._while_down()
         elif self.config.trial:
             yield f"# {WAITS_IN_TRIAL}.\n"
@@ -173,7 +182,7 @@ class Fitting:
             wanted = {"spamd_down": "accept"} if kind == "submission" else {}  # users can always send
         elif kind == "submission" and "milter" in self._ways:
             down = "accept"
-        if "no_milters" not in self.layout.setting(service, "receive_override_options"):
+        if not self.layout.skips_milters(service):
             wanted["smtpd_milters"] = self._milters(self.layout.setting(service, "smtpd_milters"), down)
         return wanted | (self._filters(service) if kind == "port25" else {})
 

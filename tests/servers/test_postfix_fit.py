@@ -345,3 +345,15 @@ def test_lmtp_cannot_filter_local_delivery(site, files):
     files.postconf("mydestination = lab.test", "virtual_mailbox_domains =")
     assert files.finding().startswith("failed: no domain goes by")
     assert "no domain by LMTP" in site.attempt("setup", "postfix", "--mode", "lmtp").stderr
+
+
+def test_what_takes_mail_past_the_milter_is_named(site, files):
+    files.write()
+    files.apply("milter")
+    files.postconf("smtpd_milter_maps = static:DISABLE")
+    assert files.finding().startswith("warning: clients in the smtpd_milter_maps of `smtp inet`")
+    assert "smtpd_milter_maps of `smtp inet`" in site.run("setup", "postfix")
+    files.postconf("-P", "smtp/inet/receive_override_options=no_milters")
+    assert files.finding().startswith("failed: `smtp inet` would pass mail unfiltered")
+    done = site.attempt("setup", "postfix")
+    assert (done.returncode, done.stdout) == (1, "") and "no_milters" in done.stderr
