@@ -1,7 +1,6 @@
 """Where Postfix delivers mail now, which is where spamd must deliver it in the lmtp mode."""
 
 import re
-from pathlib import Path
 
 from spamd import SpamdError
 from spamd.admin.postfix_layout import Layout
@@ -57,7 +56,7 @@ def _store(layout: Layout, destination: str) -> NextHop | None:
         path = destination.removeprefix("unix:")
         if path.lstrip("/").startswith("private/"):  # a folder that only Postfix can enter
             return DOVECOT
-        return NextHop("lmtp", Address(path=str(Path(layout.settings["queue_directory"], path))))
+        return NextHop("lmtp", Address(path=str(layout.queue / path)))
     if not (found := re.fullmatch(r"(?:inet:)?(?:\[(?i:ipv6:)?(.+)\]|([\w.-]+))(?::(\d+))?", destination)):
         return None
     port = found[3] or layout.settings["lmtp_tcp_port"]

@@ -1,6 +1,5 @@
 """What `spamd doctor` says about the way in which Postfix hands mail to spamd."""
 
-import re
 from collections.abc import Iterator
 
 from spamd import SpamdError
@@ -9,7 +8,8 @@ from spamd.admin.findings import Finding, Grade, some
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS
 from spamd.admin.postfix_layout import Layout
-from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting, leads_to, ways_in
+from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting
+from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.config import Settings
 
 
@@ -43,7 +43,7 @@ def _modes(config: Settings, layout: Layout) -> list[str]:
     }
     return [
         mode
-        for mode, way in ways_in(config).items()
+        for mode, way in ways_in(config, layout).items()
         if any(leads_to(way, layout.setting(one, key)) for one in layout.receiving for key in keys[mode])
     ]
 
@@ -53,13 +53,17 @@ def _faults(fitting: Fitting) -> Iterator[str]:
         yield conflict
     if fitting.config.limits.message_bytes < fitting.needed_bytes():
         yield "Postfix's message_size_limit lets in mail that is too large for limits.message_bytes"
+    ways = ways_in(fitting.config, fitting.layout)
     if fitting.mode == "lmtp":
-        way, settings = ways_in(fitting.config)["lmtp"], fitting.layout.settings
+        way, settings = ways["lmtp"], fitting.layout.settings
         if not any(settings[domains] and leads_to(way, settings[key]) for key, domains in TRANSPORTS.items()):
             yield "no domain goes by the transport that leads to spamd, so no mail is filtered"
-    milter = ways_in(fitting.config).get("milter", "")
+    milter = ways.get("milter", "")
     for service in fitting.layout.receiving:
         milters = [*split_list(fitting.layout.setting(service, "smtpd_milters"))]
+        by_full_path = [one for one in milters if f"unix:{fitting.layout.queue}/" in one]
+        if service.is_chrooted and any(leads_to(milter, one) for one in by_full_path):
+            yield f"`{service.name}` is chrooted, and finds the milter only as {milter}"
         if any(leads_to(milter, one) for one in milters[:-1]):
             yield f"spamd is not the last milter of `{service.name}`, so its copies miss the later ones"
 
@@ -74,11 +78,11 @@ def _trial_gaps(is_trial: bool, layout: Layout) -> Iterator[str]:
 def _gaps(fitting: Fitting) -> Iterator[str]:
     if fitting.mode == "milter":
         yield from _trial_gaps(fitting.config.trial, fitting.layout)
-    for name, options in re.findall(r"(?m)^([^#\s]\S* \w+) .*\n((?: .*\n)*)", fitting.master()):
-        if not (service := fitting.layout.named(name)):
-            yield f"master.cf lacks `{name}`"
-        elif lacking := [key for key in re.findall(r"-o (\w+)=", options) if key not in service.options]:
-            yield f"`{name}` lacks {some(lacking)}"
+    for wanted in fitting.services():
+        if not (service := fitting.layout.named(wanted.name)):
+            yield f"master.cf lacks `{wanted.name}`"
+        elif lacking := [key for key in wanted.options if key not in service.options]:
+            yield f"`{wanted.name}` lacks {some(lacking)}"
     for groups in fitting.changes().values():
         for options, services in groups.items():
             yield f"`{some(services)}` lacks {' '.join(options.split())}"

@@ -19,11 +19,25 @@ class Service(NamedTuple):
     name: str  # and type, as in `smtp inet`
     command: str
     options: dict[str, str]
+    is_chrooted: bool = True  # as on Debian
 
     @property
     def port(self) -> str:
         address, _, kind = self.name.partition(" ")
         return address.rpartition(":")[2] if kind == "inet" else ""
+
+
+def services_in(master: str) -> list[Service]:
+    """Those of a recipe's master.cf, which has one option on a line."""
+    services: list[Service] = []
+    for line in master.splitlines():
+        if line.startswith("  -o "):
+            key, _, value = line.removeprefix("  -o ").strip("{ }").partition("=")
+            services[-1].options[key.strip()] = value.strip()
+        elif line and not line.startswith("#"):
+            name, kind, _, _, chroot, _, _, command = line.split()
+            services.append(Service(f"{name} {kind}", command, {}, chroot == "y"))
+    return services
 
 
 class Layout(NamedTuple):
@@ -36,9 +50,12 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, postfix: Postfix) -> "Layout":
         services: dict[str, Service] = {}
+        chroots = postfix.postconf("-F", "*/*/chroot")
+        by_default = postfix.settings["compatibility_level"] == "0"
         for key, command in postfix.postconf("-F", "*/*/command").items():
             name, kind, _ = key.rsplit("/", 2)
-            services[f"{name}/{kind}"] = Service(f"{name} {kind}", command.partition(" ")[0], {})
+            is_chrooted = {"y": True, "n": False}.get(chroots[f"{name}/{kind}/chroot"], by_default)
+            services[f"{name}/{kind}"] = Service(f"{name} {kind}", command.partition(" ")[0], {}, is_chrooted)
         for key, value in postfix.postconf("-P").items():
             service, _, option = key.rpartition("/")
             services[service].options[option] = value
@@ -54,6 +71,10 @@ class Layout(NamedTuple):
 
     def skips_milters(self, service: Service) -> bool:
         return "no_milters" in self.setting(service, "receive_override_options")
+
+    @property
+    def queue(self) -> Path:
+        return Path(self.settings.get("queue_directory", "/var/spool/postfix"))
 
     @property
     def receiving(self) -> list[Service]:

@@ -1,6 +1,5 @@
 """Postfix's recipe, fitted to the filters and services that the site has already."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from itertools import count
@@ -9,7 +8,8 @@ from pathlib import Path
 from spamd import SpamdError
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS, next_hop, replaced
-from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service
+from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service, services_in
+from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Address, Settings
 
@@ -32,7 +32,7 @@ class Fitting:
 
     def __init__(self, config: Settings, mode: str, layout: Layout) -> None:
         self.config, self.mode, self.layout = config, mode, layout
-        self._ways = ways_in(config)
+        self._ways = ways_in(config, layout)
         self.back = self._return_address()
         if mode not in self._ways:
             name = "smtp" if mode in ("proxy", "content-filter") else mode
@@ -45,17 +45,22 @@ class Fitting:
         merging = "in place of what has the same name"
         if not self.layout.settings:
             merging = "after your own milters; move a replaced content_filter to the return listener"
-        for name, text in (("main.cf", "".join(self._main())), ("master.cf", self.master())):
+        for name, text in (("main.cf", "".join(self._main())), ("master.cf", self._master())):
             if text:
                 parts.append(Part(name, f"add to {folder or '/etc/postfix'}/{name}, {merging}", text))
         for name, groups in self.changes().items():
             for number, (text, services) in enumerate(groups.items(), start=1):
                 names = ", ".join(f"`{one}`" for one in services)
                 place = f"in master.cf, add below {names} where it runs smtpd, {merging}"
-                parts.append(Part(f"{name}{f'-{number}' * (number > 1)}.cf", place, text))
+                parts.append(Part(f"{name}-{number}.cf" if number > 1 else f"{name}.cf", place, text))
         return Recipe(parts, f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload")
 
     def conflict(self) -> str:
+        if jailed := self._out_of_reach():
+            return (
+                f"`{jailed.name}` {'is' if self.layout.settings else 'may be'} chrooted, away from the "
+                f"milter's socket; set milter.listen to host:port, or to unix:{self.layout.queue}/spamd/milter"
+            )
         if self.mode == "lmtp":
             return ""
         for key in TRANSPORTS:
@@ -77,7 +82,7 @@ class Fitting:
         """These may be meant, so they are no conflict."""
         for service in self.layout.receiving:
             if self.mode == "milter" and self.layout.setting(service, "smtpd_milter_maps"):
-                yield f"clients in the smtpd_milter_maps of `{service.name}` skip spamd, unless it names spamd"
+                yield f"clients in the smtpd_milter_maps of `{service.name}` may skip spamd"
 
     def needed_bytes(self) -> float:
         """What `limits.message_bytes` must be, for spamd to refuse nothing that Postfix takes."""
@@ -85,7 +90,11 @@ class Fitting:
             return 0
         return (int(self.layout.settings["message_size_limit"]) or float("inf")) + HEADROOM
 
-    def master(self) -> str:
+    def services(self) -> list[Service]:
+        """Those that the recipe adds."""
+        return services_in(self._master())
+
+    def _master(self) -> str:
         if self.mode == "lmtp":
             return fill("postfix/lmtp.master.cf")
         layout, overrides, onward = self.layout, _OVERRIDES[self.mode], self._their_filter()
@@ -96,7 +105,9 @@ class Fitting:
             "postfix/return.master.cf",
             address=self.back,
             overrides=",".join(overrides),
-            onward=_option("content_filter", onward) * (onward != layout.settings.get("content_filter", "")),
+            onward=""
+            if onward == layout.settings.get("content_filter", "")
+            else _option("content_filter", onward),
         )
         return (
             f"{fill('postfix/content-filter.master.cf')}\n{text}" if self.mode == "content-filter" else text
@@ -114,6 +125,17 @@ class Fitting:
                 if text:
                     found.setdefault(kind, {}).setdefault(text, []).append(service.name)
         return found
+
+    def _out_of_reach(self) -> Service | None:
+        """A service that would call the milter, and cannot see its socket."""
+        if not self._ways.get("milter", "").startswith("unix:/"):
+            return None
+        layout = self.layout
+        callers = [*layout.receiving, *layout.submission] if self.mode == "milter" else layout.submission
+        callers = [one for one in callers if not layout.skips_milters(one)]
+        if self._shows_sendmail() and (cleanup := layout.named("cleanup unix")):
+            callers.append(cleanup)
+        return next((one for one in callers if one.is_chrooted), None)
 
     def _return_address(self) -> str:
         """The relay's, unless another filter has that port. ClamSMTP and Amavis often have the usual one."""
@@ -134,6 +156,9 @@ class Fitting:
             yield f'relay = "{store}"\n'
         elif self.mode != "lmtp" and str(relay) != f"smtp://{self.back}":
             yield f'relay = "smtp://{self.back}"\n'
+        ways = (self._ways.get("milter", ""), self._ways[self.mode])
+        if not self.config.socket_group and any("unix:" in one for one in ways):
+            yield 'socket_group = "postfix"  # spamd\'s user must be a member\n'
         if self.config.limits.message_bytes < self.needed_bytes() < float("inf"):
             yield f"[limits]\nmessage_bytes = {self.needed_bytes()}  # above Postfix's message_size_limit\n"
 
@@ -159,10 +184,15 @@ class Fitting:
             return fill("postfix/trial.main.cf", down=TRIAL_ACCEPT)
         return fill("postfix/milter.main.cf", down=chosen or "tempfail")
 
-    def _main_milters(self) -> dict[str, str]:
+    def _shows_sendmail(self) -> bool:
         # With no domains a program's mail would all count as incoming. Before LMTP it would be judged twice.
-        sendmail = bool("milter" in self._ways and self.config.users.all_domains and self.mode != "lmtp")
-        wanted = {"smtpd_milters": _DOWN * (self.mode == "milter"), "non_smtpd_milters": "accept" * sendmail}
+        return bool("milter" in self._ways and self.config.users.all_domains and self.mode != "lmtp")
+
+    def _main_milters(self) -> dict[str, str]:
+        wanted = {
+            "smtpd_milters": _DOWN if self.mode == "milter" else "",
+            "non_smtpd_milters": "accept" if self._shows_sendmail() else "",
+        }
         present = {key: self.layout.settings.get(key, "") for key in wanted}
         return {
             key: self._milters(present[key], down) for key, down in wanted.items() if down or present[key]
@@ -214,30 +244,6 @@ class Fitting:
 
     def _is_ours(self, mode: str, value: str) -> bool:
         return leads_to(self._ways.get(mode, ""), value)
-
-
-def ways_in(config: Settings) -> dict[str, str]:
-    """How Postfix names spamd, for each mode whose listener is on."""
-    ways = {}
-    if config.milter.listen:
-        ways["milter"] = _endpoint(listener("milter.listen", config.milter.listen))
-    if config.lmtp.listen:
-        ways["lmtp"] = f"spamd-lmtp:{_endpoint(listener('lmtp.listen', config.lmtp.listen))}"
-    if config.smtp.listen and not config.smtp.listen.path:
-        smtp = listener("smtp.listen", config.smtp.listen)
-        ways |= {"proxy": str(smtp), "content-filter": f"spamd:[{smtp.host}]:{smtp.port}"}
-    return ways
-
-
-def leads_to(way: str, value: str) -> bool:
-    """Whether a setting names that listener, by whichever transport or spelling."""
-    way, value = (re.sub(r"[\[\]]", "", one).replace("localhost", "127.0.0.1") for one in (way, value))
-    place = re.sub(r"^(spamd(-lmtp)?:)?(inet:)?", "", way)
-    return bool(way and re.search(rf"(^|[:,{{\s]){re.escape(place)}($|[,}}\s])", value))
-
-
-def _endpoint(address: Address) -> str:
-    return f"unix:{Path(address.path).absolute()}" if address.path else f"inet:{address}"
 
 
 def _is_private_port(address: Address) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from spamd.admin.postfix_layout import services_in
 from spamd.admin.setup import fill
 from spamd.config import load_settings
 from tests.servers.mail_servers import BOB, GTUBE, listens, postfix_config, program, run
@@ -38,9 +39,9 @@ def drift(conf, address):
     recipe = fill("postfix/return.master.cf", address=address, overrides="no_header_body_checks", onward="")
     printed = b"".join(run(program("postconf"), "-c", conf, *options) for options in ([], ["-P"])).decode()
     present = dict(re.findall(r"(?m)^(\S+) = ?(.*)", printed))
-    for name, kind, options in re.findall(r"(?m)^([^#\s]\S*) (\w+) .*\n((?: .*\n)*)", recipe):
-        for key, value in re.findall(r"-o (\w+)=(.*)", options):
-            if present.get(f"{name}/{kind}/{key}", present[key]) != value:
+    for service in services_in(recipe):
+        for key, value in service.options.items():
+            if present.get(f"{service.name.replace(' ', '/')}/{key}", present[key]) != value:
                 yield key
 
 

@@ -357,3 +357,32 @@ def test_what_takes_mail_past_the_milter_is_named(site, files):
     assert files.finding().startswith("failed: `smtp inet` would pass mail unfiltered")
     done = site.attempt("setup", "postfix")
     assert (done.returncode, done.stdout) == (1, "") and "no_milters" in done.stderr
+
+
+def test_a_chrooted_smtpd_reaches_a_socket_in_the_queue_folder(site, lab):
+    socket = lab.tell_socket.with_name("postfix") / "queue/spamd/milter"
+    site.env |= {"SPAMD_MILTER__LISTEN": f"unix:{socket}", "SPAMD_SOCKET_GROUP": "postfix"}
+    postfix, dovecot = lab.postfix("milter", ONE_DOMAIN), lab.dovecot()
+    site.start()
+    postfix.send(mail(GTUBE), BOB)
+    postfix.drain()
+    assert dovecot.counts(BOB) == (0, 1)
+
+
+def test_a_socket_that_a_chroot_hides_is_refused(site, files):
+    site.env["SPAMD_MILTER__LISTEN"] = f"unix:{site.folder}/milter"
+    files.write()
+    done = site.attempt("setup", "postfix")
+    assert (done.returncode, done.stdout) == (1, "") and "`smtp inet` is chrooted" in done.stderr
+    files.postconf("-F", "*/*/chroot = n")
+    printed = site.run("setup", "postfix")
+    assert f"{{ unix:{site.folder}/milter," in printed and 'socket_group = "postfix"' in printed
+
+
+def test_a_full_path_into_the_queue_folder_is_mended(site, files):
+    files.write()
+    site.env["SPAMD_MILTER__LISTEN"] = socket = f"unix:{files.postconf('-h', 'queue_directory')}/m"
+    files.postconf(f"smtpd_milters = {socket}")
+    assert files.finding() == "failed: `smtp inet` is chrooted, and finds the milter only as unix:m"
+    files.apply("milter")
+    assert files.finding().startswith("ok")
