@@ -57,6 +57,8 @@ class Traffic:
             thread.join()
         with self.mailboxes:
             if not failure:
+                # After the queue, nothing slows the senders to the filter's pace.
+                wait_until(lambda: b'"active"' not in b"".join(self.postfix.queued()), 600)
                 self.postfix.drain()
 
     def wait_for_more(self):
