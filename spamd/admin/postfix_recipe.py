@@ -59,7 +59,7 @@ class Fitting:
         if jailed := self._out_of_reach():
             return (
                 f"`{jailed.name}` {'is' if self.layout.settings else 'may be'} chrooted, away from the "
-                f"milter's socket; set milter.listen to host:port, or to unix:{self.layout.queue}/spamd/milter"
+                f"milter's socket; set milter.listen to host:port or unix:{self.layout.queue}/spamd/milter"
             )
         if self.mode == "lmtp":
             return ""

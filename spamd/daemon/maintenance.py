@@ -16,7 +16,7 @@ from spamd.learning import settling
 from spamd.learning.learner import catch_up
 from spamd.mail.envelope import Envelope
 from spamd.protocols.relay import errands
-from spamd.protocols.relay.delivery import sender
+from spamd.protocols.relay.delivery import session
 from spamd.quarantine import release as quarantine
 from spamd.quarantine.hold import complete_older
 from spamd.site import Site
@@ -92,9 +92,9 @@ def _sending(site: Site) -> Iterator[Callable[[Envelope, bytes], None]]:
     def deliver(envelope: Envelope, raw: bytes) -> None:
         if errands.stopping:
             raise InterruptedError
-        sender(site.settings)(envelope, raw)
+        send(envelope, raw)
 
-    with errands.errand():
+    with session(site.settings) as send:
         if errands.stopping:
             raise InterruptedError
         yield deliver

@@ -30,7 +30,7 @@ _MESSAGE_HEADERS_END = re.compile(rb"\n(?![ \t])(?![!-9;-~]++[ \t]*+:)")
 _PART_HEADERS_END = re.compile(rb"\n(?=\n|--)")
 _MBOX_LINE = re.compile(rb">?From (?![ \t]*+:)[^\n]*+\n(?=[!-9;-~]++[ \t]*+:)")
 _MEDIA_TYPE = re.compile(r"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
-_WRITTEN_NAME = re.compile(r'(?i);\s*+(?:file)?name\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)|([^;]*+))')
+_WRITTEN_NAME = re.compile(r'(?i);\s*+(?:file)?name\s*+=\s*+(?:"((?>(?:[^"\\]++|\\.)*))|([^;]*+))')
 _FIRST_WORD = re.compile(r"[\w-]++")
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from spamd import DAY, RelayDown, SpamdError
+from spamd import DAY, RelayDown, SpamdError, StoreError
 from spamd.evidence import read_arrival
 from spamd.judging.stamp import make_stamp, server_id
 from spamd.judging.verdict import Category, Reason, Verdict
@@ -15,7 +15,7 @@ from spamd.mail.headers import to_crlf
 from spamd.quarantine import backoff
 from spamd.quarantine.fates import step_of
 from spamd.quarantine.hold import envelope_of
-from spamd.records import Actor, Fate, Held
+from spamd.records import Actor, Fate, Held, Step
 from spamd.site import Site
 from spamd.store import campaigns, fates, held, undelivered
 
@@ -25,6 +25,7 @@ Stored = tuple[Held, bytes]
 RELEASED = Verdict(Category.HAM, 0.0, Reason.RELEASED, 0.0)
 # A commit for each message would take longer than its delivery. A crash duplicates one lot at most.
 LOT_MESSAGES, LOT_SECONDS = 100, 0.5
+RETRY_SECONDS = 2
 
 log = logging.getLogger("spamd")
 
@@ -106,14 +107,25 @@ def _let_some_go(
                 break
     finally:
         if lot.delivered:
-            fates.remove_delivered(
-                database, [step_of(claim, fate, actor, deed) for claim, _ in lot.delivered]
-            )
+            _record(site, [step_of(claim, fate, actor, deed) for claim, _ in lot.delivered])
         if fate is not Fate.REDIRECTED:  # another address's refusal says nothing about its own
             backoff.note(site, [(claim, error) for claim, error in lot.failed if claim.id in ours])
         if left := ours - {claim.id for claim, _ in lot.delivered}:
             held.unclaim(database, [*left])
     return lot
+
+
+def _record(site: Site, steps: Sequence[Step]) -> None:
+    """Waits for the database while the claim lasts: what is not recorded by then is delivered again."""
+    deadline = time.monotonic() + held.CLAIM_SECONDS
+    while True:
+        try:
+            return fates.remove_delivered(site.database, steps)
+        except StoreError as error:
+            if time.monotonic() > deadline:
+                raise
+            log.warning("held mail was delivered, and waits to be recorded: %s", error)
+            time.sleep(RETRY_SECONDS)
 
 
 def _stamped(site: Site, claim: Held, raw: bytes, fate: Fate, decided: held.Decided | None) -> bytes:

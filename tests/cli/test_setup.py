@@ -63,11 +63,12 @@ def test_dovecots_recipe_says_how_to_allow_teaching(site):
         ("SPAMD_MILTER__LISTEN", "off", ["postfix"], "milter.listen"),
         ("SPAMD_SMTP__LISTEN", "unix:/run/s", ["postfix", "--mode", "content-filter"], "host:port"),
         ("SPAMD_SPAMC__LISTEN", "off", ["exim"], "spamc.listen"),
+        ("SPAMD_SPAMC__TELL_SOCKET", "{state}/tell", ["dovecot"], "in state_dir"),
         ("SPAMD_WORKERS", "1", ["dovecot", "--junk-folder", 'a"; discard; "'], "--junk-folder"),
     ],
 )
 def test_what_cannot_work_is_refused(site, variable, value, arguments, complaint):
-    site.env[variable] = value
+    site.env[variable] = value.format(state=site.state)
     done = site.attempt("setup", *arguments)
     assert done.returncode == 1 and complaint in done.stderr and not done.stdout
 

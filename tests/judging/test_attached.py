@@ -167,7 +167,7 @@ def test_live_mail_stored_mail_and_the_preview_see_the_same(spamd):
     live = asyncio.run(gather(raw, Envelope(), [], spamd.node, Resolver(spamd.node.settings.dns)))
     assert live == recall_one(spamd.node, raw)
     assert "attachment.qr-code" in live.signal_names
-    assert preview(raw).text == f"{letter(1, 12)}\n\nAttached: {LURE}"
+    assert (preview(raw).text, preview(raw).attached_text) == (letter(1, 12), [LURE])
 
 
 def test_a_stock_cover_does_not_decide_for_a_file_that_has_no_text(spamd):

@@ -110,6 +110,22 @@ def test_held_mail_is_delivered_tagged_when_it_expires_and_stays_until_the_next_
     assert held.count(node.database) == 0
 
 
+def test_a_database_that_fails_just_after_a_delivery_causes_no_second_one(holding, monkeypatch):
+    _, node, _ = holding
+    delivered = []
+
+    def locked_once():
+        monkeypatch.undo()
+        raise StoreError("database is locked")
+
+    def deliver(_, raw):
+        delivered.append(raw)
+        monkeypatch.setattr(node.database, "write", locked_once)
+
+    quarantine.expire(node, deliver, time.time() + 8 * DAY)
+    assert (len(delivered), held.count(node.database)) == (1, 0)
+
+
 def test_expired_mail_that_comes_round_again_is_not_held_again(holding):
     pipeline, node, _ = holding
     held_again = []

@@ -14,6 +14,7 @@ import yaml
 from spamd.admin.postfix_layout import services_in
 from spamd.admin.setup import fill
 from spamd.config import load_settings
+from spamd.protocols.listeners import stop_seconds
 from tests.servers.mail_servers import BOB, GTUBE, listens, postfix_config, program, run
 from tests.support import free_port, mail, wait_until
 
@@ -32,6 +33,14 @@ def test_postfix_and_spamd_each_have_an_address_that_outlives_a_restart_of_the_o
     assert postfix["environment"]["MILTER"] == f"{ours}:10028"
     assert postfix["environment"]["RETURN"] == str(settings.relay.address) == f"{its}:10026"
     assert [str(one) for one in settings.trusted_networks] == ["127.0.0.0/8", f"{its}/32"]
+
+
+@pytest.mark.parametrize("name", ["compose.postfix.yaml", "compose.postgresql.yaml"])
+def test_docker_waits_for_as_long_as_a_stop_may_take(name):
+    spamd = yaml.safe_load((DOCKER / name).read_text())["services"]["spamd"]
+    assert int(spamd["stop_grace_period"].removesuffix("s")) > stop_seconds(
+        load_settings(Path(os.devnull), {})
+    )
 
 
 def drift(conf, address):

@@ -91,6 +91,14 @@ def test_it_starts_when_needed_and_is_used_again(helpers):
     assert process_of(helpers) == first
 
 
+def test_it_is_replaced_before_its_memory_has_grown(helpers, monkeypatch):
+    monkeypatch.setattr(pool, "MOST_FILES", 2)
+    read(helpers)
+    first = process_of(helpers)
+    assert all("parcel" in read(helpers).text for _ in range(2))
+    assert not first.is_running()
+
+
 def test_one_that_was_killed_while_idle_is_not_held_against_the_next_file(helpers):
     read(helpers)
     (first := process_of(helpers)).kill()
