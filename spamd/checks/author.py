@@ -6,12 +6,9 @@ from typing import NamedTuple
 
 from spamd.checks import Incoming
 from spamd.checks.known import Owner, owner_of
-from spamd.mail.addresses import read_mailbox
 from spamd.mail.domains import is_free_mail, organisation
 from spamd.mail.likeness import plain
-
-MAX_WRITTEN = 1000  # characters of From
-REMEMBERED = 1024  # senders; most mail comes from one who wrote before
+from spamd.mail.message import MAX_WRITTEN, REMEMBERED
 
 _WORD = re.compile("[^\\W_\u2e80-\ud7ff]+")  # East Asian scripts have no spaces to tell words by
 _VIA = re.compile(r"[\s(](?:via|through|über|tramite)\s+\w", re.IGNORECASE)
@@ -44,26 +41,24 @@ def author_of(incoming: Incoming) -> Author | None:
     if origin.is_inside or origin.is_outgoing or not message.written_from:
         return None
     read = _remembered if len(message.written_from) <= MAX_WRITTEN else _read
-    return read(message.written_from, message.fields.get("from", ""))
+    return read(message.sender, message.sender_name, message.fields.get("from", ""))
 
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(plain(text.replace("\u2122", " ")))  # a trade mark would become two letters
 
 
-def _read(written: str, decoded: str) -> Author:
-    mailbox = read_mailbox(written)
-    name = (mailbox if decoded == written else read_mailbox(decoded)).name
-    local, _, domain = mailbox.address.rpartition("@")
+def _read(address: str, name: str, header: str) -> Author:
+    local, _, domain = address.rpartition("@")
     owner = owner_of(domain)
     is_free = is_free_mail(domain) and not (domain in _SERVICES or (owner and domain != organisation(domain)))
     return Author(
-        mailbox.address,
+        address,
         local,
         domain,
         organisation(domain),
         name,
-        decoded[:MAX_WRITTEN],
+        header[:MAX_WRITTEN],
         tuple(words_of(name)),
         is_free,
         owner,

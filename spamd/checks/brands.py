@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from spamd.checks import Incoming, known, tables
-from spamd.checks.author import REMEMBERED, Author, author_of, words_of
+from spamd.checks.author import Author, author_of, words_of
 from spamd.checks.known import Brand, Mention
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
 from spamd.mail.domains import label_of, within
-from spamd.mail.message import Message
+from spamd.mail.message import REMEMBERED, Message
 from spamd.site import Site
 
 NAME = "brand"
@@ -30,7 +30,7 @@ _DETAILS = {
 }
 _COPYRIGHT = re.compile(r"©[\s\d,\u2013-]*+(.{1,40})")
 _AMOUNT = re.compile(r"[$£€]\s?\d|\d\s?USD|USD\s?\d")
-_PHONE = re.compile(r"\d{3}\W{1,3}\d{3}\W{1,3}\d{4}(?!\d)")
+_PHONE = re.compile(r"\d\d\d\W{1,3}\d{3}\W{1,3}\d{4}(?!\d)")
 _UNDO = re.compile(r"cancel|refund|dispute|authori[sz]e")
 
 
@@ -44,13 +44,15 @@ def check(incoming: Incoming, site: Site) -> list[Signal]:
         if not (owner and owner.is_open):
             detail = f"It is really from {domain}, which is well known."
             return [Signal(f"{NAME}.genuine", detail)] if AUTHENTICATED in found else []
-    claims = dict(_remembered_claims(author))
+    claims = _remembered_claims(author)
     if not author.is_service:
-        claims |= {kind: one for kind, one in _named(incoming.message) if not _is_like_domain(one, domain)}
-    for kind in filter(claims.__contains__, _DETAILS):
-        detail = _DETAILS[kind].format(brand=claims[kind].name, domain=domain or "its address")
-        return [Signal(f"{NAME}.{kind}", detail)]
-    return []
+        claims += tuple([one for one in _named(incoming.message) if not _is_like_domain(one[1], domain)])
+    if not claims:
+        return []
+    brands = dict(claims)
+    kind = next(filter(brands.__contains__, _DETAILS))
+    detail = _DETAILS[kind].format(brand=brands[kind].name, domain=domain or "its address")
+    return [Signal(f"{NAME}.{kind}", detail)]
 
 
 @lru_cache(REMEMBERED)
@@ -72,15 +74,17 @@ def _claims(author: Author) -> Iterator[tuple[str, Brand]]:
 def _named(message: Message) -> Iterator[tuple[str, Brand]]:
     """Honest mail talks about brands too, so these are weak."""
     excerpt = message.excerpt
-    for brand in filter(None, (*_surely_named(excerpt.subject), known.unspaced_brand(excerpt.subject))):
+    for brand in _surely_named(excerpt.subject):
         yield "subject", brand
+    if unspaced := known.unspaced_brand(excerpt.subject):
+        yield "subject", unspaced
     if "©" in excerpt.text and (holder := _COPYRIGHT.search(excerpt.text)):
         yield from (("copyright", one.brand) for one in known.mentions(words_of(holder[1])) if not one.start)
     # A false bill has no link that a filter could follow. The victim is to phone, and have it cancelled.
     if not message.links:
         text = " ".join([part[:BILL_CHARS] for part in (excerpt.text, *excerpt.attached[:1])])
-        has_currency = any(sign in text for sign in ("$", "£", "€", "USD"))
-        if has_currency and _AMOUNT.search(text) and _PHONE.search(text) and _UNDO.search(text.lower()):
+        has_currency = "$" in text or "£" in text or "€" in text or "USD" in text
+        if has_currency and _UNDO.search(text.lower()) and _PHONE.search(text) and _AMOUNT.search(text):
             yield from (("call-back", brand) for brand in _surely_named(text))
 
 

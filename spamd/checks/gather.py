@@ -75,7 +75,8 @@ async def gather(
 
 def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
     """Adds the checks that need no network to what the others found."""
-    incoming = incoming._replace(found=frozenset([signal.name for signal in signals]))
+    if signals:
+        incoming = incoming._replace(found=frozenset([signal.name for signal in signals]))
     for check in filterfalse(is_remote, CHECKS):
         signals += run(check, check.check, incoming, site)
     envelope, origin = incoming.envelope, incoming.origin

@@ -48,7 +48,7 @@ def check(incoming: Incoming, site: Site) -> list[Signal]:
 @lru_cache(1024)
 def likeness_to(domain: str, domains: frozenset[str]) -> tuple[str, str] | None:
     """How somebody else's domain resembles one of the site's, and which."""
-    if not domain or is_free_mail(domain) or owner_of(domain):
+    if not (domain and domains) or is_free_mail(domain) or owner_of(domain):
         return None
     theirs, label, found = organisation(domain), label_of(domain), {}
     key, label_key, spread = skeleton(theirs), skeleton(label), f".{domain.replace('-', '.')}."

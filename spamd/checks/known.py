@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -65,18 +65,21 @@ def is_throw_away(domain: str) -> bool:
     return "." in domain and domain.rpartition(".")[2] in tables.words("endings")
 
 
-def mentions(words: Sequence[str]) -> Iterator[Mention]:
+def mentions(words: Sequence[str]) -> list[Mention]:
     """Of brands, however they are spelled or split into words. Of those that start together, the longest."""
     _, names, beginnings, _ = _index()
-    keys = skeleton(" ".join(words)).split(" ")
-    for start in [start for start, key in enumerate(keys) if key in beginnings]:
-        found = None
-        for end, key in enumerate(accumulate(keys[start:]), start + 1):
-            if key not in beginnings:
+    keys, found = skeleton(" ".join(words)).split(" "), []
+    for start, key in enumerate(keys):
+        end, longest = start + 1, None
+        while key in beginnings:
+            if key in names:
+                longest = Mention(names[key], start, end)
+            if end == len(keys):
                 break
-            found = Mention(names[key], start, end) if key in names else found
-        if found and (is_spelled(found, words) or len(found.brand.name) >= LEAST_LETTERS):
-            yield found
+            key, end = key + keys[end], end + 1
+        if longest and (is_spelled(longest, words) or len(longest.brand.name) >= LEAST_LETTERS):
+            found.append(longest)
+    return found
 
 
 def is_spelled(mention: Mention, words: Sequence[str]) -> bool:
@@ -88,7 +91,8 @@ def unspaced_brand(text: str) -> Brand | None:
     if text.isascii():
         return None
     text = unicodedata.normalize("NFKC", text)
-    return next((brand for name, brand in _index().unspaced.items() if name in text), None)
+    unspaced = _index().unspaced
+    return unspaced.get(next(filter(text.__contains__, unspaced), ""))
 
 
 @lru_cache(1024)

@@ -32,9 +32,7 @@ _DECEITS = ("disguised", "look-alike", "address")
 _OWN, _TRACKER, _KNOWN = "own", "tracker", "known"
 
 # As a browser reads it (URL Standard, 4.4): a backslash is a slash, and the last @ ends the user's name.
-_TARGET = re.compile(
-    r"(?:https?:[/\\]*+|//)(?:([^/\\?#]*)@)?(\[[^]]*+\]|[^/\\?#:\s),;|*\]]++)", re.IGNORECASE
-)
+_TARGET = re.compile(r"(?:(?i:https?):[/\\]*+|//)(?:([^/\\?#]*)@|)(\[[^]]*+\]|[^/\\?#:\s),;|*\]]++)")
 _SHOWN = re.compile(r"\s*+(?>(https?://|www\.)?)([\w.-]++)(?:[/:?#]\S*+)?\s*+", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:(?:0x[0-9a-f]++|[0-9]++)\.?){1,4}|\[.*\]")
 _REDIRECT = re.compile(r"/(?:ck/a|amp/s/|url\?)")
@@ -84,6 +82,15 @@ def _place_of(host: str, senders: str, domains: frozenset[str]) -> str:
         return "disguised" if len(host) > 7 else _KNOWN
     if organisation(host) == senders:
         return _OWN
+    if place := _place_for_all(host, domains):
+        return place
+    label, own = label_of(host), senders.partition(".")[0]
+    return _OWN if label in own or own in label else "elsewhere"
+
+
+@lru_cache(1024)
+def _place_for_all(host: str, domains: frozenset[str]) -> str:
+    """Whoever links to it. Empty for an ordinary name."""
     if within(host, tables.words("shorteners")):
         return "shortened"
     if within(host, tables.words("trackers")):
@@ -96,10 +103,7 @@ def _place_of(host: str, senders: str, domains: frozenset[str]) -> str:
     is_nested = borrowed and any(f".{own}." in f".{host}" for own in borrowed[0].domains)
     if is_nested or (borrowed and borrowed[1]) or (likeness and likeness[0] == "look-alike"):
         return "look-alike"
-    if known.is_throw_away(host):
-        return "odd-ending"
-    label, own = label_of(host), senders.partition(".")[0]
-    return _OWN if label in own or own in label else "elsewhere"
+    return "odd-ending" if known.is_throw_away(host) else ""
 
 
 def _lie(text: str, host: str, author: Author, incoming: Incoming, domains: frozenset[str]) -> Signal | None:

@@ -7,7 +7,8 @@ a wrong client fails SPF, and outgoing mail is not filtered.
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice, tee
+from itertools import chain, dropwhile, islice, repeat, tee
+from operator import contains
 
 from spamd.checks import Incoming, Origin
 from spamd.config import Settings
@@ -87,7 +88,7 @@ def _top(hops: Iterator[Hop]) -> tuple[Hop, str | None]:
     for hop in hops:
         sender = hop.sender if sender is None else sender
         if hop.kind is not Kind.LMTP:
-            return hop._replace(was_delivered=False), sender
+            return hop._replace(was_delivered=False) if hop.was_delivered else hop, sender
     return _UNKNOWN, sender
 
 
@@ -152,7 +153,9 @@ def _client(hop: Hop, settings: Settings) -> tuple[str, str]:
 
 
 def _is_own(address: IpAddress | None, settings: Settings) -> bool:
-    return address is not None and (address.is_loopback or any(address in n for n in settings.own_networks))
+    if address is None:
+        return False
+    return address.is_loopback or any(map(contains, settings.own_networks, repeat(address)))
 
 
 def _is_own_name(name: str, settings: Settings) -> bool:

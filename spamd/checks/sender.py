@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from spamd.checks import Incoming, known, tables
-from spamd.checks.author import ADDRESS, REMEMBERED, Author, author_of
+from spamd.checks.author import ADDRESS, Author, author_of
 from spamd.checks.lettering import disguise_in, is_random, is_styled
 from spamd.evidence import INDIRECT, Signal
 from spamd.mail.addresses import MAX_CHARS, read_mailbox
 from spamd.mail.decoding import decode_words
 from spamd.mail.domains import DOMAIN, domain_of, is_free_mail, label_of, organisation, party, within
-from spamd.mail.message import Message
+from spamd.mail.message import REMEMBERED, Message
 from spamd.site import Site
 
 NAME = "sender"
@@ -40,7 +40,7 @@ _MALFORMED = re.compile(r'\A[^"<@(]*,[\s_,]*+<|\A"[^"]*+"\s*+,|\s>\Z|<"[^"<>]*@|
 _SLOGAN = re.compile(" , |\\|\\||[!?$%€£*#\u2600-\u27bf\u2b50\U0001f300-\U0001faff]|__|\\A[_.-]")
 _PIECES = re.compile(r"[A-Za-z0-9]+")
 _SERIAL = re.compile(r"\A[^+]*[0-9]{5}")
-_LOCAL_PART = re.compile(r"([\w.+-]++)@[^@]*+\Z")
+_LOCAL_PART = re.compile(r"(?<![\w.+-])([\w.+-]++)@[^@]*+\Z")
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:

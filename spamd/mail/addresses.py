@@ -20,11 +20,13 @@ _ATOMS = r"[\w.!#$%&'*+/=^`{|}~-]"
 _PLAIN = rf"{_ATOMS}{{1,100}}+@[\w.-]{{1,140}}+(?<!\.)"
 _ORDINARY = re.compile(rf'("[^"\\]*+"|[^"(<]*+)\s*+<((?a:{_PLAIN}))>|((?a:{_PLAIN}))')
 _NEEDS_NO_QUOTES = re.compile(rf'"({_ATOMS}++)"')
+_QUOTED = re.compile(QUOTED)
 _QUOTED_OR_STRAY = re.compile(rf'{QUOTED}|(?P<stray>"[\s\S]*+)')
 _BRACKETED = re.compile(r"<([^<>]*+)(?:>|\Z)")
 _BARE = re.compile(r"(?<![^\s,;:>])(?:[^\s,;:<>@]++\s*+@\s*+)+[^\s,;<>]++")
 _ROUTE = re.compile(r'\A[^:"]*+:(?=.*@)')  # RFC 5322, 4.4; or "mailto:"
 _LISTED = re.compile(r'(?:"[^"]{0,250}"|\([^()]{0,250}\)|[^,;])+')
+_SPACED_DOT = re.compile(r" \. ?|\. ")
 _MASK = "\0"
 
 
@@ -34,7 +36,7 @@ class Mailbox(NamedTuple):
 
     @property
     def name(self) -> str:
-        text = re.sub(QUOTED, lambda quoted: unquoted(quoted[0][1:-1]), self.phrase[: 4 * MAX_CHARS])
+        text = _QUOTED.sub(lambda quoted: unquoted(quoted[0][1:-1]), self.phrase[: 4 * MAX_CHARS])
         return printable(visible(decode_words(text), MAX_CHARS))
 
 
@@ -134,7 +136,7 @@ def _address(text: str) -> str:
     local, _, domain = _ROUTE.sub("", text).rpartition("@")
     local = _local_part(local)
     # What is too long is cut from the left, since a block goes by how the domain ends.
-    domain = ascii_domain(re.sub(r" ?\. ?", ".", domain.strip()).partition(" ")[0].strip("\"'(),;:"))
+    domain = ascii_domain(_SPACED_DOT.sub(".", domain.strip()).partition(" ")[0].strip("\"'(),;:"))
     domain = domain[2 - MAX_CHARS :]
     return printable(f"{local.lower()[: MAX_CHARS - 1 - len(domain)]}@{domain}") if domain else ""
 

@@ -9,7 +9,7 @@ from itertools import count
 MAX_NAME_WORDS = 5
 
 _PUNYCODE = re.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])", re.IGNORECASE)
-_ASCII_TWINS = str.maketrans("01i|", "olll", "-")
+_ASCII_LETTER = re.compile("[A-Za-z]")
 _LATIN_LETTER = re.compile(r"LATIN (?:SMALL |CAPITAL |LETTER |SCRIPT |DOTLESS )+([A-Z])(?: WITH .*)?")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^][]*\]|\s(?:via\s|[-|\u2013\u2014]\s).*", re.DOTALL)
 _WORD = re.compile(r"[^\W_]+")
@@ -34,7 +34,7 @@ def plain(text: str) -> str:
     """In lower case and with no accents, and with a Latin letter for each one that is drawn like it."""
     if text.isascii():
         return text.lower()
-    if not re.search("[A-Za-z]", text):  # a name in another alphabet is one name in either case
+    if not _ASCII_LETTER.search(text):  # a name in another alphabet is one name in either case
         text = text.casefold()
     return "".join(map(_plain_character, unicodedata.normalize("NFKD", text)))
 
@@ -46,7 +46,8 @@ def skeleton(text: str) -> str:
     True
     """
     text = plain(_PUNYCODE.sub(_decoded, text) if "--" in text else text)
-    return text.translate(_ASCII_TWINS).replace("rn", "m").replace("vv", "w")
+    text = text.replace("0", "o").replace("1", "l").replace("i", "l").replace("|", "l")  # beats `translate`
+    return text.replace("-", "").replace("rn", "m").replace("vv", "w")
 
 
 @lru_cache(256)
@@ -59,7 +60,7 @@ def name_key(display_name: str) -> str:
     name = _ASIDE.sub(" ", display_name)
     if _UNSPACED_NAME.fullmatch(unspaced := "".join(name.split())):
         return unspaced
-    words = _WORD.findall(re.sub("['\u2019]", "", plain(name)))
+    words = _WORD.findall(plain(name).replace("'", "").replace("\u2019", ""))
     words = [word for word in words if len(word) > 1 and word not in _TITLE_WORDS]
     keys = sorted(map(skeleton, words))
     is_name = 2 <= len(keys) <= MAX_NAME_WORDS and "@" not in name and not any(map(str.isdigit, words))

@@ -6,6 +6,7 @@ transfer encoding, character set or line ends. Reading never fails, whatever the
 
 import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamd.mail import mime
@@ -15,6 +16,9 @@ from spamd.mail.headers import PREAMBLE, header_end, to_lf
 
 if TYPE_CHECKING:
     from spamd.mail.attachments.reading import Attachment
+
+MAX_WRITTEN = 1000  # characters of a From that is remembered
+REMEMBERED = 1024  # senders; most mail comes from one who wrote before
 
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
 
@@ -31,19 +35,11 @@ class Message(NamedTuple):
     has_gtube: bool
     identity: str
     written_from: str  # with no character set applied
+    sender: str  # the address in From, in lower case; empty if there is none
+    sender_name: str  # the display name in From
     files: Sequence[mime.Part]
     links: Sequence[Link] = ()  # those that a reader can click
     attachments: Sequence["Attachment"] = ()  # the files, once they are read
-
-    @property
-    def sender(self) -> str:
-        """The address in From, in lower case; empty if there is none."""
-        return read_mailbox(self.written_from).address
-
-    @property
-    def sender_name(self) -> str:
-        """The display name in From."""
-        return read_mailbox(self.fields.get("from", "")).name
 
 
 def read_head(raw: bytes) -> tuple[bytes, str, int]:
@@ -60,7 +56,9 @@ def read_message(raw: bytes) -> Message:
     excerpt, has_gtube, files, links = read_excerpt(raw, fields, body_start)
     body, author = raw[body_start:], written.get("from", "")
     identity = _identity(_as_judged(written, head), body)
-    return Message(excerpt, fields, head, body, has_gtube, identity, author, files, links)
+    read_from = _remembered_from if len(author) <= MAX_WRITTEN else _read_from
+    sender, name = read_from(author, fields.get("from", ""))
+    return Message(excerpt, fields, head, body, has_gtube, identity, author, sender, name, files, links)
 
 
 def note_of_absence(raw: bytes) -> list[tuple[str, str]]:
@@ -68,6 +66,14 @@ def note_of_absence(raw: bytes) -> list[tuple[str, str]]:
     written = FIELDS.first(read_head(raw[: header_end(raw)])[1])
     absent = [name for name in _MAY_BE_ADDED if not written.get(name)]
     return [(ABSENT, " ".join(absent))] if absent else []
+
+
+def _read_from(written: str, decoded: str) -> tuple[str, str]:
+    mailbox = read_mailbox(written)
+    return mailbox.address, (mailbox if decoded == written else read_mailbox(decoded)).name
+
+
+_remembered_from = lru_cache(REMEMBERED)(_read_from)
 
 
 def _as_judged(fields: dict[str, str], head: str) -> dict[str, str]:
@@ -80,7 +86,8 @@ def _as_judged(fields: dict[str, str], head: str) -> dict[str, str]:
 
 def _identity(fields: dict[str, str], body: bytes) -> str:
     """Names the message wherever it is met. A spammer picks the Message-ID, so that is not enough."""
-    named = "".join([f"{fields.get(name, '')}\1" for name in ("from", "date", "subject", "message-id")])
+    get = fields.get
+    named = f"{get('from', '')}\1{get('date', '')}\1{get('subject', '')}\1{get('message-id', '')}\1"
     digest = hashlib.sha256(named.encode().translate(None, _NOT_PART_OF_IDENTITY))
     digest.update(body.translate(None, _NOT_PART_OF_IDENTITY))
     return digest.hexdigest()[:32]

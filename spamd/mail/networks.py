@@ -1,15 +1,23 @@
 """Who is behind an IP address."""
 
+from bisect import bisect
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 # Not `is_private`, which also holds for the ranges that manuals and tests use as the outside.
-_PRIVATE_4 = "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "100.64.0.0/10"
-_PRIVATE = [*map(ip_network, (*_PRIVATE_4, "fc00::/7", "fe80::/10"))]
+_PRIVATE = {
+    4: "10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16",
+    6: "::1/128 fc00::/7 fe80::/10",
+}
+# In order, where each range starts and where it is over.
+_EDGES = {
+    version: [edge for one in map(ip_network, ranges.split()) for edge in (int(one[0]), int(one[-1]) + 1)]
+    for version, ranges in _PRIVATE.items()
+}
 
 
 def is_private(address: IPv4Address | IPv6Address) -> bool:
-    return address.is_loopback or any(address in network for network in _PRIVATE)
+    return bisect(_EDGES[address.version], int(address)) % 2 == 1
 
 
 @lru_cache(1024)

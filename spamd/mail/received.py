@@ -65,8 +65,11 @@ _LOCAL = re.compile(
     re.A,
 )
 _QMAIL_QUEUE = re.compile(r"\(qmail \d++ invoked from network\)")  # the hop itself is in the next header
-_BY_LINE = re.compile(r"(?:\A|\n[ \t]++)(?=by\s)")
-_BY = re.compile(r"(?<!\S)by\s++([^\s;]++)(?:\s++with\s++(?:Microsoft\s++|\S++ encrypted )?([\w-]++))?", re.A)
+_BY_FIRST = re.compile(r"(?=by\s)")
+_BY_LINE = re.compile(rf"\n[ \t]++{_BY_FIRST.pattern}")
+_BY = re.compile(  # letters first, since the matcher can skip to them
+    r"by(?<!\Sby)\s++([^\s;]++)(?:\s++with\s++(?:Microsoft\s++|\S++ encrypted )?([\w-]++))?", re.A
+)
 _WITH_LOGIN = re.compile(r"(?:utf8)?e?smtps?a")  # RFC 3848 and 6531
 _LOGIN_LINE = re.compile(r"\n[ \t]++\((?:Authenticated sender: ([^\n]*)|authenticated bits=\d++)\)")
 _SENDER_LINE = re.compile(r"\n[ \t]++\(envelope-from ([^\n]*)\)")
@@ -97,9 +100,11 @@ def read_address(text: str) -> IpAddress | None:
 
 
 def _read_hop(value: str, sender: str | None, was_delivered: bool) -> Hop:
-    client = next(filter(None, (form.match(value) for form in _CLIENTS)), None)
+    for form in _CLIENTS:
+        if client := form.match(value):
+            break
     named = client.groupdict() if client else {}
-    by_line = _BY_LINE.search(value)
+    by_line = _BY_FIRST.match(value) or _BY_LINE.search(value)
     split = by_line.end() if by_line else 0
     server = _BY.search(without_comments(value[split:]))
     by, protocol = (server[1].lower(), (server[2] or "").lower()) if server else ("", "")

@@ -14,6 +14,7 @@ MAX_VALUE_CHARS = 2000  # of a parameter, such as a boundary or a file name
 QUOTED = r'"[^"\\]*+(?:\\[\s\S][^"\\]*+)*"'
 COMMENT = r"\((?>(?:[^()\\]++|\\.|\((?>(?:[^()\\]++|\\.)*)\))*)\)"  # with one level inside it
 _SPECIAL = re.compile(r'\\[\s\S]|["()]')
+_INNERMOST = re.compile(r"\([^()]*+\)")
 _QUOTED_PAIR = re.compile(r"\\([\s\S])")
 _PARAMETER = re.compile(
     r';\s*+([\w-]++)(?:\*(\d{1,9}))?(\*?)\s*+=\s*+(?:"([^"\\]*+(?:\\.[^"\\]*+)*)|([^;\s]*+))'
@@ -22,6 +23,8 @@ _PARAMETER = re.compile(
 
 def without_comments(value: str) -> str:
     """Each comment (RFC 5322, 3.2.2) becomes a space. A bracket or quote that never closes is text."""
+    if "(" in value and '"' not in value and "\\" not in value:
+        value = _INNERMOST.sub(" ", value)  # which leaves the loop nothing to do, as a rule
     if "(" not in value:
         return value
     kept: list[str] = []
