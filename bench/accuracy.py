@@ -1,4 +1,8 @@
-"""The figures of docs/accuracy.md: python -m bench.accuracy [ranking|feedback|mark-once|reports|users ...]"""
+"""Accuracy on the public corpora: python -m bench.accuracy [ranking|feedback|mark-once|reports|users ...]
+
+The figures are in docs/measurements.md. In mark-once, the trained model is over 99% sure and mostly right:
+what is reported as spam is real ham, and the reverse. Other mail that follows does resemble the report.
+"""
 
 import statistics
 import sys

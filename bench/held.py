@@ -1,6 +1,7 @@
-"""The figures of docs/quarantine.md: python -m bench.held [--postgresql]
+"""The times of held mail in docs/measurements.md: python -m bench.held [--postgresql]
 
 Holds 100,000 messages, and times the real daemon's pages, and clicks that settle 500 messages.
+The relay is the tests' SMTP server on loopback, which keeps mail in memory.
 """
 
 import random

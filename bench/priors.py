@@ -2,6 +2,7 @@
 
 Each weight starts at the value in `bench.reasons`. A logistic regression may then move it a little, and
 never to the other side. A source is always measured with weights that were fitted without it.
+No DNS is asked, and the site has no domains or correspondents.
 """
 
 import zlib

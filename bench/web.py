@@ -1,4 +1,4 @@
-"""The figures of docs/history.md: python -m bench.web [--postgresql]
+"""The times of the pages in docs/measurements.md: python -m bench.web [--postgresql]
 
 Fills a site with a million decisions, 100,000 held messages and 50,000 reports, and times the real daemon.
 """

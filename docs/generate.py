@@ -15,6 +15,13 @@ from spamd.config import Settings
 ROOT = Path(__file__).parent.parent
 MADE = "Made from the program by `make docs`."
 
+COMMANDS = f"""# Commands
+
+Each command is listed with its options, which `spamd COMMAND --help` explains. All take `--config FILE`.
+{MADE}
+
+"""
+
 CONFIGURATION = f"""# Configuration
 
 spamd reads the TOML file named by `--config`, else by `SPAMD_CONFIG`, else `/etc/spamd/spamd.toml` if it
@@ -22,8 +29,7 @@ exists. [config/spamd.toml](../config/spamd.toml) is a copy to start from. Nothi
 
 Any key can also come from the environment, which wins: `thresholds.spam` is `SPAMD_THRESHOLDS__SPAM`, and a
 list is written `a,b`. A listener is `host:port`, `unix:PATH` or `off`. An action is `deliver`, `tag`, `hold`
-or `reject`. `SIGHUP` makes the daemon read the file, and the alias file, again.
-A relative path starts at the working directory.
+or `reject`. A relative path starts at the working directory.
 
 {MADE}
 
@@ -33,11 +39,16 @@ A relative path starts at the working directory.
 
 
 def commands(command: click.Command, name: str, parent: click.Context | None = None) -> Iterator[str]:
-    context = click.Context(command, parent, name, terminal_width=100)
-    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
+    context = click.Context(command, parent, name)
     if isinstance(command, click.Group):
         for child in command.list_commands(context):
             yield from commands(command.get_command(context, child), child, context)
+    else:
+        arguments = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
+        usage = " ".join([*context.command_path.split()[1:], *arguments])
+        shown = [one for one in command.params if isinstance(one, click.Option) and not one.hidden]
+        options = "".join(f" `{max(one.opts, key=len)}`" for one in shown)
+        yield f"- `{usage}`: {command.get_short_help_str(200)}{options}\n"
 
 
 def keys(model: type[BaseModel] = Settings, section: str = "") -> Iterator[tuple[str, str, FieldInfo]]:
@@ -72,7 +83,7 @@ def table_row(section: str, name: str, field: FieldInfo) -> str:
 
 def documents() -> dict[str, str]:
     return {
-        "docs/commands.md": f"# Commands\n\n{MADE}\n\n" + "\n".join(commands(main, "spamd")),
+        "docs/commands.md": COMMANDS + "".join(commands(main, "spamd")),
         "docs/configuration.md": CONFIGURATION + "".join(table_row(*key) for key in keys()),
         "config/spamd.toml": "\n".join(example()) + "\n",
     }

@@ -19,7 +19,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def backup(file: Path, yes: bool) -> None:
     """Save labels, held mail, history, lists and secrets to FILE.
 
-    The daemon may keep running. The file holds mail, so only its owner can read it.
+    The daemon may keep running. The file holds mail, so only its owner can read it. It is read back
+    before it replaces an earlier one. It may still hold text that was forgotten while it was being made.
     """
     saved = backups.save(open_site(), file, partial(confirm, yes=yes))
     click.echo(f"Saved {saved} to {file}, and checked it.")

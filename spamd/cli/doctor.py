@@ -16,6 +16,10 @@ def doctor(as_json: bool) -> None:
     """Check the listeners, relay, database, permissions and learning, and say how to fix what is wrong.
 
     It sends no mail and teaches nothing. The exit status is 1 if a check fails; warnings leave it 0.
+
+    It also checks DNS and its lists, Postfix's recipe and addresses, owners and digests, Dovecot's spool, the
+    disk, the helper for attachments, held mail that cannot be delivered, and bursts of outgoing spam. It
+    warns after 14 days without a report, and if somebody reports who never receives mail.
     """
     findings = examine(settings())
     if as_json:

@@ -57,7 +57,21 @@ def evaluate(
     """Replay labelled mail in a scratch model, and print the errors.
 
     An index is replayed in its own order, and other mail by date. ACCOUNT is a Maildir tree or
-    imaps://USER@HOST, as for `spamd train`. The site's model and database are not changed.
+    imaps://USER@HOST, as for `spamd train`. The site's model and database are not changed. A message's date
+    is that of its newest Received header, or else its Date. Stored labels are mostly reported mistakes, so
+    they look harder than a sorted mailbox does.
+
+    Each message is judged, and only then learned. (1-ROCA)% is the share of ham/spam pairs that are scored in
+    the wrong order, so lower is better. The 95% intervals treat messages as independent, so one large
+    campaign makes them too narrow. The thresholds are those of the configuration file.
+
+    If the mail has the headers of SpamAssassin, Rspamd or bogofilter, that filter's errors are printed too.
+
+    With --compare, every classifier learns the older half of the newest 8,000 messages, and judges the newer
+    half at even odds without learning from it. So spamd's errors are higher there than in a replay.
+
+    The report shows subjects and senders, so only its owner can read it. With --scores, each line of an
+    index must name one message.
     """
     mail = SortedMail(**named, one_each=bool(scores))
     outputs = [path.resolve() for path in (scores, report) if path]

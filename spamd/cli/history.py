@@ -31,7 +31,13 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
     """Find what became of a message. Shows each recipient's verdict and fate, newest first.
 
     Each of WORDS must occur, in any case: a name, an address or alias, the envelope's sender, the client,
-    a Message-ID, a queue id or a decision id, or a part of a domain or of the subject.
+    a Message-ID, a queue id or a decision id, or a part of a domain or of the subject. Names, addresses and
+    ids match only whole, and other text in part from four letters on. If nothing is found, an alias then
+    stands for its mailbox.
+
+    The fate is delivered, junk (passed on, tagged), rejected, held, released, deleted, expired (passed on,
+    tagged, as nobody acted), redirected (sent to another address), or unknown (left the quarantine before
+    fates were recorded).
 
     \b
       spamd history bob@example.com invoice

@@ -102,6 +102,14 @@ def postfix(mode: str, folder: Path | None, refresh: bool, into: Path | None) ->
 
     It also takes the site's domains, mailboxes and aliases from Postfix, into users.postfix_file. A running
     daemon follows that file.
+
+    Domains come from mydestination, virtual_mailbox_domains, virtual_alias_domains and relay_domains.
+    Mailboxes come from virtual_mailbox_maps, and from the Unix accounts 1000 to 59999 that have no .forward.
+    Aliases come from virtual_alias_maps and alias_maps. A mailbox that recipient_bcc_maps or a canonical map
+    diverts gets no links. recipient_delimiter counts unless users.delimiter is set.
+
+    A table that cannot be listed, such as SQL or LDAP, is asked about each known mailbox. Its other aliases
+    stay unknown, and beside it no catch-all is taken.
     """
     if refresh:
         click.echo(take_addresses(folder))

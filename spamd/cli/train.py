@@ -56,6 +56,28 @@ def train(user: str | None, for_site: bool, yes: bool, **named: Any) -> None:
     administrator's.
 
     What is known already is skipped, so a run can simply be repeated, for new mail or after an interruption.
+    A file or account that cannot be read is named and skipped, and the exit status is then 1.
+
+    The owner is the IMAP login, an address in the path, the mailbox in most Delivered-To headers, or the user
+    whose home the mail is in. A mail root may hold DOMAIN/USER, USER@DOMAIN, home/USER, iRedMail's hashed
+    folders, or a spool of mboxes. A master user logs in by SASL PLAIN, or else as USER*MASTER.
+
+    A Maildir after --spam or --ham stands for its own mail, without its subfolders. Any other folder stands
+    for all that is in it, but --ham leaves out Junk and Trash, and --spam takes only an account's Junk. Mail
+    that a program has marked as junk is not learned as ham. An index may name mboxes and folders too.
+
+    These formats are also read by check, explain, mark, forget and evaluate:
+
+    \b
+      Messages     Up to 128 MiB. Text with no mail headers is not learned.
+      Compressed   gzip, bzip2, xz, zstd and lz4. An mbox may unpack to 1 GiB.
+      Thunderbird  Its own junk flag is not read, so move junk to Junk first.
+      Takeout      Its mbox is sorted by Google's X-Gmail-Labels.
+      Apple Mail   A .partial.emlx lacks its attachments, and is not learned.
+      IMAP         It is only read, without shared and public folders.
+                   imap:// needs STARTTLS, except on loopback.
+
+    Dovecot's dbox and encrypted mail, Outlook's .pst, .ost and .msg, and zip and tar archives are refused.
     """
     mail, chosen = SortedMail(**named), whose(user, for_site)
     if not mail.is_named:

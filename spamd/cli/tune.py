@@ -43,7 +43,14 @@ def _budget(_: click.Context, __: click.Parameter, text: str) -> float:
 def tune(budget: float, stored: bool, **named: Any) -> None:
     """Recommend thresholds for a budget of false positives, and the k of the k-NN.
 
-    It replays the stored labels, or mail that is named as for `spamd evaluate`, and changes nothing.
+    It replays the stored labels, or mail that is named as for `spamd evaluate`, and changes nothing. It
+    prints lines for the configuration file, which anything set with `spamd thresholds` outranks.
+
+    The quarantine threshold is the lowest at which the whole 95% interval of the false positives is within
+    the budget. The spam threshold gets a tenth of the budget. k changes only if another is clearly better.
+
+    A budget of 1% takes 368 judged ham, and 0.1% takes 3,688. With too few, it states the rate that the mail
+    does support. The result holds for mail like this, so tune again when yours changes.
     """
     mail, site = SortedMail(**named), read_site()
     if stored and mail.is_named:

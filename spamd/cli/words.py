@@ -18,7 +18,8 @@ from spamd.evaluation.words import telling_words
 def words(limit: int, mrmr: bool, as_json: bool, **named: Any) -> None:
     """List the words that best tell spam from ham, by their mutual information with the class.
 
-    It reads the stored labels, or mail that is named as for `spamd evaluate`.
+    It reads the stored labels, or mail that is named as for `spamd evaluate`. Ham and Spam count the messages
+    whose subject or text holds the word, and Bits is the mutual information.
     """
     samples = SortedMail(**named).samples(read_site())
 

@@ -1,4 +1,4 @@
-"""Holds spamd to the figures of docs/accuracy.md, on the public corpora."""
+"""Holds spamd to the figures of docs/measurements.md, on the public corpora."""
 
 import statistics
 

@@ -1,4 +1,4 @@
-"""Holds a site with no labels to the figures of docs/accuracy.md."""
+"""Holds a site with no labels to the figures of docs/measurements.md."""
 
 import statistics
 

@@ -1,4 +1,4 @@
-"""Holds spamd to what docs/accuracy.md says of reports, on the public corpora."""
+"""Holds spamd to what docs/measurements.md says of reports, on the public corpora."""
 
 import pytest
 
