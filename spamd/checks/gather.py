@@ -97,7 +97,8 @@ def run(
     check: ModuleType, function: Callable[[Incoming, Site], list[Signal]], incoming: Incoming, site: Site
 ) -> list[Signal]:
     try:
-        return [*map(_storable, function(incoming, site))]
+        signals = function(incoming, site)
+        return [*map(_storable, signals)] if signals else []
     except Exception as error:
         return _failed(check, error)
 

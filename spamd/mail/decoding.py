@@ -24,6 +24,7 @@ _NOT_BASE64 = bytes(byte for byte in range(256) if not re.match(rb"[A-Za-z0-9+/=
 _UUENCODED = re.compile(rb"(?m)^[!-M][ -`]++$")
 _NAMED_CHARSET = re.compile(rb"""(?i)charset\s*+=["'\s]*+([\w.:-]++)""")
 _NOT_UTF8 = re.compile("[\x1b\udc80-\udcff]")
+_LIKE_ASCII = ("utf-8", "cp1252")  # the usual two of many
 _SEVEN_BIT = ("iso2022", "utf-7", "hz")
 
 ENCODED_WORD = re.compile(r"=\?([\w.:-]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?=")
@@ -42,7 +43,7 @@ def undo_transfer(data: bytes, encoding: str) -> bytes:
 def to_text(data: bytes, charset: str) -> str:
     """A byte order mark outranks `charset`, which may be empty or unknown."""
     encoding = _encoding(charset)
-    if encoding is None and data.isascii() and 0x1B not in data:
+    if (encoding is None or encoding.name in _LIKE_ASCII) and data.isascii() and 0x1B not in data:
         return data.decode()
     if encoding is None or (encoding.name.startswith(_SEVEN_BIT) and not data.isascii()):
         encoding = _undeclared_encoding(data)
@@ -76,7 +77,7 @@ def decode_words(value: str) -> str:
 def _decode_adjacent(run: re.Match[str]) -> str:
     """Senders split a character over two words, so the bytes are joined first."""
     by_charset = groupby(ENCODED_WORD.findall(run[0]), key=lambda word: word[0].lower())
-    return "".join(to_text(b"".join(map(_word_bytes, words)), charset) for charset, words in by_charset)
+    return "".join([to_text(b"".join(map(_word_bytes, words)), charset) for charset, words in by_charset])
 
 
 def _word_bytes(word: tuple[str, str, str]) -> bytes:
@@ -127,8 +128,8 @@ def _undeclared_encoding(data: bytes) -> webencodings.Encoding:
 
 def _mend_long_lines(data: bytes) -> bytes:
     """Postfix breaks a line after 998 bytes on delivery, and goes on after a space."""
-    line_end = 0
-    while len(data) - line_end > _LONGEST_LINE:
+    line_end, last = 0, len(data) - _LONGEST_LINE
+    while line_end < last:
         if (line_end := data.rfind(b"\n", line_end, line_end + _LONGEST_LINE) + 1) == 0:
             return _BROKEN_LINE.sub(b"", data)
     return data
@@ -136,8 +137,14 @@ def _mend_long_lines(data: bytes) -> bytes:
 
 def _from_base64(data: bytes) -> bytes:
     """Reads on past stray characters and early padding, as mail readers do."""
-    runs = data.translate(None, _NOT_BASE64).split(b"=", 10_000)[:10_000]
-    return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)
+    return b"".join(map(_from_base64_run, filter(None, data.split(b"=", 10_000)[:10_000])))
+
+
+def _from_base64_run(run: bytes) -> bytes:
+    try:
+        return binascii.a2b_base64(run + b"==")
+    except binascii.Error:  # its last character is not enough for a byte
+        return binascii.a2b_base64(run.translate(None, _NOT_BASE64)[:-1] + b"==")
 
 
 def _from_uuencode(data: bytes) -> bytes:

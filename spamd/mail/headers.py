@@ -20,21 +20,22 @@ RESULTS_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?>(?:
 def to_lf(raw: bytes) -> bytes:
     if b"\r" not in raw:
         return raw
-    returns, _, pairs = _count_line_ends(raw)
-    return raw.replace(b"\r", b"") if returns == pairs else raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    returns, feeds = _line_ends(raw)
+    has_bare_return = raw.endswith(b"\r") or np.count_nonzero(returns > feeds)
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_return else raw.replace(b"\r", b"")
 
 
 def to_crlf(raw: bytes) -> bytes:
     """Bare CRs and LFs become CRLF, so that no later server can read the lines differently."""
-    returns, feeds, pairs = _count_line_ends(raw)
-    return raw if returns == feeds == pairs else to_lf(raw).replace(b"\n", b"\r\n")
+    returns, feeds = _line_ends(raw)
+    is_paired = returns.tobytes() == feeds.tobytes() and not (raw.startswith(b"\n") or raw.endswith(b"\r"))
+    return raw if is_paired else to_lf(raw).replace(b"\n", b"\r\n")
 
 
-def _count_line_ends(raw: bytes) -> tuple[np.intp, ...]:
-    """CRs, LFs and CRLFs. `bytes.count` would take ten times as long."""
+def _line_ends(raw: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """For each byte but the last, whether it is a CR and whether an LF follows. A search is far slower."""
     codes = np.frombuffer(raw, np.uint8)
-    returns, feeds = codes == 13, codes == 10
-    return np.count_nonzero(returns), np.count_nonzero(feeds), np.count_nonzero(returns[:-1] & feeds[1:])
+    return codes[:-1] == 13, codes[1:] == 10
 
 
 def header_end(raw: bytes) -> int:

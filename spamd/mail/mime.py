@@ -55,6 +55,8 @@ class FieldReader:
 
 
 _CONTENT = FieldReader(*CONTENT_FIELDS)
+_USUAL_CHARS = 200  # most mail, and most parts, say one of a few short things
+_usual_fields = lru_cache(128)(_CONTENT.first)
 _EPILOGUE = {"content-type": "multipart/epilogue"}  # what follows a closing delimiter
 
 
@@ -151,14 +153,14 @@ class _Content(NamedTuple):
     aliases: tuple[str, ...]
 
     def part(self, media_type: str, body: memoryview, is_shown: bool = True) -> Part:
-        about = self.charset, self.encoding, self.filename, self.is_attachment
-        return Part(media_type, *about, body, is_shown, self.aliases)
+        _, charset, encoding, filename, is_attachment, _, _, aliases = self
+        return Part(media_type, charset, encoding, filename, is_attachment, body, is_shown, aliases)
 
 
 def _content(fields: dict[str, str]) -> _Content:
     content_type = fields.get("content-type", "")
     encoding, disposition = fields.get("content-transfer-encoding", ""), fields.get("content-disposition", "")
-    is_short = len(content_type) + len(encoding) + len(disposition) < 100
+    is_short = len(content_type) + len(encoding) + len(disposition) < _USUAL_CHARS
     return (_usual_content if is_short else _read_content)(content_type, encoding, disposition)
 
 
@@ -191,7 +193,7 @@ def _file_names(names: list[str], fields: str, charset: str) -> list[str]:
     return list(dict.fromkeys(decoded))
 
 
-_usual_content = lru_cache(128)(_read_content)  # most mail says one of a few things
+_usual_content = lru_cache(128)(_read_content)
 
 
 def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Part]:
@@ -207,7 +209,8 @@ def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Pa
 
 
 def _is_blank(part: Part) -> bool:
-    return not part.content(100).strip() and not part.content(len(part.body)).strip()
+    start = undo_transfer(bytes(part.body[:100]), part.encoding)
+    return not start.strip() and not part.content(len(part.body)).strip()
 
 
 def _first_word(value: str) -> str:
@@ -239,7 +242,7 @@ class _Nesting:
 
     def enter(self, boundary: bytes, number: int) -> None:
         line = b"\n--" + boundary
-        self._start = commonprefix([self._start or line, line]) or b""  # noqa: RUF071
+        self._start = (commonprefix([self._start, line]) or b"") if self._start else line  # noqa: RUF071
         self._open.append((boundary, number))
         self._counts[boundary] = self._counts.get(boundary, 0) + 1
 
@@ -261,11 +264,11 @@ class _Nesting:
         raw = self._raw
         start = end = self._after_mbox_line(start)
         if _HEADER_LINE.match(raw, start):
-            ends = (found.end() for found in _PART_HEADERS_END.finditer(raw, start))
-            end = next(
-                (at for at in ends if raw[at] == 10 or self._delimiter_at(at) or not self.may_go_on()),
-                len(raw),
-            )
+            for found in _PART_HEADERS_END.finditer(raw, start):
+                if raw[end := found.end()] == 10 or self._delimiter_at(end) or not self.may_go_on():
+                    break
+            else:
+                end = len(raw)
         return self._read_headers(*_head_and_body(raw, start, end, "surrogateescape"))
 
     def read_message_headers(self, start: int) -> tuple[dict[str, str], int]:
@@ -276,7 +279,7 @@ class _Nesting:
 
     def _read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
         self._header_bytes_left -= len(head)
-        return _CONTENT.first(head), body_start
+        return (_usual_fields if len(head) < _USUAL_CHARS else _CONTENT.first)(head), body_start
 
     def _delimiter_at(self, start: int) -> tuple[bytes, bool, int] | None:
         line = self._raw[start + 2 : start + 4 + MAX_VALUE_CHARS].partition(b"\n")[0]

@@ -35,14 +35,12 @@ def of_picture(thumbnail: bytes, codes: Sequence[str] = ()) -> bytes:
 
 def of_text(text: str) -> bytes | None:
     """Charikar's simhash of its words and pairs. With half of the bits, a cosine of about 0.9 is near."""
-    words = _WORD.findall(" ".join(word for word in text.casefold().split() if "@" not in word))
+    words = _WORD.findall(" ".join([word for word in text.casefold().split() if "@" not in word]))
     if len({*words}) < LEAST_WORDS:
         return None
     features = {*words, *map(" ".join, pairwise(words))}
-    hashes = np.frombuffer(
-        b"".join(of_bytes(feature.encode())[: BYTES // 2] for feature in features), np.uint8
-    )
-    votes = np.unpackbits(hashes).reshape(len(features), -1).sum(axis=0)
+    hashes = np.frombuffer(b"".join([hashlib.sha256(one.encode()).digest() for one in features]), np.uint8)
+    votes = np.unpackbits(hashes.reshape(-1, BYTES)[:, : BYTES // 2], axis=1).sum(axis=0)
     return np.packbits(2 * votes > len(features)).tobytes().ljust(BYTES, b"\0")
 
 

@@ -47,7 +47,10 @@ def read_pdf(data: bytes) -> Contents:
 def _may_show_code(page: pypdfium2.PdfPage, text: str) -> bool:
     """Drawing costs far more than the text, so a page of nothing but words is not drawn."""
     has_words = any(map(str.isalpha, text)) and not _BLOCKS.search(text)
-    return not has_words or any(one.type != pdfium.FPDF_PAGEOBJ_TEXT for one in page.get_objects(max_depth=1))
+    objects = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page)))
+    return not has_words or any(
+        pdfium.FPDFPageObj_GetType(one) != pdfium.FPDF_PAGEOBJ_TEXT for one in objects
+    )
 
 
 def _links(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:
