@@ -20,6 +20,7 @@ _ATOMS = r"[\w.!#$%&'*+/=^`{|}~-]"
 _PLAIN = rf"{_ATOMS}{{1,100}}+@[\w.-]{{1,140}}+(?<!\.)"
 _ORDINARY = re.compile(rf'("[^"\\]*+"|[^"(<]*+)\s*+<((?a:{_PLAIN}))>|((?a:{_PLAIN}))')
 _NEEDS_NO_QUOTES = re.compile(rf'"({_ATOMS}++)"')
+_NEEDS_NO_READING = re.compile(r"(?:[\w+-]{1,40}\.){0,4}[\w+-]{1,40}")
 _QUOTED = re.compile(QUOTED)
 _QUOTED_OR_STRAY = re.compile(rf'{QUOTED}|(?P<stray>"[\s\S]*+)')
 _BRACKETED = re.compile(r"<([^<>]*+)(?:>|\Z)")
@@ -143,6 +144,8 @@ def _address(text: str) -> str:
 
 def _local_part(text: str) -> str:
     """Without needless quotes and spaces. The library gives up on odd domains, so it gets a plain one."""
+    if _NEEDS_NO_READING.fullmatch(text):
+        return text
     import email.utils  # slow to load, and ordinary mail does not come here
 
     lenient: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}

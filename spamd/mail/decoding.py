@@ -71,12 +71,13 @@ def decode_raw(value: str, charset: str) -> str:
 
 def decode_words(value: str) -> str:
     """Undoes RFC 2047's encoded words in a header's value."""
-    return _ADJACENT_WORDS.sub(_decode_adjacent, value) if "=?" in value else value
+    return _ADJACENT_WORDS.sub(lambda run: _decode_adjacent(run[0]), value) if "=?" in value else value
 
 
-def _decode_adjacent(run: re.Match[str]) -> str:
+@lru_cache(8)  # From and Subject are asked for more than once
+def _decode_adjacent(run: str) -> str:
     """Senders split a character over two words, so the bytes are joined first."""
-    by_charset = groupby(ENCODED_WORD.findall(run[0]), key=lambda word: word[0].lower())
+    by_charset = groupby(ENCODED_WORD.findall(run), key=lambda word: word[0].lower())
     return "".join([to_text(b"".join(map(_word_bytes, words)), charset) for charset, words in by_charset])
 
 
