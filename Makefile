@@ -47,7 +47,7 @@ bench: .venv/dev corpora
 $(BIN)/spamd: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -c 'from spamd.mail.html import compile_reader; compile_reader()'
+	$(BIN)/python -c 'from spamd import model; from spamd.mail import html; model.KERNELS.load(); html.KERNELS.load()'
 	touch $@
 
 .venv/dev: $(BIN)/spamd

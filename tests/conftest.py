@@ -7,6 +7,7 @@ from spamd.checks import nameservers
 from spamd.config import load_settings
 from spamd.learning.learner import catch_up
 from spamd.mail.html import compile_reader
+from spamd.model import KERNELS
 from tests.support import Site
 
 pytest_plugins = ["tests.store.databases", "tests.filter", "tests.dns"]
@@ -17,6 +18,7 @@ def pytest_sessionstart(session):
     """Fills the cache once, or the first daemons would each compile while their tests wait."""
     if not hasattr(session.config, "workerinput"):
         compile_reader()
+        KERNELS.load()
 
 
 @pytest.fixture(autouse=True, scope="session")

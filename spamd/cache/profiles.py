@@ -102,7 +102,7 @@ class Profile(NamedTuple):
 
     def likely_copies(self, vector: Vector) -> list[Candidate]:
         """The likeliest labels, and the newest that are likely at all, since the newest label wins."""
-        equal = neighbours.equal_bytes(self.signatures, vector.signature)
+        equal = neighbours.equal_bytes(self.signatures, vector.signature, range(len(self.labels)))
         # A short text's signature repeats its few features, and so says less.
         least = self.least_equal if len(vector.wording) > SIGNATURE_BYTES else self.least_equal // 4
         likely = (equal >= least).nonzero()[0]

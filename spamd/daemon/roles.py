@@ -19,6 +19,7 @@ from spamd.config import Settings
 from spamd.daemon import maintenance
 from spamd.learning.learner import Learner
 from spamd.mail.html import compile_reader
+from spamd.model import KERNELS
 from spamd.pipeline.counters import Counters
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols import listeners
@@ -40,6 +41,7 @@ def prepare(settings: Settings) -> Site:
     """Migrates the database and brings the model up to date, so that no mail meets half a model."""
     _spare_address_space()
     compile_reader()
+    KERNELS.load()
     site = Site(settings, may_learn=False)
     if settings.digest.sender and not any(map(site.mailboxes.owner, site.mailboxes.known())):
         log.warning("no digests are sent, since no person's mailbox is known; see `spamd doctor`")

@@ -88,7 +88,7 @@ class Copies:
         weights = self._classifier.particularity(own)
         if (total := weights.sum()) < LEAST_OWN:
             return False
-        shared = weights[np.isin(own, ours.wording, assume_unique=True)].sum()
+        shared = weights[neighbours.among(own, ours.wording)].sum()
         is_same = label.spam and (label.proven or label.is_notice) and self._has_its_sender(label)
         return bool(shared >= total * (SAME_SENDER_SHARE if is_same else OWN_SHARE))
 

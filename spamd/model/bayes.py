@@ -1,19 +1,21 @@
 """The textbook core: a word's spamminess, and naive Bayes over a message's words."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
+Each = TypeVar("Each", float, Floats)  # of one word, or of many
 
 TELLING_WORDS = 15  # with all of them, a long text's many faint words drown the few that matter
 SMOOTHING = 0.15  # in messages: pulls a rare word towards a spamminess of one half
 
 
 def word_log_odds(
-    ham_with: Floats, spam_with: Floats, ham: float, spam: float, smoothing: float = SMOOTHING
-) -> Floats:
+    ham_with: Each, spam_with: Each, ham: float, spam: float, smoothing: float = SMOOTHING
+) -> Each:
     """log P(word|spam) / P(word|ham), from how many of each class's messages hold the word.
 
     Both classes are scaled to one size, which gives them equal priors.

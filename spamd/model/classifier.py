@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.model import bayes, examples, logistic, neighbours, signals
+from spamd.model import bayes, examples, logistic, neighbours, signals, table
 from spamd.model.examples import Examples, Ring
-from spamd.model.logistic import COLUMNS, HAM, SPAM, Reading, Totals
+from spamd.model.logistic import Reading, Totals
+from spamd.model.table import COLUMNS, HAM, SPAM, Floats, rows_of
 from spamd.model.tokens import FAMILIES, FEATURES, Vector
 
 UNSURE_FROM, UNSURE_TO = -2.5, 7.0  # in log-odds: where the neighbours are asked
@@ -24,10 +25,9 @@ LEAST_COUNT = 0.25  # of a label in a flood
 HAM_MARGIN = 3.0  # by which rehearsed ham must be right, since the weights know it better than new mail
 MAX_LOG_ODDS = 36.0  # beyond this a probability rounds to 1
 
-_ROW = np.dtype(f"V{4 * len(COLUMNS)}")
 LAYOUT = np.dtype(
     [
-        ("table", np.float32, (FEATURES, len(COLUMNS))),  # a row holds all about a feature
+        ("table", np.float32, (FEATURES, COLUMNS)),
         ("totals", np.float64, len(Totals._fields)),
         ("trust", np.float32, (logistic.OPINIONS, len(FAMILIES))),  # beyond FIRST_TRUST
         ("streak", np.int64),  # labels of one class in a row; negative for ham
@@ -49,7 +49,6 @@ class Classifier:
     def __init__(self, memory: NDArray[Any] | None = None) -> None:
         self._memory = np.zeros((), LAYOUT) if memory is None else memory
         self._table, self._totals, self._trust = (self._memory[name] for name in ("table", "totals", "trust"))
-        self._whole_rows = self._table.view(_ROW)[:, 0]  # numpy scatters items faster than rows
         self.examples = Examples(self._memory["examples"])
         self.signals = signals.SignalWeights(self._memory["signals"])
 
@@ -58,9 +57,9 @@ class Classifier:
         return Totals(*self._totals.tolist())
 
     def read(self, vector: Vector) -> Reading:
-        return logistic.read(vector, self._table.take(vector.ids, axis=0), self.totals, self._trust)
+        return logistic.read(vector, rows_of(self._table, vector.ids), self.totals, self._trust)
 
-    def shares(self, reading: Reading) -> logistic.Floats:
+    def shares(self, reading: Reading) -> Floats:
         return logistic.shares(reading, self.totals, self._trust)
 
     def score(self, log_odds: float, nearest: list[Neighbour]) -> float:
@@ -72,26 +71,25 @@ class Classifier:
         return _bounded(log_odds * (messages + 1) / (messages + 6))  # a young model is less sure
 
     def word_log_odds(self, words: NDArray[np.uint32]) -> bayes.Floats:
-        rows, totals = self._table.take(words, axis=0), self.totals
+        rows, totals = rows_of(self._table, words), self.totals
         return bayes.word_log_odds(rows[:, HAM], rows[:, SPAM], max(totals.ham, 1), max(totals.spam, 1))
 
-    def word_counts(self, words: NDArray[np.uint32]) -> logistic.Floats:
+    def word_counts(self, words: NDArray[np.uint32]) -> Floats:
         """How many ham and how many spam messages held each word."""
-        return self._table.take(words, axis=0)[:, : SPAM + 1]
+        return rows_of(self._table, words)[:, : SPAM + 1]
 
     def feature_log_odds(self, ids: NDArray[np.uint32]) -> bayes.Floats:
         """As a reading takes them."""
-        rows = self._table.take(ids, axis=0)
-        return logistic.feature_log_odds(rows[:, HAM], rows[:, SPAM], self.totals)
+        return logistic.feature_log_odds(rows_of(self._table, ids), self.totals)
 
-    def rarity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
-        rows = self._table.take(ids, axis=0, mode="clip")  # a damaged example must not stop the judging
+    def rarity(self, ids: NDArray[np.uint32]) -> Floats:
+        rows = rows_of(self._table, ids)
         return np.log(float(self._totals[HAM] + self._totals[SPAM] + 2) / (rows[:, HAM] + rows[:, SPAM] + 1))
 
-    def particularity(self, ids: NDArray[np.uint32]) -> logistic.Floats:
+    def particularity(self, ids: NDArray[np.uint32]) -> Floats:
         """From 1 for a feature that no ham has, down to 0 for one that all of it has."""
         ham = self._totals.item(HAM) + 10  # or among the first few, one would make a text common
-        return np.square(np.log(ham / (self._table.take(ids, axis=0)[:, HAM] + 1)) / math.log(ham))
+        return np.square(np.log(ham / (rows_of(self._table, ids)[:, HAM] + 1)) / math.log(ham))
 
     def textbook_log_odds(self, vector: Vector) -> float:
         return bayes.join(self.word_log_odds(vector.words))
@@ -144,8 +142,8 @@ class Classifier:
         if not (np.isfinite(self._totals).all() and np.isfinite(self._trust).all()):
             return False
         with np.errstate(all="ignore"):
-            lanes = self._table.reshape(-1, 1024 * len(COLUMNS)).sum(axis=0, dtype=np.float64)
-            sums = lanes.reshape(-1, len(COLUMNS)).sum(axis=0)
+            lanes = self._table.reshape(-1, 1024 * COLUMNS).sum(axis=0, dtype=np.float64)
+            sums = lanes.reshape(-1, COLUMNS).sum(axis=0)
         return bool(np.isfinite(sums).all() and np.allclose(sums[:2], self._totals[2:], rtol=1e-9, atol=0.1))
 
     def _rehearse(self, spam: bool) -> None:
@@ -158,7 +156,7 @@ class Classifier:
         vector, weight = self.examples.vector(slot), float(self.examples.about["weight"][slot])
         if not weight:  # it was taken back
             return
-        rows = self._table.take(vector.ids, axis=0)
+        rows = rows_of(self._table, vector.ids)
         rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
         reading = logistic.read(vector, rows, self.totals, self._trust)
         margin = 0.0 if spam else HAM_MARGIN
@@ -173,7 +171,7 @@ class Classifier:
         return bool(error)
 
     def _store(self, reading: Reading) -> None:
-        self._whole_rows.put(reading.vector.ids, reading.rows.view(_ROW))
+        table.store(self._table, reading.vector.ids, reading.rows)
 
 
 def is_unsure(log_odds: float) -> bool:

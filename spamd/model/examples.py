@@ -85,5 +85,5 @@ class Examples:
         return self.about[slots][np.array(similarities) >= least_cosine]
 
     def _likeliest(self, slots: range, vector: Vector, count: int) -> list[int]:
-        equal = neighbours.equal_bytes(self._signatures[:, slots.start : slots.stop], vector.signature)
+        equal = neighbours.equal_bytes(self._signatures, vector.signature, slots)
         return [slots.start + place for place in neighbours.likeliest(equal, count)]

@@ -5,18 +5,17 @@ its weight. A second, small layer learns how far to trust each family's overall 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.model.bayes import to_probability, word_log_odds
+from spamd.kernels import F32, I64, F32Out
+from spamd.model import kernel
+from spamd.model.bayes import SMOOTHING, to_probability, word_log_odds
+from spamd.model.table import COLUMNS, HAM, SPAM, WEIGHT, Floats
 from spamd.model.tokens import FAMILIES, Vector
-from spamd.model.words import MAX_CHARS
 
-Floats = NDArray[np.float32]
-
-COLUMNS = HAM, SPAM, WEIGHT = range(3)  # of a feature's row
 RATE = 45.0  # constant, so that the weights never stop following the mail
 NEGLIGIBLE_ERROR = 0.02
 SUSPECT = 1.75  # log-odds: the further a label lies beyond this on the wrong side, the likelier it is a slip
@@ -32,9 +31,6 @@ FIRST_TRUST = np.array([[0.1], [0.1], [0.0]], np.float32).repeat(len(FAMILIES), 
 TRUST_RATES = np.array([[0.2], [0.024], [0.6]])
 
 _IMPORTANCE = np.array([family.importance for family in FAMILIES], np.float32)
-_SIZES = np.arange(MAX_CHARS, dtype=np.float32)
-_MEAN_BY_SIZE: Any = (_SIZES > 0) / (_SIZES + MEAN_PRIOR)
-_SCALE_BY_SIZE: Any = (_SIZES > 0) / np.sqrt(_SIZES + SCALE_PRIOR)
 
 
 class Totals(NamedTuple):
@@ -51,67 +47,89 @@ class Reading(NamedTuple):
 
     vector: Vector
     rows: Floats  # one per feature
-    family_sizes: NDArray[np.intp]
-    strengths: Floats
-    family_scales: Floats
+    inputs: Floats  # what each feature's weight is multiplied by
     opinions: Floats
     log_odds: float
 
-    def inputs(self) -> Floats:
-        return self.strengths * self.family_scales.repeat(self.family_sizes)
+
+def feature_log_odds(rows: Floats, totals: Totals) -> NDArray[np.floating]:
+    return word_log_odds(rows[:, HAM], rows[:, SPAM], *_class_sizes(totals))
 
 
-def feature_log_odds(ham_with: Floats, spam_with: Floats, totals: Totals) -> NDArray[np.floating]:
-    # A class whose messages are longer holds every word more often, so its size counts their length.
+def _class_sizes(totals: Totals) -> tuple[float, float]:
+    """A class whose messages are longer holds every word more often, so its size counts their length."""
     longer = math.sqrt((totals.ham_features + PRIOR_FEATURES) / (totals.spam_features + PRIOR_FEATURES))
     longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
-    return word_log_odds(ham_with, spam_with, (totals.ham + 1) * longer, (totals.spam + 1) / longer)
+    return (totals.ham + 1) * longer, (totals.spam + 1) / longer
 
 
 def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
-    ham_with, spam_with, weights = rows.T.copy()
-    log_odds = feature_log_odds(ham_with, spam_with, totals)
-    seen = ham_with + spam_with
-    is_counted = _is_counted(seen, totals)
-    log_odds *= is_counted
-    telling = np.abs(log_odds)
-    rarest = math.log(totals.ham + totals.spam + 2) + LEAST_RARITY
-    strengths = (telling + LEAST_TELLING) * (rarest - np.log(seen + 1)) * is_counted
+    inputs, opinions = np.empty(len(rows), np.float32), np.empty(trust.shape, np.float32)
+    counted = totals.ham + totals.spam, *_class_sizes(totals)
+    score = _read(rows, vector.family_starts, *counted, _IMPORTANCE, trust + FIRST_TRUST, inputs, opinions)
+    return Reading(vector, rows, inputs, opinions, score)
 
-    terms = np.empty((OPINIONS + 3, len(seen) + 1), np.float32)
-    terms[:, -1] = 0  # a spare column, for an empty last family
-    terms[0, :-1] = log_odds
-    np.multiply(log_odds, telling, terms[1, :-1])
-    terms[2, :-1] = seen == 0
-    np.multiply(strengths, weights, terms[3, :-1])
-    np.square(strengths, terms[4, :-1])
-    terms[5, :-1] = is_counted
-    sums = np.add.reduceat(terms, vector.family_starts[:-1], 1)
 
-    sizes = vector.family_starts[1:] - vector.family_starts[:-1]
-    telling_sizes = np.minimum(sums[5].astype(np.intp), sizes)  # an empty family's sum is not its own
-    scales = _SCALE_BY_SIZE.take(telling_sizes) * _IMPORTANCE
-    scales /= math.sqrt(float(sums[4].dot(scales * scales)) + SHORT_MAIL * rarest**2)
-    opinions = sums[:OPINIONS] * _MEAN_BY_SIZE.take(telling_sizes)
-    score = float(sums[3].dot(scales)) + float((trust + FIRST_TRUST).ravel().dot(opinions.ravel()))
-    return Reading(vector, rows, sizes, strengths, scales, opinions, score)
+@kernel
+def _read(
+    rows: F32,
+    starts: I64,
+    messages: float,
+    ham: float,
+    spam: float,
+    importance: F32,
+    trust: F32,
+    inputs: F32Out,
+    opinions: F32Out,
+) -> float:
+    rarest, families = np.log(messages + 2) + LEAST_RARITY, len(importance)
+    by_weights, by_opinions, squared_norm = 0.0, 0.0, SHORT_MAIL * rarest**2
+    for family in range(families):
+        size, new, total, signed_squares, weighted, squares = 0, 0, 0.0, 0.0, 0.0, 0.0
+        for at in range(starts[family], starts[family + 1]):
+            ham_with, spam_with = np.float64(rows[COLUMNS * at + HAM]), np.float64(rows[COLUMNS * at + SPAM])
+            seen, strength = ham_with + spam_with, 0.0
+            if seen == 0:
+                size, new, strength = size + 1, new + 1, LEAST_TELLING * rarest
+            elif seen <= _most_seen(messages):
+                log_odds = word_log_odds(ham_with, spam_with, ham, spam, SMOOTHING)
+                size, total = size + 1, total + log_odds
+                signed_squares += log_odds * abs(log_odds)
+                strength = (abs(log_odds) + LEAST_TELLING) * (rarest - np.log(seen + 1))
+            inputs[at] = strength
+            weighted += strength * rows[COLUMNS * at + WEIGHT]
+            squares += strength * strength
+        scale = importance[family] / np.sqrt(size + SCALE_PRIOR)
+        _multiply(inputs[starts[family] : starts[family + 1]], scale)
+        by_weights += weighted * scale
+        squared_norm += squares * scale * scale
+        for kind, opinion in enumerate((total, signed_squares, float(new))):
+            opinions[kind * families + family] = opinion / (size + MEAN_PRIOR)
+            by_opinions += opinion / (size + MEAN_PRIOR) * trust[kind * families + family]
+    _multiply(inputs, 1 / np.sqrt(squared_norm))
+    return float(by_weights / np.sqrt(squared_norm) + by_opinions)
+
+
+def _multiply(values: F32Out, factor: float) -> None:
+    for at in range(len(values)):
+        values[at] *= factor
+
+
+def _most_seen(messages: float) -> float:
+    return EVERYWHERE * messages + EVERYWHERE_SLACK
 
 
 def shares(reading: Reading, totals: Totals, trust: Floats) -> Floats:
     """What each feature adds to the log-odds of `read`: by its weight, and through its family's opinion."""
     ham_with, spam_with, weights = reading.rows.T
     seen = ham_with + spam_with
-    is_counted = _is_counted(seen, totals)
-    log_odds = feature_log_odds(ham_with, spam_with, totals) * is_counted
-    families = np.arange(len(FAMILIES)).repeat(reading.family_sizes)
-    telling_sizes = np.bincount(families[is_counted], minlength=len(FAMILIES))
-    worth = ((trust + FIRST_TRUST) * _MEAN_BY_SIZE.take(telling_sizes))[:, families]
+    is_counted = seen <= _most_seen(totals.ham + totals.spam)
+    log_odds = feature_log_odds(reading.rows, totals) * is_counted
+    families = np.arange(len(FAMILIES)).repeat(np.diff(reading.vector.family_starts))
+    sizes = np.bincount(families[is_counted], minlength=len(FAMILIES))
+    worth = ((trust + FIRST_TRUST) / (sizes + MEAN_PRIOR))[:, families]
     opinions = np.array([log_odds, log_odds * np.abs(log_odds), seen == 0])
-    return reading.inputs() * weights + (worth * opinions).sum(axis=0)
-
-
-def _is_counted(seen: Floats, totals: Totals) -> NDArray[np.bool_]:
-    return seen <= EVERYWHERE * (totals.ham + totals.spam) + EVERYWHERE_SLACK
+    return reading.inputs * weights + (worth * opinions).sum(axis=0)
 
 
 def error(log_odds: float, spam: bool) -> float:
@@ -129,7 +147,7 @@ def against(log_odds: float, spam: bool) -> float:
 
 def step(reading: Reading, trust: Floats, error: float) -> None:
     """Moves the reading's rows and the trust towards a label."""
-    reading.rows[:, WEIGHT] += reading.inputs() * (RATE * error)
+    reading.rows[:, WEIGHT] += reading.inputs * (RATE * error)
     direction = TRUST_RATES * reading.opinions
     # The trust acts on all mail, so no one label may move its own score by more than a point through it.
     trust += direction * (error / (1 + np.vdot(direction, reading.opinions)))

@@ -5,11 +5,12 @@ A short signature makes the shortlist; the exact cosine decides.
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.kernels import F32, I64, U8, U32, F32Out, I64Out, U8Out
+from spamd.model import kernel
 from spamd.model.tokens import Signature
 from spamd.model.words import Ids
 
@@ -19,39 +20,118 @@ NEAR_COPY_FEATURES = 8  # with fewer words and pairs than this, only the very sa
 # The equal bytes of 64 that make a candidate. A copy at the cut-off expects 27 or 38, give or take 4.
 NEAR_COPY_BYTES, BULK_COPY_BYTES = 15, 27
 
-_PLACES = np.arange(2**13, dtype=np.uint32)
+_STRIDE = 16
 
 
 def cosines(ids: Ids, others: Sequence[Ids], weigh: Callable[[Ids], NDArray[np.float32]]) -> list[float]:
     """Of one vector with each of the others, none of them empty. `weigh` gives each feature's weight."""
-    vectors = [ids, *others]
-    everything = np.concatenate(vectors)
-    starts = list(accumulate([len(vector) for vector in vectors[:-1]], initial=0))
-    squares = np.square(weigh(everything))
-    is_shared = ids.take(ids.searchsorted(everything), mode="clip") == everything
-    norms = np.sqrt(np.add.reduceat(squares, starts))
-    return (np.add.reduceat(squares * is_shared, starts)[1:] / (norms[1:] * norms[0])).tolist()
+    everything, found = np.concatenate([ids, *others]), np.empty(len(others), np.float32)
+    _cosines(everything, weigh(everything), len(ids), np.fromiter(map(len, others), np.int64), found)
+    return found.tolist()
+
+
+@kernel
+def _cosines(everything: U32, weights: F32, size: int, sizes: I64, found: F32Out) -> None:
+    ids, own, start = everything[:size], weights[:size], size
+    norm = _norm(own)
+    for other in range(len(sizes)):
+        end = start + sizes[other]
+        theirs = weights[start:end]
+        found[other] = _dot(ids, own, everything[start:end], theirs) / (norm * _norm(theirs))
+        start = end
+
+
+def _norm(weights: F32) -> float:
+    total = 0.0
+    for at in range(len(weights)):
+        total += np.float64(weights[at]) ** 2
+    return math.sqrt(total)
+
+
+def _dot(ids: U32, weights: F32, other_ids: U32, other_weights: F32) -> float:
+    """Of two sparse vectors. It is quickest if the first is the longer."""
+    total, place = 0.0, 0
+    for at in range(len(other_ids)):
+        place = _seek(ids, place, other_ids[at])
+        if place < len(ids) and ids[place] == other_ids[at]:
+            total += np.float64(weights[place]) * other_weights[at]
+    return total
+
+
+dot = kernel(_dot)
+
+
+def _seek(ids: U32, place: int, wanted: int) -> int:
+    """The first place from here whose id is not less."""
+    while place + _STRIDE < len(ids) and ids[place + _STRIDE] < wanted:
+        place += _STRIDE
+    if place + _STRIDE > len(ids):
+        while place < len(ids) and ids[place] < wanted:
+            place += 1
+        return place
+    less = 0
+    for step in range(_STRIDE):  # counted, since a branch would be guessed wrongly
+        less += ids[place + step] < wanted
+    return place + less
+
+
+def among(ids: Ids, other_ids: Ids) -> NDArray[np.bool_]:
+    """For each of the ids, whether the others have it. Both are sorted."""
+    is_shared = np.empty(len(ids), bool)
+    _mark_shared(ids, other_ids, is_shared)
+    return is_shared
+
+
+@kernel
+def _mark_shared(ids: U32, other_ids: U32, is_shared: U8Out) -> None:
+    place = 0
+    for at in range(len(ids)):
+        place = _seek(other_ids, place, ids[at])
+        is_shared[at] = place < len(other_ids) and other_ids[place] == ids[at]
 
 
 def overlap(ids: Ids, other_ids: Ids) -> float:
     """The cosine when every feature weighs the same."""
     if not (len(ids) and len(other_ids)):
         return 0.0
-    shared = np.count_nonzero(other_ids.take(other_ids.searchsorted(ids), mode="clip") == ids)
-    return int(shared) / math.sqrt(len(ids) * len(other_ids))
+    return int(np.count_nonzero(among(ids, other_ids))) / math.sqrt(len(ids) * len(other_ids))
 
 
-def equal_bytes(signatures: Signature, wanted: Signature) -> NDArray[np.uint8]:
-    """For each column of `signatures`."""
-    return np.add.reduce((signatures == wanted[:, None]).view(np.uint8), dtype=np.uint8)
+def equal_bytes(signatures: Signature, wanted: Signature, columns: range) -> NDArray[np.uint8]:
+    """For each of those columns of `signatures`."""
+    equal = np.zeros(len(columns), np.uint8)
+    _count_equal(signatures, columns.start, wanted, equal)
+    return equal
+
+
+@kernel
+def _count_equal(signatures: U8, first: int, wanted: U8, equal: U8Out) -> None:
+    width = len(signatures) // len(wanted)
+    for number in range(len(wanted)):
+        row, byte = signatures[number * width + first :], wanted[number]
+        for at in range(min(len(row), len(equal))):
+            equal[at] += row[at] == byte
 
 
 def likeliest(equal: NDArray[np.uint8], count: int) -> list[int]:
     """The places of the highest values, the last among equals."""
-    keys = equal.astype(np.uint32) << 16 | _PLACES[: len(equal)]
-    if len(keys) > count:
-        keys.partition(-count)
-    return (keys[-count:] & 0xFFFF).tolist()
+    places = np.empty(min(count, len(equal)), np.int64)
+    _rank(equal, places)
+    return places.tolist()
+
+
+@kernel
+def _rank(equal: U8, places: I64Out) -> None:
+    filled, least = 0, -1
+    for at in range(len(equal) - 1, -1, -1):
+        if equal[at] > least:
+            filled = min(filled + 1, len(places))
+            rank = filled - 1
+            while rank and equal[places[rank - 1]] < equal[at]:
+                places[rank] = places[rank - 1]
+                rank -= 1
+            places[rank] = at
+            least = equal[places[filled - 1]] if filled == len(places) else -1
 
 
 def vote(neighbours: list[tuple[float, bool]]) -> float:

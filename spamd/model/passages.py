@@ -6,13 +6,16 @@ its headers are honest, and that its subject is about the rest of its text, wher
 """
 
 import math
+import secrets
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.kernels import U32, F32Out, U32Out
+from spamd.model import kernel
 from spamd.model.classifier import Classifier
-from spamd.model.logistic import Floats
+from spamd.model.table import Floats
 from spamd.model.tokens import ids_in_order
 from spamd.model.words import MAX_CHARS, Ids
 
@@ -20,6 +23,7 @@ MOST_TELLING = 3.0  # log-odds: no single word makes a passage, or cuts one in t
 CONTEXT_WORDS = 6  # on either side of a word: they tell whether it stands in honest text
 SHORT_SUBJECT = 30.0  # added to the squared norm, so that a subject of common words matches nothing
 _PIECE_CHARS = MAX_CHARS - 2
+_SEED = secrets.randbits(40) | 1  # so that no sender can choose words that collide
 
 # A logistic regression of padded spam against honest mail, rounded; BIAS is set to flag no more ham.
 BIAS, BY_WEIGHT, BY_DROWNING, BY_SUBJECT = -36.35, 2.75, 3.5, -7.5
@@ -81,9 +85,28 @@ def suspicion(
 def _weigh(classifier: Classifier, text: str, start: int) -> tuple[NDArray[np.intp], Ids, Floats]:
     """Each word's offset, id and weight, in one piece of the text."""
     offsets, words, pairs = ids_in_order(text[start : start + _PIECE_CHARS])
-    # A feature counts once, as in the model, or a line of asterisks would outweigh any lure.
-    ids, places, counts = np.unique(np.concatenate((words, pairs)), return_inverse=True, return_counts=True)
-    shares = (classifier.feature_log_odds(ids).clip(-MOST_TELLING, MOST_TELLING) / counts).take(places)
-    weights = shares[: len(words)].astype(np.float32)
+    ids = np.concatenate((words, pairs))
+    shares = classifier.feature_log_odds(ids).clip(-MOST_TELLING, MOST_TELLING).astype(np.float32)
+    _share_among_repeats(ids, shares, np.zeros(4 << len(ids).bit_length(), np.uint32), _SEED)
+    weights = shares[: len(words)]
     weights[1:] += shares[len(words) :]
     return offsets + start, words, weights
+
+
+@kernel
+def _share_among_repeats(ids: U32, shares: F32Out, slots: U32Out, seed: int) -> None:
+    """A feature counts once, as in the model, or a line of asterisks would outweigh any lure."""
+    for at in range(len(ids)):
+        slot = _slot_of(ids[at], slots, seed)
+        slots[slot] = ids[at]
+        slots[slot + 1] += 1
+    for at in range(len(ids)):
+        shares[at] /= slots[_slot_of(ids[at], slots, seed) + 1]
+
+
+def _slot_of(feature: int, slots: U32Out, seed: int) -> int:
+    """In a hash table of ids, each with its count."""
+    slot = (feature * seed >> 20) & (len(slots) - 2)
+    while slots[slot + 1] and slots[slot] != feature:
+        slot = (slot + 2) & (len(slots) - 2)
+    return slot

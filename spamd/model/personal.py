@@ -4,7 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamd.model.logistic import RATE, Floats, Reading
+from spamd.model.logistic import RATE, Reading
+from spamd.model.neighbours import dot
+from spamd.model.table import Floats
 from spamd.model.words import Ids
 
 MAX_FEATURES = 16384
@@ -18,13 +20,10 @@ class Corrections(NamedTuple):
         """The reading's log-odds, for this user."""
         if not len(self.ids):
             return reading.log_odds
-        places = self.ids.searchsorted(reading.vector.ids)
-        known = self.ids.take(places, mode="clip") == reading.vector.ids
-        weights = self.weights.take(places, mode="clip") * known
-        return reading.log_odds + float(weights.dot(reading.inputs()))
+        return reading.log_odds + dot(self.ids, self.weights, reading.vector.ids, reading.inputs)
 
     def after(self, reading: Reading, error: float) -> "Corrections":
-        steps = reading.inputs() * (RATE * error)
+        steps = reading.inputs * (RATE * error)
         ids, places = np.unique(np.concatenate((self.ids, reading.vector.ids)), return_inverse=True)
         weights = np.bincount(places, np.concatenate((self.weights, steps))).astype(np.float32)
         if len(ids) > MAX_FEATURES:

@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.model.words import INVERSES, MAX_CHARS, Ids, hash_words
+from spamd.kernels import I64, U32, U32Out
+from spamd.model import kernel
+from spamd.model.words import HASH_MASK, Ids, hash_grams, hash_of, hash_words
 
 Signature = NDArray[np.uint8]
 
 PAIR_WORDS, OPENING_WORDS, CLOSING_WORDS, GRAM_CHARS = 700, 20, 60, 600
-_GRAM = 4  # characters
 _LINE = "\1"  # starts each field: unlike a line end, it counts as a word
-_JOIN, _KEY, _SPREAD = (np.array(odd, np.uint32) for odd in (0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1))
+_NEWLINE = hash_of(_LINE)
+_JOIN, _KEY, _SPREAD = 0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1
 
 
 class Hashes(NamedTuple):
@@ -72,10 +74,8 @@ class Vector:
 
     def __init__(self, occurrences: Ids) -> None:
         self.occurrences = occurrences
-        is_first = np.empty(len(occurrences), bool)
-        is_first[:1] = True
-        np.not_equal(occurrences[1:], occurrences[:-1], out=is_first[1:])
-        self.ids: Ids = occurrences.compress(is_first)
+        ids = np.empty(len(occurrences), np.uint32)
+        self.ids: Ids = ids[: _distinct(occurrences, ids)]
         self.family_starts = self.ids.searchsorted(FAMILY_STARTS)
         self.wording = self.ids[: self.family_starts[2]]  # words and pairs: what a near-copy shares
         self._signature: Signature | None = None
@@ -116,6 +116,16 @@ class Vector:
         return cls(np.sort(np.concatenate(runs)))
 
 
+@kernel
+def _distinct(occurrences: U32, ids: U32Out) -> int:
+    count, last = 0, -1
+    for at in range(len(occurrences)):
+        ids[count] = occurrences[at]
+        count += occurrences[at] != last
+        last = occurrences[at]
+    return count
+
+
 def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
     ids = _ids(_hash(subject, text, fields, markup)[0])
@@ -129,27 +139,47 @@ def _hash(
     """Also the offset and hash of every word, in all four."""
     if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):  # or a value could pose as another field
         lines = _LINE.join([field.replace(_LINE, " ") for field in fields])
-    sums, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
+    codes, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
     text_end = len(subject) + len(text) + 1
     borders = len(subject), text_end, text_end + len(lines) + 2
     in_subject, in_text, in_fields = starts.searchsorted(borders).tolist()
-    pairs = words[:-1] * _JOIN + words[1:]
-    gram_sums = sums[: min(text_end + 2, GRAM_CHARS)]
-    grams = gram_sums[_GRAM:] - gram_sums[:-_GRAM]
-    grams *= INVERSES[: len(grams)]
-    keyed = _keyed_by_line(words[in_text:in_fields])
+    pairs, grams = _pairs(words), hash_grams(codes, min(text_end + 2, GRAM_CHARS))
+    keyed = np.empty(max(in_fields - in_text - 2, 0), np.uint32)
+    _key_by_line(words[in_text:], keyed)
     text_pairs = pairs[: max(in_text - 1, 0)]
     return Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:]), starts, words
 
 
 def _ids(hashes: Hashes) -> Ids:
     runs = [run for family in FAMILIES for run in family.choose(hashes)]
-    sizes = np.fromiter(map(len, runs), np.intp, len(runs))
     ids = np.concatenate(runs)
-    ids *= _SPREAD
-    ids >>= _RUN_SHIFTS.repeat(sizes)
-    ids += _RUN_STARTS.repeat(sizes)
+    _spread(ids, np.fromiter(map(len, runs), np.int64, len(runs)), _RUN_SHIFTS, _RUN_STARTS)
     return ids
+
+
+@kernel
+def _spread(hashes: U32Out, sizes: I64, shifts: U32, firsts: U32) -> None:
+    """Turns each run of hashes into ids of its family."""
+    start = 0
+    for number in range(len(sizes)):
+        run, shift, first = hashes[start : start + sizes[number]], shifts[number], firsts[number]
+        for at in range(len(run)):
+            run[at] = ((run[at] * _SPREAD & HASH_MASK) >> shift) + first
+        start += len(run)
+
+
+def _pairs(words: Ids) -> Ids:
+    return words[:-1] * _JOIN + words[1:]
+
+
+@kernel
+def _key_by_line(words: U32, keyed: U32Out) -> None:
+    """Each word with the next but one, since punctuation lies between, and the first of their line."""
+    key = 0
+    for at in range(len(keyed)):
+        if words[at] == _NEWLINE or not at:
+            key = words[at + 1] * _KEY & HASH_MASK
+        keyed[at] = (key + words[at] * _JOIN + words[at + 2]) & HASH_MASK
 
 
 class Located(NamedTuple):
@@ -185,8 +215,9 @@ def locate_features(subject: str, text: str, fields: Sequence[str], markup: str)
 def ids_in_order(text: str) -> tuple[NDArray[np.intp], Ids, Ids]:
     """Each word's offset and id, and the id of each pair."""
     _, starts, words = hash_words(f" {text} ")
-    pairs = words[:-1] * _JOIN + words[1:]
-    return starts, (words * _SPREAD) >> _SHIFTS[0], ((pairs * _SPREAD) >> _SHIFTS[1]) + FAMILY_STARTS[1]
+    ids = np.concatenate((words, _pairs(words)))
+    _spread(ids, np.array([len(words), len(ids) - len(words)], np.int64), _SHIFTS, FAMILY_STARTS)
+    return starts, ids[: len(words)], ids[len(words) :]
 
 
 def locate_words(text: str) -> list[tuple[int, str, int]]:
@@ -197,14 +228,3 @@ def locate_words(text: str) -> list[tuple[int, str, int]]:
     return [
         (at, text[at:end].rstrip(), word) for at, end, word in zip(offsets, ends, ids.tolist(), strict=False)
     ]
-
-
-def _keyed_by_line(words: Ids) -> Ids:
-    """Each word with the next but one, since punctuation lies between, and the first of their line."""
-    line_start = np.maximum.accumulate((words[:-1] == _NEWLINE) * _PLACES[: len(words) - 1])
-    keys = words[1:].take(line_start) * _KEY
-    return keys[:-1] + words[:-2] * _JOIN + words[2:]
-
-
-_PLACES = np.arange(MAX_CHARS)
-_NEWLINE = hash_words(f" {_LINE} ")[2][0]

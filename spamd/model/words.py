@@ -1,4 +1,4 @@
-"""Text to hashed words, with no Python loop per word.
+"""Text to hashed words.
 
 A word is a run of letters and digits, one punctuation mark, or one character of a script that is
 written without spaces, where pairs then stand in for words.
@@ -11,62 +11,106 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.kernels import U8, U32, I64Out, U32Out
+from spamd.model import kernel
 from spamd.model.folding import FIRST_EVERYDAY, LAST_EVERYDAY, fold, unmix
 
 Ids = NDArray[np.uint32]
 
 MAX_CHARS = 2**14
 
-# A word's hash is a polynomial in its characters' values, so one prefix sum gives every word's.
-_BASE = 0x01000193
-_POWERS = np.cumprod(np.full(MAX_CHARS, _BASE, np.uint32), dtype=np.uint32)
-INVERSES = np.cumprod(np.full(MAX_CHARS, pow(_BASE, -1, 2**32), np.uint32), dtype=np.uint32)
+HASH_MASK = 2**32 - 1
+GRAM = 4  # characters
 
-_KIND_BITS, _LETTER_BIT = np.array(3, np.uint32), np.array(1, np.uint8)  # of a character's value
+_BASE = 0x01000193  # a word's hash is a polynomial in its characters' values
+_KIND_BITS, _LETTER_BIT = 3, 1  # of a character's value
 # U+FFFD with the punctuation and stray letters that follow it, which are alike in all unreadable text.
 _UNREADABLE = re.compile(r"\ufffd(?:[^\w\x01]|\w{1,2}(?=\ufffd))*")
 _WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 
-def hash_words(text: str) -> tuple[Ids, NDArray[np.intp], Ids]:
-    """The prefix sums, and each word's offset less one and its hash. The text is between spaces."""
-    values = _values(text[:MAX_CHARS])
-    kinds = (values & _KIND_BITS).astype(np.uint8)
-    ends_gap = kinds[1:] > (kinds[:-1] & _LETTER_BIT)  # the next character starts a word
-    ends_gap[-1] = True
-    before = ends_gap.nonzero()[0]
-    values *= _POWERS[: len(values)]
-    sums = np.add.accumulate(values, dtype=np.uint32)
-    edge_sums, before = sums.take(before), before[:-1]
-    return sums, before, (edge_sums[1:] - edge_sums[:-1]) * INVERSES.take(before)
+def hash_words(text: str) -> tuple[bytes, NDArray[np.int64], Ids]:
+    """The characters as they were read, and each word's offset less one and its hash.
+
+    The text is between spaces.
+    """
+    codes = _codes(text := text[:MAX_CHARS])
+    offsets, hashes = np.empty(len(text), np.int64), np.empty(len(text), np.uint32)
+    count = _hash_words(codes, _VALUES, offsets, hashes)
+    return codes, offsets[:count], hashes[1 : count + 1]
 
 
-def _values(text: str) -> Ids:
-    if text.isascii():
-        return _VALUES.take(np.frombuffer(text.encode(), np.uint8))
+@kernel
+def _hash_words(codes: U32, values: U32, offsets: I64Out, hashes: U32Out) -> int:
+    """It writes at every character, which costs less than a branch at every word. Hashes start at 1."""
+    count = total = power = 0
+    previous = values[codes[0]]
+    for at in range(1, len(codes) - 1):
+        value = values[codes[at]]
+        goes_on = int(value & _KIND_BITS <= previous & _LETTER_BIT)
+        offsets[count] = at - 1
+        count += 1 - goes_on
+        power = (power & -goes_on | 1 - goes_on) * _BASE & HASH_MASK
+        total = ((total & -goes_on) + value * power) & HASH_MASK
+        hashes[count], previous = total, value
+    return count
+
+
+def hash_grams(codes: bytes, chars: int) -> Ids:
+    """Of each run of GRAM among so many characters of `hash_words`, after the first."""
+    grams = np.empty(max(min(chars, len(codes) // 4) - GRAM, 0), np.uint32)
+    _hash_grams(codes, _VALUES, grams)
+    return grams
+
+
+@kernel
+def _hash_grams(codes: U32, values: U32, grams: U32Out) -> None:
+    for at in range(len(grams)):
+        total = 0
+        for place in range(GRAM):
+            total = (total + values[codes[at + GRAM - place]]) * _BASE & HASH_MASK
+        grams[at] = total
+
+
+def hash_of(char: str) -> int:
+    """As a word by itself."""
+    return _value(char) * _BASE & HASH_MASK
+
+
+def _codes(text: str) -> bytes:
     if "\ufffd" in text:
         text = _UNREADABLE.sub(lambda found: " " * len(found[0]), text)
-    codes = _codes(text)
-    if _mixes_alphabets(codes):
-        codes = _codes(unmix(text))
-    codes = codes.astype(np.intp)
-    is_known = _KNOWN.take(codes)
-    if not is_known.all():
-        _learn_characters(set(codes[~is_known].tolist()))
-    return _VALUES.take(codes)
+    codes = text.encode("utf-32-le", "replace")
+    if not text.isascii():
+        if _mixes_alphabets(codes):
+            codes = unmix(text).encode("utf-32-le", "replace")
+        if _has_unknown(codes, _KNOWN):
+            numbers = np.frombuffer(codes, np.uint32)
+            _learn_characters(set(numbers[~_KNOWN.take(numbers)].tolist()))
+    return codes
 
 
-def _codes(text: str) -> NDArray[np.integer]:
-    return np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
-
-
-def _mixes_alphabets(codes: NDArray[np.integer]) -> bool:
+@kernel
+def _mixes_alphabets(codes: U32) -> int:
     """Whether a letter from a to z touches one of an everyday alphabet."""
-    is_everyday = codes - FIRST_EVERYDAY <= LAST_EVERYDAY - FIRST_EVERYDAY
-    if not is_everyday.any():
-        return False
-    is_latin = (codes | 32) - ord("a") < 26
-    return bool((is_everyday[1:] & is_latin[:-1]).any() or (is_everyday[:-1] & is_latin[1:]).any())
+    for at in range(len(codes)):
+        if FIRST_EVERYDAY <= codes[at] <= LAST_EVERYDAY and (
+            _is_latin(codes[max(at - 1, 0)]) or _is_latin(codes[min(at + 1, len(codes) - 1)])
+        ):
+            return 1
+    return 0
+
+
+def _is_latin(code: int) -> bool:
+    return 0x61 <= code | 0x20 <= 0x7A
+
+
+@kernel
+def _has_unknown(codes: U32, known: U8) -> int:
+    for at in range(len(codes)):
+        if not known[codes[at]]:
+            return 1
+    return 0
 
 
 def _learn_characters(codes: set[int]) -> None:

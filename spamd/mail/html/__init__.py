@@ -2,9 +2,7 @@
 
 Reading never fails, and takes linear time and fixed memory; `workspace` has the limits. Text counts as
 hidden only where that is sure. The steps are `tokens`, `tree`, `css.sheets`, and then `showing`, which asks
-`css.cascade`, `styles` and `geometry` about each element. They are written in the part of Python that numba
-compiles: numbers and records, with no strings, lists, recursion or `:=`. Each is annotated, and a function of
-another module is imported by its own name.
+`css.cascade`, `styles` and `geometry` about each element. They are compiled; `spamd.kernels` says how.
 """
 
 import os
@@ -14,7 +12,9 @@ from functools import cache
 from typing import NamedTuple
 
 # Always imported here, first: names get their numbers in this order, and the compiled code has them too.
-from spamd.mail.html.reading import Reader
+from spamd.mail.html.reading import KERNELS, Reader
+
+__all__ = ["KERNELS", "Page", "compile_reader", "read_html"]
 
 _SPACE_AND_COMMENTS = re.compile(
     r"(?:[ \t\n\r\f\ufeff]+|<!--(?:-?>|.*?--!?>)|<(?:\?|!(?!--|doctype)|/(?![a-z]))[^>]*>){1,1000}",

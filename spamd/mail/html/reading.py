@@ -1,16 +1,14 @@
-"""The steps of reading a page, and the two ways of running them.
-
-Compiling takes far longer than a short command does. So where no compiled code is kept yet, Python runs
-the very same functions until the process has read much.
-"""
+"""The steps of reading a page, and the two ways of running them."""
 
 import ctypes
 import mmap
 import secrets
 from collections.abc import Callable
+from functools import partial
 from html.entities import html5
 from typing import Any
 
+from spamd.kernels import Library
 from spamd.mail.html.characters import CLASSES
 from spamd.mail.html.css.sheets import read_sheets
 from spamd.mail.html.entities import decode_entities, learn_entities
@@ -21,6 +19,7 @@ from spamd.mail.html.tokens import CHARACTERS, read_token
 from spamd.mail.html.tree import build_tree
 from spamd.mail.html.workspace import MAX_ATTRIBUTES, MAX_STEPS, SOURCE_BYTES, Text, Workspace
 
+KERNELS = Library(__package__, __file__, "the HTML reader", VOCABULARY)
 INTERPRETED_WORK = 1_000_000  # bytes and steps, which take Python about a second
 _INTERPRETED_STEPS = 400_000
 _LAYOUT: Any = Workspace
@@ -28,6 +27,7 @@ _TEXT_LAYOUT: Any = Text
 _PADDING = bytes(16)  # so that the tokenizer can look a few bytes ahead
 
 
+@KERNELS.entry
 def read_page(w: Workspace) -> None:
     forget_names(w)
     w.targets.size = w.addresses.size = w.markup.size = 0
@@ -73,9 +73,7 @@ class Reader:
 
     def compile(self) -> Callable[[], None]:
         if not self._native:
-            from spamd.mail.html import native  # plain mail need not wait for LLVM
-
-            self._native = native.Native(native.kept_code() or native.make_code(), self.workspace)
+            self._native = partial(KERNELS.compiled(read_page), self.workspace)
         return self._native
 
     def read(self, source: bytes, is_quirky: bool) -> None:
@@ -84,9 +82,7 @@ class Reader:
             self.compile()()
 
     def _is_better_interpreted(self, source: bytes) -> bool:
-        from spamd.mail.html.native import kept_code
-
-        return self._work + len(source) < INTERPRETED_WORK and (self._work > 0 or not kept_code())
+        return self._work + len(source) < INTERPRETED_WORK and (self._work > 0 or not KERNELS.is_kept())
 
     def interpret(self, source: bytes, is_quirky: bool) -> bool:
         """False if it needs so many steps that the result could differ from the compiled code's."""

@@ -1,4 +1,4 @@
-"""The reader's machine code: making it once, keeping it, and loading it.
+"""A library's machine code: making it once, keeping it, and loading it.
 
 numba runs in a process of its own, since it takes long to load and never gives its memory back. The code
 is kept in a folder that only this user can write to: beside the package, or else in the user's cache.
@@ -11,7 +11,7 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,32 +19,29 @@ from typing import Any
 from llvmlite import binding as llvm
 
 from spamd import SpamdError
-from spamd.mail.html.names import VOCABULARY
+from spamd.kernels import Library, name_of
 
-ENTRY = "read_page"
-_PACKAGE = Path(__file__).parent
 _COMPILE = """import sys
-sys.path[:] = sys.argv[1:]
-from spamd.mail.html import compiler, reading
-sys.stdout.buffer.write(compiler.object_code(reading.read_page))"""
+sys.path[:] = sys.argv[2:]
+from spamd.kernels import compiler
+sys.stdout.buffer.write(compiler.object_code(sys.argv[1]))"""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
 
 
 class Native:
-    """Calls the code on a workspace. numba's functions take where to put a result and an error first."""
+    """The code, loaded. Its entries work for as long as this lives."""
 
-    def __init__(self, code: bytes, workspace: Any) -> None:
+    def __init__(self, code: bytes) -> None:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-        self._entry = signature(self._engine.get_function_address(ENTRY))
-        self._kept = ctypes.c_void_p(), ctypes.c_void_p(), workspace
-        self._arguments = [ctypes.addressof(kept) for kept in self._kept]
 
-    def __call__(self) -> None:
-        if self._entry(*self._arguments) > 0:
-            raise IndexError("the HTML reader went out of bounds")
+    def entry(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        *arguments, result = (
+            _C_TYPES.get(one, ctypes.py_object) for one in function.__annotations__.values()
+        )
+        return ctypes.PYFUNCTYPE(result, *arguments)(self._engine.get_function_address(name_of(function)))
 
 
 def target_machine() -> Any:
@@ -58,22 +55,22 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def kept_code() -> bytes | None:
+def kept_code(library: Library) -> bytes | None:
     """None if there is none for these sources and this processor, or if it is damaged."""
     with suppress(OSError):
-        if path := cache_file():
+        if path := cache_file(library):
             kept = path.read_bytes()
             checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
             return code if hashlib.sha256(code).digest() == checksum else None
     return None
 
 
-def make_code() -> bytes:
-    path = cache_file()
+def make_code(library: Library) -> bytes:
+    path = cache_file(library)
     with _alone_in(path.parent if path else None):
-        if code := kept_code():
+        if code := kept_code(library):
             return code
-        code = _compile()
+        code = _compile(library)
         with suppress(OSError):  # then the next start compiles again
             if path:
                 path.touch(0o600)
@@ -95,26 +92,27 @@ def _alone_in(folder: Path | None) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _compile() -> bytes:
-    logging.getLogger("spamd").warning("compiling the HTML reader, which takes about 20 s, once")
+def _compile(library: Library) -> bytes:
+    logging.getLogger("spamd").warning("compiling %s, which takes up to half a minute, once", library.title)
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread takes address space
-    command = [sys.executable, "-P", "-c", _COMPILE, *sys.path]
+    command = [sys.executable, "-P", "-c", _COMPILE, library.package, *sys.path]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise SpamdError(f"cannot compile the HTML reader: {reason or f'status {done.returncode}'}")
+        raise SpamdError(f"cannot compile {library.title}: {reason or f'status {done.returncode}'}")
     return done.stdout
 
 
-def cache_file() -> Path | None:
-    sources = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    setting = repr((_processor(), sys.version, VOCABULARY))
+def cache_file(library: Library) -> Path | None:
+    paths = [*library.folder.rglob("*.py"), *Path(__file__).parent.glob("*.py")]
+    sources = b"".join(path.read_bytes() for path in sorted(paths))
+    setting = repr((_processor(), sys.version, library.constants))
     name = hashlib.sha256(sources + setting.encode()).hexdigest()[:16]
     own = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
-    for folder in (_PACKAGE / "__pycache__" / "native", Path(own, "spamd")):
+    for folder in (library.folder / "__pycache__" / "native", Path(own, "spamd")):
         with suppress(OSError):
             if folder.is_absolute() and _make_private(folder):
-                return folder / f"html-{name}"
+                return folder / f"{library.package}-{name}"
     return None
 
 

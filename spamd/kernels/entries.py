@@ -1,0 +1,76 @@
+"""The way from Python into a compiled function. numba's own would need numba to be loaded.
+
+An entry takes numbers as C's, and arrays and records as objects whose buffers it holds during the call.
+The buffer gives the length, so no caller can make the code leave its memory.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+_POINTER, _SIZE, _INT = cgutils.voidptr_t, cgutils.intp_t, cgutils.int32_t
+# Py_buffer: its memory, its owner and its length, and then what is not asked for.
+_BUFFER = ir.LiteralStructType([_POINTER, _POINTER, _SIZE, ir.ArrayType(_SIZE, 8)])
+_GET = ir.FunctionType(_INT, [_POINTER, _BUFFER.as_pointer(), _INT]), "PyObject_GetBuffer"
+_RELEASE = ir.FunctionType(ir.VoidType(), [_BUFFER.as_pointer()]), "PyBuffer_Release"
+_RAISE = ir.FunctionType(ir.VoidType(), [_POINTER, _POINTER]), "PyErr_SetString"
+
+
+def add_entry(name: str, made: Any, library: Any) -> None:
+    """`made` is numba's result of compiling the function."""
+    context, module = cpu_target.target_context, library.create_ir_module(name)
+    kinds, result_kind = made.signature.args, made.signature.return_type
+    taken = [context.get_value_type(kind) if _is_number(kind) else _POINTER for kind in kinds]
+    entry = ir.Function(module, ir.FunctionType(context.get_value_type(result_kind), taken), name)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    result = cgutils.alloca_once(builder, entry.ftype.return_type, zfill=True)
+    get, release, fail = (ir.Function(module, *declared) for declared in (_GET, _RELEASE, _RAISE))
+    error = ir.GlobalVariable(module, _POINTER, "PyExc_IndexError")
+    buffers: list[Any] = []
+
+    def leave(complaint: str = "") -> None:
+        if complaint:
+            builder.call(fail, [builder.load(error), context.insert_const_string(module, complaint)])
+        for buffer in buffers:
+            builder.call(release, [buffer])
+        builder.ret(builder.load(result))
+
+    def take(kind: Any, argument: Any) -> Any:
+        buffer = cgutils.alloca_once(builder, _BUFFER)
+        failure = builder.call(get, [argument, buffer, _INT(int(kind.mutable))])
+        with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
+            leave()
+        buffers.append(buffer)
+        memory, size = (builder.load(cgutils.gep_inbounds(builder, buffer, 0, field)) for field in (0, 2))
+        if isinstance(kind, numba.types.Array):
+            return _array(builder, kind, memory, size)
+        with builder.if_then(builder.icmp_signed("<", size, _SIZE(kind.size)), likely=False):
+            leave(f"{name} got too small a record")
+        return builder.bitcast(memory, context.get_value_type(kind))
+
+    values = [
+        one if _is_number(kind) else take(kind, one) for kind, one in zip(kinds, entry.args, strict=True)
+    ]
+    callee = context.declare_function(module, made.fndesc)
+    status, value = context.call_conv.call_function(builder, callee, result_kind, kinds, values)
+    with builder.if_then(status.is_error, likely=False):
+        leave(f"{name} went out of bounds")
+    builder.store(value, result)
+    leave()
+    library.add_ir_module(module)
+
+
+def _is_number(kind: Any) -> bool:
+    return isinstance(kind, numba.types.Number)
+
+
+def _array(builder: Any, kind: Any, memory: Any, size: Any) -> Any:
+    context, item = cpu_target.target_context, _SIZE(kind.dtype.bitwidth // 8)
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(memory, array.data.type)
+    shape = [builder.udiv(size, item)]
+    context.populate_array(array, data=data, shape=shape, strides=[item], itemsize=item, meminfo=None)
+    return array._getvalue()
