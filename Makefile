@@ -1,14 +1,15 @@
 PYTHON ?= python3
 OLDEST_PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.14
-# The public corpora, as NAME.tar.xz, and the script that starts Rspamd. See docs/development.md.
+# The public corpora, as NAME.tar.xz, and the scripts that fetch and start Rspamd. See docs/development.md.
 ARCHIVES ?= ../shared/corpora
+UNPACK_PEER ?= ../shared/peers/unpack-rspamd
 START_PEER ?= ../shared/peers/start
 
 BIN := .venv/bin
 CORPORA := $(addprefix build/corpora/,spamassassin enron1 enron3 enron5 phishing mime erofs junk wanted subscribed templates suites)
 
-.PHONY: run test test-slow test-all test-versions lint lock docs corpora bench
+.PHONY: run test test-slow test-all test-versions lint lock docs corpora rspamd bench
 
 run: $(BIN)/spamd
 	$(BIN)/spamd --config config/local.toml serve
@@ -40,9 +41,11 @@ docs: .venv/dev
 
 corpora: $(CORPORA)
 
+rspamd: build/rspamd
+
 # In a network namespace that has loopback only, so that no peer can look anything up. Needs root.
-bench: .venv/dev corpora
-	unshare -n sh -c 'ip link set lo up && $(BIN)/python -m bench.speed $(START_PEER) && $(BIN)/python -m bench.growth'
+bench: .venv/dev corpora rspamd
+	unshare -n sh -c 'ip link set lo up && $(BIN)/python -m bench.speed --start-peer $(START_PEER) && $(BIN)/python -m bench.growth'
 
 $(BIN)/spamd: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -57,3 +60,8 @@ $(BIN)/spamd: pyproject.toml
 build/corpora/%:
 	mkdir -p build/corpora
 	tar -xf $(ARCHIVES)/$*.tar.xz -C build/corpora
+
+# Under another name until it is whole, so that a broken download is tried again. Needs root.
+build/rspamd:
+	$(UNPACK_PEER) $@.part
+	mv $@.part $@

@@ -7,13 +7,54 @@ import struct
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from itertools import count
+from typing import NamedTuple
 
 from spamd.mail.headers import to_crlf
 from spamd.protocols.smtp.wire import encode_data
 
 Send = Callable[[bytes], object]  # sends one prepared message, and returns after its answer
 USER = "bob@example.com"
+CLIENTS = 4
+
+
+class Origin(NamedTuple):
+    """Who hands a message to the mail server."""
+
+    address: str = "192.0.2.1"
+    name: str = "client.example"
+    sender: str = "ann@example.org"
+
+
+class Mail(NamedTuple):
+    raw: bytes
+    origin: Origin = Origin()
+
+
+class Delivery(NamedTuple):
+    seconds: float
+    replies: list[bytes | None]  # only SPAMC's are kept
+
+
+def split(raw: bytes) -> tuple[list[tuple[bytes, bytes]], bytes]:
+    """The header's names and values, folded with LF, and the body with CRLF."""
+    head, _, body = to_crlf(raw).partition(b"\r\n\r\n")
+    head = head.replace(b"\r", b"").replace(b"\0", b"")
+    return re.findall(rb"(?m)^([!-9;-~]+):(.*(?:\n[ \t].*)*)", head), body
+
+
+def _as_received(mail: Mail) -> bytes:
+    """With Postfix's headers, from which a filter learns the origin if the protocol does not carry it."""
+    if mail.origin == Origin():
+        return mail.raw  # a corpus has its own
+    address, name, sender = mail.origin
+    return (
+        f"Return-Path: <{sender}>\r\n"
+        f"Received: from {name} ({name} [{address}])\r\n"
+        f"\tby mx.example.com (Postfix) with ESMTPS id 4Xk2Lp0QzWz9s\r\n"
+        f"\tfor <{USER}>; Mon, 5 Jan 2026 10:00:00 +0000\r\n"
+    ).encode() + mail.raw
 
 
 def connect(port: int) -> socket.socket:
@@ -25,6 +66,8 @@ def connect(port: int) -> socket.socket:
 
 
 class Spamc:
+    TITLE = "SPAMC"
+
     def __init__(self, port: int) -> None:
         self._port = port
 
@@ -34,6 +77,12 @@ class Spamc:
             f"{verb} SPAMC/1.5\r\nUser: {user}\r\n{headers}Content-length: {len(raw)}\r\n\r\n".encode() + raw
         )
 
+    def request(self, mail: Mail) -> bytes:
+        return self.prepare(_as_received(mail))
+
+    def close(self) -> None:
+        """Each message has had a connection of its own."""
+
     def send(self, request: bytes) -> bytes:
         with connect(self._port) as connection:
             connection.sendall(request)
@@ -42,27 +91,35 @@ class Spamc:
         return reply
 
 
-class Milter:
-    """Plays Postfix's side, with many messages on one connection."""
-
-    # For each step, the bits by which a filter declines it, and by which it declines to answer it.
-    _BITS = {b"C": (0x1, 0x1000), b"M": (0x4, 0x4000), b"R": (0x8, 0x8000), b"L": (0x20, 0x80)}  # noqa: RUF012
-    _BITS |= {b"N": (0x40, 0x40000), b"B": (0x10, 0x80000), b"E": (0, 0)}
-
+class _Session:
     def __init__(self, port: int) -> None:
         self._connection = connect(port)
         self._replies = self._connection.makefile("rb")
+
+    def close(self) -> None:
+        self._replies.close()
+        self._connection.close()
+
+
+class Milter(_Session):
+    """Plays the mail server's side, with many messages on one connection, each from a client of its own."""
+
+    TITLE = "Milter"
+    # For each step, the bits by which a filter declines it, and by which it declines to answer it.
+    _BITS = {b"C": (0x1, 0x1000), b"M": (0x4, 0x4000), b"R": (0x8, 0x8000), b"L": (0x20, 0x80)}  # noqa: RUF012
+    _BITS |= {b"N": (0x40, 0x40000), b"B": (0x10, 0x80000), b"H": (0x2, 0x2000)}
+
+    def __init__(self, port: int) -> None:
+        super().__init__(port)
         self._steps = 0
         self._connection.sendall(self._packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF)))
         self._steps = struct.unpack_from("!III", self._reply(), 1)[2]
-        self._connection.sendall(self._packet(b"C", b"client.example\x004\x00\x19192.0.2.1\0"))
 
-    def prepare(self, raw: bytes) -> bytes:
-        head, _, body = to_crlf(raw).partition(b"\r\n\r\n")
-        fields = re.findall(
-            rb"(?m)^([!-9;-~]+):(.*(?:\n[ \t].*)*)", head.replace(b"\r", b"").replace(b"\0", b"")
-        )
-        steps = [(b"M", b"<ann@example.org>\0"), (b"R", f"<{USER}>\0".encode())]
+    def request(self, mail: Mail) -> bytes:
+        (fields, body), (address, name, sender) = split(mail.raw), mail.origin
+        steps = [(b"K", b""), (b"C", f"{name}\x004\x00\x19{address}\0".encode())]
+        steps += [(b"H", f"{name}\0".encode())]
+        steps += [(b"M", f"<{sender}>\0".encode()), (b"R", f"<{USER}>\0".encode())]
         steps += [(b"L", b"%s\0%s\0" % field) for field in fields] + [(b"N", b"")]
         steps += [(b"B", body[start : start + 65535]) for start in range(0, len(body), 65535)] + [(b"E", b"")]
         return b"".join(self._packet(*step) for step in steps)
@@ -83,19 +140,19 @@ class Milter:
         return self._replies.read(struct.unpack("!I", self._replies.read(4))[0])
 
 
-class Smtp:
+class Smtp(_Session):
     """Pipelines on a kept connection, as Postfix does for a content filter."""
 
+    TITLE = "SMTP proxy into `smtp-sink`"
+
     def __init__(self, port: int) -> None:
-        self._connection = connect(port)
-        self._replies = self._connection.makefile("rb")
+        super().__init__(port)
         self._expect(b"220")
         self._connection.sendall(b"EHLO client.example\r\n")
         self._expect(b"250")
 
-    @staticmethod
-    def prepare(raw: bytes) -> bytes:
-        return encode_data(to_crlf(raw))
+    def request(self, mail: Mail) -> bytes:
+        return encode_data(to_crlf(_as_received(mail)))
 
     def send(self, data: bytes) -> None:
         self._connection.sendall(f"MAIL FROM:<ann@example.org>\r\nRCPT TO:<{USER}>\r\nDATA\r\n".encode())
@@ -108,6 +165,9 @@ class Smtp:
             while (line := self._replies.readline())[3:4] == b"-":
                 pass
             assert line.startswith(code), line
+
+
+Protocol = type[Spamc | Milter | Smtp]
 
 
 def _together(senders: Sequence[Send], work: Callable[[Send], None]) -> None:
@@ -126,6 +186,15 @@ def throughput(senders: Sequence[Send], requests: Sequence[bytes]) -> float:
     started = time.perf_counter()
     _together(senders, work)
     return len(requests) / (time.perf_counter() - started)
+
+
+def deliver(protocol: Protocol, port: int, load: Sequence[Mail], clients: int = CLIENTS) -> Delivery:
+    """Only the sending is timed: the requests are made, and the kept connections opened, before."""
+    replies = []
+    with ExitStack() as stack:
+        senders = [stack.enter_context(closing(protocol(port))) for _ in range(clients)]
+        sends = [lambda request, one=one: replies.append(one.send(request)) for one in senders]
+        return Delivery(len(load) / throughput(sends, [*map(senders[0].request, load)]), replies)
 
 
 def arrivals(rate: float) -> Iterator[float]:

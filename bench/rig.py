@@ -1,30 +1,34 @@
-"""Starts spamd and its peers for a benchmark, and stops them.
+"""Starts spamd for a benchmark, measures its processes, and stops it.
 
 A filter gets one core, for all of its processes, and the load comes from another.
 """
 
-import http.client
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from bench.clients import Spamc
+import spamd.site
+from bench.clients import USER, Mail
+from spamd.config import load_settings
+from spamd.learning import labels
+from spamd.records import Source
 from spamd.sources.files import read_index
 from spamd.sources.stored import Stored
 from tests.support import Site, corpus, wait_until
 
 CORES = sorted(os.sched_getaffinity(0))
 FILTER_CORE, LOAD_CORE = CORES[:1], CORES[-1:]
+COMMAND = [Path(sys.executable).with_name("spamd")]
 TRAINED = 3000  # the first messages of `spamassassin`; the rest are the load
-RSPAMD_SPAMC, RSPAMD_LEARN, RSPAMD_MILTER = 21333, 21334, 21332
 
 
 def entries(name: str) -> list[tuple[bool, Stored]]:
@@ -33,6 +37,10 @@ def entries(name: str) -> list[tuple[bool, Stored]]:
 
 def load(name: str) -> list[bytes]:
     return [stored.read() for _, stored in entries(name)[TRAINED if name == "spamassassin" else 0 :]]
+
+
+def mail(*names: str) -> list[Mail]:
+    return [Mail(raw) for name in names for raw in load(name)]
 
 
 def row(*cells: object) -> None:
@@ -55,7 +63,14 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in family(pid))
+    """Of a process and all below it, with those that have ended."""
+    seconds = 0.0
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess, OSError):
+            times = process.cpu_times()
+            # What clock_getcpuclockid(3) gives on Linux. psutil counts in steps of 10 ms.
+            seconds += time.clock_gettime(~process.pid << 3 | 2) + times.children_user + times.children_system
+    return seconds
 
 
 def megabytes(pid: int) -> float:
@@ -85,8 +100,9 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def running(*command: object) -> Iterator[subprocess.Popen[bytes]]:
-    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def running(*command: object, env: dict[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen([*map(str, command)], env=env, stdout=quiet, stderr=quiet)
     try:
         yield process
     finally:
@@ -95,13 +111,30 @@ def running(*command: object) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def trained_site(folder: Path) -> Site:
-    site = Site(folder, [Path(sys.executable).with_name("spamd")])
+    site = Site(folder, COMMAND)
     lines = (
         f"{'spam' if spam else 'ham'} {stored.path}\n" for spam, stored in entries("spamassassin")[:TRAINED]
     )
     (folder / "index").write_text("".join(lines))
     site.run("train", "--index", "index")
     return site
+
+
+def with_reports(site: Site) -> Site:
+    """The load's recipient has a filter of their own, as a real user has."""
+    with closing(spamd.site.Site(load_settings(environment=site.env))) as opened:
+        for spam, stored in entries("spamassassin")[TRAINED - 20 : TRAINED]:
+            labels.report(opened, stored.read(), USER, spam=spam, source=Source.MARK)
+    return site
+
+
+@contextmanager
+def copy_of(site: Site) -> Iterator[Site]:
+    """What the copy sees leaves no trace in the original."""
+    with scratch_folder() as folder:
+        copy = Site(folder, site.command)
+        shutil.copytree(site.state, copy.state)
+        yield copy
 
 
 @contextmanager
@@ -115,22 +148,3 @@ def serving(site: Site, cores: list[int] = FILTER_CORE, workers: int = 1) -> Ite
         yield site.daemon.pid
     finally:
         site.stop()
-
-
-@contextmanager
-def rspamd(start_script: Path, folder: Path) -> Iterator[int]:
-    """Its fastest set-up, the Bayes classifier alone, trained on the same mail as spamd."""
-    with ExitStack() as stack:
-        with on_cores(FILTER_CORE):
-            process = stack.enter_context(running(start_script, "rspamd-bayes", folder))
-        wait_for_port(RSPAMD_LEARN)
-        time.sleep(30)  # it compiles its patterns in the background
-        for spam, stored in entries("spamassassin")[:TRAINED]:
-            with closing(http.client.HTTPConnection("127.0.0.1", RSPAMD_LEARN, timeout=60)) as controller:
-                controller.request("POST", "/learnspam" if spam else "/learnham", stored.read())
-                controller.getresponse().read()  # it declines what it already classes correctly
-        samples = (Spamc.prepare(raw, verb="SYMBOLS") for raw in load("spamassassin")[:20])
-        assert any(b"BAYES_" in Spamc(RSPAMD_SPAMC).send(request) for request in samples), (
-            "Rspamd is untrained"
-        )
-        yield process.pid
