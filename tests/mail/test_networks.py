@@ -9,7 +9,7 @@ RANGES = (
 )
 
 
-@pytest.mark.parametrize("network", map(ip_network, RANGES.split()), ids=str)
+@pytest.mark.parametrize("network", [*map(ip_network, RANGES.split())], ids=str)
 def test_a_private_range_is_private_from_end_to_end_and_no_further(network):
     addresses = network[0] - 1, network[0], network[-1], network[-1] + 1
     assert [*map(is_private, addresses)] == [False, True, True, False]
