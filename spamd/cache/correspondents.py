@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from spamd.cache.marks import Marks
 from spamd.records import SITE
 
 SCHEMA = """
@@ -14,6 +15,7 @@ CREATE TABLE correspondent (key INTEGER PRIMARY KEY, since REAL, expires REAL);
 CREATE TABLE correspondent_secret (only INTEGER PRIMARY KEY, secret TEXT);
 """
 _CHANGES_BETWEEN_PRUNINGS = 100_000
+_HAS_SECRET = 0  # a key for the marks
 
 
 class Kind(StrEnum):
@@ -40,21 +42,30 @@ class Fact(NamedTuple):
 
 
 class Correspondents:
-    def __init__(self, writer: sqlite3.Connection, reader: sqlite3.Connection) -> None:
-        self._sql, self._reader, self._secret = writer, reader, ""
+    def __init__(self, writer: sqlite3.Connection, reader: sqlite3.Connection, marks: Marks) -> None:
+        self._sql, self._reader, self._marks, self._secret = writer, reader, marks, ""
 
     def known(self, facts: Collection[Fact]) -> dict[Fact, float]:
         """Those that hold, and since when."""
-        if not self._secret:
-            [self._secret] = self._reader.execute("SELECT secret FROM correspondent_secret").fetchone() or [
-                ""
-            ]
-        keys = {fact.key(self._secret): fact for fact in facts}
+        if not (self._secret or self._read_secret()):
+            return {}
+        keys = {key: fact for fact in facts if self._marks.may_have(key := fact.key(self._secret))}
+        if not keys:
+            return {}
         places = ",".join("?" * len(keys))
         query = f"SELECT key, since FROM correspondent WHERE key IN ({places}) AND expires > ?"
         return {keys[key]: since for key, since in self._reader.execute(query, [*keys, time.time()])}
 
+    def _read_secret(self) -> str:
+        if self._marks.may_have(_HAS_SECRET):
+            [self._secret] = self._reader.execute("SELECT secret FROM correspondent_secret").fetchone() or [
+                ""
+            ]
+        return self._secret
+
     def add(self, secret: str, rows: Sequence[tuple[int, float, float, int]], last_serial: int) -> None:
+        for key in (_HAS_SECRET, *(row[0] for row in rows)):
+            self._marks.add(key)
         self._sql.execute("REPLACE INTO correspondent_secret VALUES (1, ?)", (secret,))
         self._sql.executemany("REPLACE INTO correspondent VALUES (?, ?, ?)", [row[:3] for row in rows])
         if rows[-1][3] // _CHANGES_BETWEEN_PRUNINGS != last_serial // _CHANGES_BETWEEN_PRUNINGS:

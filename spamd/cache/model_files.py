@@ -17,6 +17,7 @@ from typing import Self
 
 import numpy as np
 
+from spamd.cache.marks import MARK_BYTES, Marks
 from spamd.cache.profiles import SCHEMA, VERSION_SLOTS, Profiles
 from spamd.config import ModelChoice
 from spamd.files import make_private_dir, open_private
@@ -29,6 +30,7 @@ _LAYOUT = np.dtype(
     [
         ("classifier", classifier.LAYOUT),
         ("versions", np.uint32, VERSION_SLOTS),
+        ("marks", np.uint8, MARK_BYTES),
         ("progress", np.int64, len(Progress._fields)),
         ("working_on", np.int64),  # the label that the learner is at, in this model or in its successor
         ("rebuild_at", np.float64),  # once labels were replaced or taken back; else 0
@@ -66,7 +68,8 @@ class Model:
             raise OSError(f"{folder} is damaged, or from another release")
         self._retired, self.working_on = self._memory["retired"], self._memory["working_on"]
         self.classifier = classifier.Classifier(self._memory["classifier"])
-        self.profiles = Profiles(folder / "profiles.db", self._memory["versions"], create=create)
+        versions, marks = self._memory["versions"], Marks(self._memory["marks"])
+        self.profiles = Profiles(folder / "profiles.db", versions, marks, create=create)
 
     @classmethod
     def create(cls, state_dir: Path) -> Self:

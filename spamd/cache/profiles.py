@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.cache import correspondents, fingerprints, reputations, said
+from spamd.cache.marks import Marks
 from spamd.model import neighbours
 from spamd.model.personal import Corrections
 from spamd.model.tokens import SIGNATURE_BYTES, Signature, Vector
@@ -130,7 +131,9 @@ _BLANK = Profile()
 
 
 class Profiles:
-    def __init__(self, path: Path, versions: NDArray[np.uint32], *, create: bool = False) -> None:
+    def __init__(
+        self, path: Path, versions: NDArray[np.uint32], marks: Marks, *, create: bool = False
+    ) -> None:
         address = f"{path.absolute().as_uri()}?mode=rw"
         # Other threads run the checks. On one connection, their query would pin the judge to an older state.
         self._sql, self._for_checks = (
@@ -140,9 +143,9 @@ class Profiles:
             "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;" + (SCHEMA if create else "")
         )
         self.fingerprints = fingerprints.Fingerprints(self._sql)
-        self.correspondents = correspondents.Correspondents(self._sql, self._for_checks)
-        self.reputations = reputations.Reputations(self._sql)
-        self.said = said.Said(self._sql)
+        self.correspondents = correspondents.Correspondents(self._sql, self._for_checks, marks)
+        self.reputations = reputations.Reputations(self._sql, marks)
+        self.said = said.Said(self._sql, marks)
         self._versions = versions
         self._cache: OrderedDict[str, Profile] = OrderedDict()
         self._cached_bytes, self._is_in_use = 0, True

@@ -6,8 +6,9 @@ Unlike the texts that near-copies are compared with, these have no limit: a pers
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from spamd.cache.marks import Marks
 from spamd.records import Label, Source
 
 SCHEMA = """
@@ -33,29 +34,22 @@ class Opinion(NamedTuple):
 
 
 class Said:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
+    def __init__(self, sql: sqlite3.Connection, marks: Marks) -> None:
+        self._sql, self._marks = sql, marks
 
     def of_message(self, identity: str, mailbox: str) -> Opinion | None:
         query = "SELECT id, mailbox, spam FROM said WHERE identity = ? AND mailbox = ? AND NOT settled"
-        row = self._sql.execute(query, (_number(identity), mailbox)).fetchone()
-        return Opinion(*row) if row else None
+        return next((Opinion(*row) for row in self._rows(query, _number(identity), mailbox)), None)
 
     def agree_on(self, label: Label) -> bool:
         """Whether another mailbox has given that message the same label."""
         query = "SELECT 1 FROM said WHERE identity = ? AND spam = ? AND mailbox != ? AND NOT settled LIMIT 1"
-        values = _number(label.identity), label.spam, label.mailbox
-        return bool(self._sql.execute(query, values).fetchone())
+        return bool(self._rows(query, _number(label.identity), label.spam, label.mailbox))
 
     def of_sender(self, key: int, mailbox: str, limit: int = 20) -> list[Opinion]:
         """Newest first. A limit of -1 is none."""
-        query = "SELECT label, mailbox, spam, forged FROM sender WHERE mailbox = ? AND key = ?"
-        return [
-            *map(
-                Opinion._make,
-                self._sql.execute(f"{query} ORDER BY label DESC LIMIT ?", (mailbox, key, limit)),
-            )
-        ]
+        query = "SELECT label, mailbox, spam, forged FROM sender WHERE key = ? AND mailbox = ?"
+        return [*map(Opinion._make, self._rows(f"{query} ORDER BY label DESC LIMIT ?", key, mailbox, limit))]
 
     def senders(self, mailbox: str | None) -> Sequence[tuple[str, int, bool]]:
         """The keys that this mailbox has spoken of, or that any has."""
@@ -75,8 +69,7 @@ class Said:
         """The mailbox's earlier label on the message, and any settled one, which comes with True."""
         query = "SELECT id, mailbox, spam, settled FROM said WHERE identity = ? AND (mailbox = ? OR settled)"
         return [
-            (Opinion(*row[:3]), row[3])
-            for row in self._sql.execute(query, (_number(label.identity), label.mailbox))
+            (Opinion(*row[:3]), row[3]) for row in self._rows(query, _number(label.identity), label.mailbox)
         ]
 
     def add(self, label: Label, senders: Iterable[tuple[int, bool]], *, forged: bool) -> None:
@@ -84,6 +77,8 @@ class Said:
         self._sql.execute("REPLACE INTO said VALUES (?, ?, ?, ?, ?)", row)
         rows = [(label.id, *sender, label.mailbox, label.spam, forged) for sender in senders]
         self._sql.executemany("REPLACE INTO sender VALUES (?, ?, ?, ?, ?, ?)", rows)
+        for key in (row[1], *(one[1] for one in rows)):
+            self._marks.add(key)
 
     def others_than(self, label_ids: set[int]) -> list[Opinion]:
         return [
@@ -94,6 +89,9 @@ class Said:
 
     def remove(self, label_ids: Iterable[int]) -> None:
         self._sql.executemany("DELETE FROM said WHERE id = ?", zip(label_ids))
+
+    def _rows(self, query: str, key: int, *values: object) -> list[Any]:
+        return self._sql.execute(query, (key, *values)).fetchall() if self._marks.may_have(key) else []
 
 
 def _number(identity: str) -> int:
