@@ -11,7 +11,7 @@ from spamd import SpamdError, model
 from spamd.kernels import native
 from spamd.mail.html import KERNELS, reading
 from spamd.model import table
-from spamd.model.neighbours import among, likeliest
+from spamd.model.neighbours import among, cosines, likeliest
 
 CODE = native.kept_code(KERNELS) or native.make_code(KERNELS)
 
@@ -106,8 +106,24 @@ def test_an_array_that_cannot_be_used_is_refused():
         table.store(rows.copy(), ids, rows)
     with pytest.raises(ValueError, match="contiguous"):
         table.store(np.zeros((3, 6), np.float32)[:, :3], ids, rows)
+    with pytest.raises(IndexError, match="another size"):
+        table.store(np.zeros((3, 3)), ids, rows)
     with pytest.raises(BufferError):
         table.store(bytes(36), ids, rows)
+
+
+def test_threads_may_make_the_first_call_together():
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+from spamd.model.tokens import vectorise
+print({len(one.words) for one in ThreadPoolExecutor(4).map(vectorise, ["three little words"] * 400)})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{3}\n"
+
+
+def test_an_example_that_was_just_removed_is_like_nothing():
+    ids = np.arange(3, dtype=np.uint32)
+    assert cosines(ids, [ids[:0], ids], lambda some: np.ones(len(some), np.float32)) == pytest.approx([0, 1])
 
 
 SCORES = """

@@ -15,7 +15,7 @@ CREATE TABLE correspondent (key INTEGER PRIMARY KEY, since REAL, expires REAL);
 CREATE TABLE correspondent_secret (only INTEGER PRIMARY KEY, secret TEXT);
 """
 _CHANGES_BETWEEN_PRUNINGS = 100_000
-_HAS_SECRET = 0  # a key for the marks
+_HAS_SECRET = 0  # marked with the first row, so that a site with none asks nothing
 
 
 class Kind(StrEnum):

@@ -48,8 +48,14 @@ def items_of(annotation: Any) -> Items | None:
 class Library:
     """The kernels of one package, which are compiled and kept together."""
 
-    def __init__(self, package: str, path: str, title: str, constants: object = None) -> None:
-        """`constants` are any that the code has from outside the package's sources."""
+    def __init__(
+        self, package: str, path: str, title: str, constants: object = None, *, is_slow: bool = False
+    ) -> None:
+        """`constants` are any that the code has from outside the package's sources.
+
+        Other threads run beside slow kernels. A quick one would lose more by waiting for its turn again.
+        """
+        self.is_slow = is_slow
         self.package, self.folder, self.title, self.constants = package, Path(path).parent, title, constants
         self.entries: dict[str, Callable[..., Any]] = {}
         self._native: Native | None = None

@@ -33,7 +33,7 @@ def object_code(package: str) -> bytes:
         import_module(f"{package}.{found.name}")
     library = cpu_target.target_context.codegen().create_library(package)
     for name, function in kernels.entries.items():
-        add_entry(name, _add(function, library), library)
+        add_entry(name, _add(function, library), library, frees_gil=kernels.is_slow)
     library.finalize()
     module = library._final_module.clone()
     for defined in module.functions:

@@ -12,14 +12,14 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 _POINTER, _SIZE, _INT = cgutils.voidptr_t, cgutils.intp_t, cgutils.int32_t
-# Py_buffer: its memory, its owner and its length, and then what is not asked for.
-_BUFFER = ir.LiteralStructType([_POINTER, _POINTER, _SIZE, ir.ArrayType(_SIZE, 8)])
+# Py_buffer: its memory, its owner, its length and that of an item, and then what is not asked for.
+_BUFFER = ir.LiteralStructType([_POINTER, _POINTER, _SIZE, _SIZE, ir.ArrayType(_SIZE, 7)])
 _GET = ir.FunctionType(_INT, [_POINTER, _BUFFER.as_pointer(), _INT]), "PyObject_GetBuffer"
 _RELEASE = ir.FunctionType(ir.VoidType(), [_BUFFER.as_pointer()]), "PyBuffer_Release"
 _RAISE = ir.FunctionType(ir.VoidType(), [_POINTER, _POINTER]), "PyErr_SetString"
 
 
-def add_entry(name: str, made: Any, library: Any) -> None:
+def add_entry(name: str, made: Any, library: Any, *, frees_gil: bool) -> None:
     """`made` is numba's result of compiling the function."""
     context, module = cpu_target.target_context, library.create_ir_module(name)
     kinds, result_kind = made.signature.args, made.signature.return_type
@@ -44,8 +44,11 @@ def add_entry(name: str, made: Any, library: Any) -> None:
         with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
             leave()
         buffers.append(buffer)
-        memory, size = (builder.load(cgutils.gep_inbounds(builder, buffer, 0, field)) for field in (0, 2))
+        memory, size, item = (builder.load(cgutils.gep_inbounds(builder, buffer, 0, at)) for at in (0, 2, 3))
         if isinstance(kind, numba.types.Array):
+            differs = (builder.icmp_signed("!=", item, _SIZE(one)) for one in (1, kind.dtype.bitwidth // 8))
+            with builder.if_then(builder.and_(*differs), likely=False):
+                leave(f"{name} got items of another size")
             return _array(builder, kind, memory, size)
         with builder.if_then(builder.icmp_signed("<", size, _SIZE(kind.size)), likely=False):
             leave(f"{name} got too small a record")
@@ -55,9 +58,13 @@ def add_entry(name: str, made: Any, library: Any) -> None:
         one if _is_number(kind) else take(kind, one) for kind, one in zip(kinds, entry.args, strict=True)
     ]
     callee = context.declare_function(module, made.fndesc)
+    python = context.get_python_api(builder)
+    thread = python.save_thread() if frees_gil else None
     status, value = context.call_conv.call_function(builder, callee, result_kind, kinds, values)
+    if frees_gil:
+        python.restore_thread(thread)
     with builder.if_then(status.is_error, likely=False):
-        leave(f"{name} went out of bounds")
+        leave(f"{name} went out of bounds, or divided by zero")
     builder.store(value, result)
     leave()
     library.add_ir_module(module)

@@ -30,7 +30,7 @@ _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: N
 
 
 class Native:
-    """The code, loaded. Its entries work for as long as this lives."""
+    """The code, loaded."""
 
     def __init__(self, code: bytes) -> None:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
@@ -38,10 +38,13 @@ class Native:
         self._engine.finalize_object()
 
     def entry(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        *arguments, result = (
-            _C_TYPES.get(one, ctypes.py_object) for one in function.__annotations__.values()
-        )
-        return ctypes.PYFUNCTYPE(result, *arguments)(self._engine.get_function_address(name_of(function)))
+        *taken, result = function.__annotations__.values()
+        arguments = (_C_TYPES.get(one, ctypes.py_object) for one in taken)
+        if not (address := self._engine.get_function_address(name_of(function))):
+            raise SpamdError(f"the compiled code lacks {name_of(function)}; was spamd upgraded just now?")
+        entry: Any = ctypes.PYFUNCTYPE(_C_TYPES[result], *arguments)(address)
+        entry.engine = self._engine  # which owns the code
+        return entry
 
 
 def target_machine() -> Any:
@@ -94,7 +97,9 @@ def _alone_in(folder: Path | None) -> Iterator[None]:
 
 def _compile(library: Library) -> bytes:
     logging.getLogger("spamd").warning("compiling %s, which takes up to half a minute, once", library.title)
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread takes address space
+    # numba's own variables could turn the bounds checks off.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment["OPENBLAS_NUM_THREADS"] = "1"  # each thread takes address space
     command = [sys.executable, "-P", "-c", _COMPILE, library.package, *sys.path]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:

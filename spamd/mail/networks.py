@@ -27,6 +27,7 @@ def network_of(client: str) -> str:
         address = ip_address(client)
     except ValueError:
         return ""
+    address = getattr(address, "ipv4_mapped", None) or address
     return (
         "" if is_private(address) else str(ip_network((address, 24 if address.version == 4 else 48), False))
     )

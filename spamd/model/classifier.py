@@ -156,7 +156,7 @@ class Classifier:
         vector, weight = self.examples.vector(slot), float(self.examples.about["weight"][slot])
         if not weight:  # it was taken back
             return
-        rows = rows_of(self._table, vector.ids)
+        rows = self._table.take(vector.ids, axis=0)  # which refuses a damaged example
         rows[:, int(spam)] -= weight  # judged as new mail is, without its own counts
         reading = logistic.read(vector, rows, self.totals, self._trust)
         margin = 0.0 if spam else HAM_MARGIN

@@ -64,7 +64,7 @@ def _class_sizes(totals: Totals) -> tuple[float, float]:
 
 
 def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
-    inputs, opinions = np.empty(len(rows), np.float32), np.empty(trust.shape, np.float32)
+    inputs, opinions = np.zeros(len(rows), np.float32), np.empty(trust.shape, np.float32)
     counted = totals.ham + totals.spam, *_class_sizes(totals)
     score = _read(rows, vector.family_starts, *counted, _IMPORTANCE, trust + FIRST_TRUST, inputs, opinions)
     return Reading(vector, rows, inputs, opinions, score)

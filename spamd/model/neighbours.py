@@ -24,7 +24,7 @@ _STRIDE = 16
 
 
 def cosines(ids: Ids, others: Sequence[Ids], weigh: Callable[[Ids], NDArray[np.float32]]) -> list[float]:
-    """Of one vector with each of the others, none of them empty. `weigh` gives each feature's weight."""
+    """Of one vector with each of the others. `weigh` gives each feature's weight."""
     everything, found = np.concatenate([ids, *others]), np.empty(len(others), np.float32)
     _cosines(everything, weigh(everything), len(ids), np.fromiter(map(len, others), np.int64), found)
     return found.tolist()
@@ -37,7 +37,7 @@ def _cosines(everything: U32, weights: F32, size: int, sizes: I64, found: F32Out
     for other in range(len(sizes)):
         end = start + sizes[other]
         theirs = weights[start:end]
-        found[other] = _dot(ids, own, everything[start:end], theirs) / (norm * _norm(theirs))
+        found[other] = _dot(ids, own, everything[start:end], theirs) / max(norm * _norm(theirs), 1e-30)
         start = end
 
 

@@ -19,7 +19,7 @@ from spamd.mail.html.tokens import CHARACTERS, read_token
 from spamd.mail.html.tree import build_tree
 from spamd.mail.html.workspace import MAX_ATTRIBUTES, MAX_STEPS, SOURCE_BYTES, Text, Workspace
 
-KERNELS = Library(__package__, __file__, "the HTML reader", VOCABULARY)
+KERNELS = Library(__package__, __file__, "the HTML reader", VOCABULARY, is_slow=True)
 INTERPRETED_WORK = 1_000_000  # bytes and steps, which take Python about a second
 _INTERPRETED_STEPS = 400_000
 _LAYOUT: Any = Workspace
