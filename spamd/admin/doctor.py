@@ -15,6 +15,7 @@ from spamd.admin.dovecot import examine_spool
 from spamd.admin.findings import Finding, Grade, some
 from spamd.cache.model_files import MODEL_BYTES, SPARE_BYTES
 from spamd.config import Address, Settings
+from spamd.config.values import NextHop
 from spamd.files import is_groups
 from spamd.learning.learner import catch_up
 from spamd.mail.attachments.pool import CannotStart, Helper
@@ -31,7 +32,7 @@ _START = "start the daemon (`systemctl start spamd-filter` or `spamd serve`), or
 
 
 def examine(settings: Settings) -> list[Finding]:
-    findings = [*_listeners(settings), _relay(settings), _attachments(), *dns.findings(settings)]
+    findings = [*_listeners(settings), *_relays(settings), _attachments(), *dns.findings(settings)]
     if settings.trial:
         text = "it is on, so spamd tags, holds and rejects nothing"
         findings.append(
@@ -91,21 +92,24 @@ def _ask_web(address: Address) -> None:
         raise SpamdError(f"the health check at {address} says {response.status} {response.reason}")
 
 
-def _relay(settings: Settings) -> Finding:
-    if not (hop := settings.relay):
-        return Finding("relay", Grade.OK, "none is set, so the proxies, holding and digests are off")
+def _relays(settings: Settings) -> list[Finding]:
+    off = Finding("relay", Grade.OK, "none is set, so the proxies, holding and digests are off")
+    return [_relay(*one) for one in settings.relays.items()] or [off]
+
+
+def _relay(key: str, hop: NextHop) -> Finding:
     if hop.scheme == "maildir":
         folder = Path(hop.address.path).absolute()
         nearest = next(path for path in (folder / "new", folder, *folder.parents) if os.path.lexists(path))
         if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-            return Finding("relay", Grade.OK, f"{folder} can be written")
-        return Finding("relay", Grade.FAILED, f"cannot write in {nearest}", "set relay to a writable folder")
+            return Finding(key, Grade.OK, f"{folder} can be written")
+        return Finding(key, Grade.FAILED, f"cannot write in {nearest}", f"set {key} to a writable folder")
     try:
         probe.probe(hop.scheme, hop.address, ANSWER_SECONDS)
     except SpamdError as error:
-        fix = "start that server, or correct relay; `spamd setup postfix` prints Postfix's side"
-        return Finding("relay", Grade.FAILED, str(error), fix)
-    return Finding("relay", Grade.OK, f"answers at {hop}")
+        fix = f"start that server, or correct {key}; `spamd setup postfix` prints Postfix's side"
+        return Finding(key, Grade.FAILED, str(error), fix)
+    return Finding(key, Grade.OK, f"answers at {hop}")
 
 
 def _attachments() -> Finding:

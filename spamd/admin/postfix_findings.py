@@ -1,16 +1,19 @@
 """What `spamd doctor` says about the way in which Postfix hands mail to spamd."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from spamd import SpamdError
 from spamd.admin import addresses
 from spamd.admin.findings import Finding, Grade, some
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS
-from spamd.admin.postfix_layout import Layout
+from spamd.admin.postfix_layout import Layout, Service
 from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting
 from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.config import Settings
+
+_FITTED = ("_checks", "receive_override_options", "smtpd_recipient_restrictions")
 
 
 def findings(config: Settings) -> Iterator[Finding]:
@@ -58,14 +61,31 @@ def _faults(fitting: Fitting) -> Iterator[str]:
         way, settings = ways["lmtp"], fitting.layout.settings
         if not any(settings[domains] and leads_to(way, settings[key]) for key, domains in TRANSPORTS.items()):
             yield "no domain goes by the transport that leads to spamd, so no mail is filtered"
-    milter = ways.get("milter", "")
+    milter, layout = ways.get("milter", ""), fitting.layout
+    if layout.reinjects_by_sendmail and leads_to(milter, layout.settings["non_smtpd_milters"]):
+        yield "mail that your content filter hands back is judged again, by non_smtpd_milters"
+    yield from (f"{one.place} is missing" for one in fitting.tables() if not Path(one.place).exists())
     for service in fitting.layout.receiving:
+        if fitting.mode != "lmtp" and layout.named(service.name) and not _calls(fitting, service):
+            yield f"`{service.name}` passes mail unfiltered"
         milters = [*split_list(fitting.layout.setting(service, "smtpd_milters"))]
         by_full_path = [one for one in milters if f"unix:{fitting.layout.queue}/" in one]
         if service.is_chrooted and any(leads_to(milter, one) for one in by_full_path):
             yield f"`{service.name}` is chrooted, and finds the milter only as {milter}"
         if any(leads_to(milter, one) for one in milters[:-1]):
             yield f"spamd is not the last milter of `{service.name}`, so its copies miss the later ones"
+
+
+def _calls(fitting: Fitting, service: Service) -> bool:
+    way = ways_in(fitting.config, fitting.layout)[fitting.mode]
+    return leads_to(way, fitting.layout.setting(service, FILTERS.get(fitting.mode, "smtpd_milters")))
+
+
+def _differs(service: Service, key: str, wanted: str) -> bool:
+    """Only what depends on the site's own settings is compared. The rest may have been changed on purpose."""
+    if key not in service.options:
+        return True
+    return key.endswith(_FITTED) and service.options[key].split() != wanted.replace("$$", "$").split()
 
 
 def _trial_gaps(is_trial: bool, layout: Layout) -> Iterator[str]:
@@ -78,10 +98,11 @@ def _trial_gaps(is_trial: bool, layout: Layout) -> Iterator[str]:
 def _gaps(fitting: Fitting) -> Iterator[str]:
     if fitting.mode == "milter":
         yield from _trial_gaps(fitting.config.trial, fitting.layout)
+    yield from (f"{key} is not {hop}" for key, hop in fitting.unset_relays().items() if key != "relay")
     for wanted in fitting.services():
         if not (service := fitting.layout.named(wanted.name)):
             yield f"master.cf lacks `{wanted.name}`"
-        elif lacking := [key for key in wanted.options if key not in service.options]:
+        elif lacking := [key for key, value in wanted.options.items() if _differs(service, key, value)]:
             yield f"`{wanted.name}` lacks {some(lacking)}"
     for groups in fitting.changes().values():
         for options, services in groups.items():

@@ -2,29 +2,22 @@
 
 import shlex
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 from spamd import SpamdError
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS, next_hop, replaced
-from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service, services_in
+from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service, option, services_in
+from spamd.admin.postfix_return import Returns, addresses
 from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
-from spamd.config import Address, Settings
+from spamd.config import Settings
 
-RETURN_PORT = 10026
 HEADROOM = 2**20  # for the headers that a message gains on its way
 FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
 WAITS_IN_TRIAL = "Even in a trial, mail waits while spamd is down; only --mode milter lets it pass"
 
 _DOWN = "$spamd_down"
-# What Postfix did before spamd saw the message must not be done twice, and the rest must be done now.
-_OVERRIDES = {
-    "milter": ["no_header_body_checks"],
-    "proxy": ["no_unknown_recipient_checks"],
-    "content-filter": ["no_unknown_recipient_checks", "no_header_body_checks", "no_address_mappings"],
-}
 
 
 class Fitting:
@@ -33,7 +26,8 @@ class Fitting:
     def __init__(self, config: Settings, mode: str, layout: Layout) -> None:
         self.config, self.mode, self.layout = config, mode, layout
         self._ways = ways_in(config, layout)
-        self.back = self._return_address()
+        self._addresses = addresses(config, layout)
+        self._returns = Returns(mode, layout, self._their_filter())
         if mode not in self._ways:
             name = "smtp" if mode in ("proxy", "content-filter") else mode
             listener(f"{name}.listen", getattr(config, name).listen, tcp_only=name == "smtp")
@@ -44,10 +38,11 @@ class Fitting:
         parts = [own_settings(text)] if (text := "".join(self._own_settings())) else []
         merging = "in place of what has the same name"
         if not self.layout.settings:
-            merging = "after your own milters; move a replaced content_filter to the return listener"
+            merging = "after your own milters; move a replaced content_filter to each return listener"
         for name, text in (("main.cf", "".join(self._main())), ("master.cf", self._master())):
             if text:
                 parts.append(Part(name, f"add to {folder or '/etc/postfix'}/{name}, {merging}", text))
+        parts += self.tables()
         for name, groups in self.changes().items():
             for number, (text, services) in enumerate(groups.items(), start=1):
                 names = ", ".join(f"`{one}`" for one in services)
@@ -76,6 +71,17 @@ class Fitting:
             others = self._milters(self.layout.setting(service, "smtpd_milters"))
             if self.mode == "proxy" and others:
                 return f"a proxy would hide all content from the milter {others}; choose another --mode"
+            if self.mode in FILTERS and (conflict := self._rival_filter(service)):
+                return conflict
+        return ""
+
+    def _rival_filter(self, service: Service) -> str:
+        """A message has one next filter, so the site's must be the one that follows the return listener."""
+        if table := next(iter(service.filter_actions), ""):
+            return f"the FILTER action in {table} does not go with this mode; choose --mode milter or lmtp"
+        theirs = self.layout.setting(service, "content_filter")
+        if theirs and theirs != self._their_filter() and not self._is_ours("content-filter", theirs):
+            return f"`{service.name}` alone has the content filter {theirs}; choose --mode milter or lmtp"
         return ""
 
     def bypasses(self) -> Iterator[str]:
@@ -94,34 +100,39 @@ class Fitting:
         """Those that the recipe adds."""
         return services_in(self._master())
 
+    def relays(self) -> dict[str, str]:
+        """The addresses of the return listeners, by the setting that must lead to each."""
+        makes_copies = self.mode == "milter" or self._shows_sendmail()
+        is_needed = {
+            "relay": True,
+            "smtp.relay": self.mode in FILTERS,
+            "milter.relay": self.config.milter.relay or (makes_copies and self._returns.copies_differ),
+        }
+        return {key: one for key, one in self._addresses.items() if is_needed[key] and self.mode != "lmtp"}
+
+    def unset_relays(self) -> dict[str, str]:
+        wanted = {key: f"smtp://{address}" for key, address in self.relays().items()}
+        return {key: hop for key, hop in wanted.items() if str(self.config.relays.get(key)) != hop}
+
+    def tables(self) -> list[Part]:
+        return [part for part in self._returns.tables() if part.place in self._master()]
+
     def _master(self) -> str:
-        if self.mode == "lmtp":
-            return fill("postfix/lmtp.master.cf")
-        layout, overrides, onward = self.layout, _OVERRIDES[self.mode], self._their_filter()
-        before = layout.setting(layout.receiving[0], "receive_override_options")
-        if onward and "no_address_mappings" in before and "no_address_mappings" not in overrides:
-            overrides = [*overrides, "no_address_mappings"]  # that is done after their filter
-        text = fill(
-            "postfix/return.master.cf",
-            address=self.back,
-            overrides=",".join(overrides),
-            onward=""
-            if onward == layout.settings.get("content_filter", "")
-            else _option("content_filter", onward),
-        )
-        return (
-            f"{fill('postfix/content-filter.master.cf')}\n{text}" if self.mode == "content-filter" else text
-        )
+        texts = [self._returns.service(*one).rstrip() + "\n" for one in self.relays().items()]
+        if self.mode in ("lmtp", "content-filter"):
+            texts.insert(0, fill(f"postfix/{self.mode}.master.cf"))
+        return "\n".join(texts)
 
     def changes(self) -> dict[str, dict[str, list[str]]]:
         """For each kind of service, the options that some lack, and the names of those."""
         layout = self.layout
         found: dict[str, dict[str, list[str]]] = {}
         kinds = {"port25": layout.receiving, "submission": layout.submission, "other": layout.reinjecting}
+        ours = [f"{address} inet" for address in self.relays().values()]
         for kind, services in kinds.items():
-            for service in (one for one in services if one.name != f"{self.back} inet"):
+            for service in (one for one in services if one.name not in ours):
                 wanted = self._wanted(kind, service).items()
-                text = "".join(_option(*one) for one in wanted if not self._will_have(service, *one))
+                text = "".join(option(*one) for one in wanted if not self._will_have(service, *one))
                 if text:
                     found.setdefault(kind, {}).setdefault(text, []).append(service.name)
         return found
@@ -137,28 +148,19 @@ class Fitting:
             callers.append(cleanup)
         return next((one for one in callers if one.is_chrooted), None)
 
-    def _return_address(self) -> str:
-        """The relay's, unless another filter has that port. ClamSMTP and Amavis often have the usual one."""
-        relay, taken = self.config.relay, self.layout.ports_of_others
-        if (
-            relay
-            and relay.scheme == "smtp"
-            and _is_private_port(relay.address)
-            and relay.address.port not in taken
-        ):
-            return str(relay.address)
-        return f"127.0.0.1:{next(port for port in count(RETURN_PORT, 100) if port not in taken)}"
-
     def _own_settings(self) -> Iterator[str]:
         relay = self.config.relay
         if self.mode == "lmtp" and (store := next_hop(self.layout, relay)) != relay:
             yield "# The mail store's LMTP service, which spamd's user must be able to open.\n"
             yield f'relay = "{store}"\n'
-        elif self.mode != "lmtp" and str(relay) != f"smtp://{self.back}":
-            yield f'relay = "smtp://{self.back}"\n'
+        unset = self.unset_relays()
+        if hop := unset.pop("relay", ""):
+            yield f'relay = "{hop}"\n'
         ways = (self._ways.get("milter", ""), self._ways[self.mode])
         if not self.config.socket_group and any("unix:" in one for one in ways):
             yield 'socket_group = "postfix"  # spamd\'s user must be a member\n'
+        for key, hop in unset.items():
+            yield f'[{key.removesuffix(".relay")}]\nrelay = "{hop}"\n'
         if self.config.limits.message_bytes < self.needed_bytes() < float("inf"):
             yield f"[limits]\nmessage_bytes = {self.needed_bytes()}  # above Postfix's message_size_limit\n"
 
@@ -185,8 +187,9 @@ class Fitting:
         return fill("postfix/milter.main.cf", down=chosen or "tempfail")
 
     def _shows_sendmail(self) -> bool:
-        # With no domains a program's mail would all count as incoming. Before LMTP it would be judged twice.
-        return bool("milter" in self._ways and self.config.users.all_domains and self.mode != "lmtp")
+        # With no domains a program's mail would all count as incoming.
+        is_twice = self.mode == "lmtp" or self.layout.reinjects_by_sendmail
+        return bool("milter" in self._ways and self.config.users.all_domains and not is_twice)
 
     def _main_milters(self) -> dict[str, str]:
         wanted = {
@@ -194,15 +197,18 @@ class Fitting:
             "non_smtpd_milters": "accept" if self._shows_sendmail() else "",
         }
         present = {key: self.layout.settings.get(key, "") for key in wanted}
+        is_changed = self.mode == "milter" and self.layout.settings  # one may be defined by the other
         return {
-            key: self._milters(present[key], down) for key, down in wanted.items() if down or present[key]
+            key: self._milters(present[key], down)
+            for key, down in wanted.items()
+            if down or present[key] or is_changed
         }
 
     def _milters(self, present: str, down: str = "") -> str:
         """The site's own. Given what to do while it is down, spamd follows: its copies pass no later one."""
         theirs = [one for one in split_list(present) if not self._is_ours("milter", one)]
         return ", ".join(
-            [*theirs, f"{{ {self._ways['milter']}, default_action={down} }}"] if down else theirs
+            [*theirs, f"{{ {self._ways['milter']}, protocol=6, default_action={down} }}"] if down else theirs
         )
 
     def _wanted(self, kind: str, service: Service) -> dict[str, str]:
@@ -228,7 +234,7 @@ class Fitting:
 
     def _their_filter(self) -> str:
         """The content filter that mail passed before there was spamd. It now follows the return listener."""
-        layout, back = self.layout, self.layout.named(f"{self.back} inet")
+        layout, back = self.layout, self.layout.named(f"{self._addresses['relay']} inet")
         # One without this option cleared the filter, whatever it was.
         moved = back.options if back and "cleanup_service_name" in back.options else {}
         places = (layout.receiving[0].options, layout.settings | moved)
@@ -244,13 +250,3 @@ class Fitting:
 
     def _is_ours(self, mode: str, value: str) -> bool:
         return leads_to(self._ways.get(mode, ""), value)
-
-
-def _is_private_port(address: Address) -> bool:
-    """Whether a return listener can go there. On a public port it would replace the real one."""
-    on_loopback = address.host in ("localhost", "::1") or address.host.startswith("127.")
-    return on_loopback and address.port not in (25, 465, 587)
-
-
-def _option(key: str, value: str) -> str:
-    return f"  -o {{ {key} = {value} }}\n" if " " in value else f"  -o {key}={value}\n"

@@ -28,6 +28,7 @@ from spamd.config.values import (
     MailAddress,
     NameServer,
     Networks,
+    NextHop,
     Section,
     UserPath,
     mail_address,
@@ -46,6 +47,7 @@ def _default_state_dir() -> Path:
 
 class Smtp(Section):
     listen: Listen = Field(Address("127.0.0.1", 10025), description="The SMTP proxy. Needs `relay`.")
+    relay: Hop = Field(None, description="The next hop for the mail that it has filtered. Default: `relay`.")
 
 
 class Lmtp(Section):
@@ -54,6 +56,7 @@ class Lmtp(Section):
 
 class Milter(Section):
     listen: Listen = Field(Address("127.0.0.1", 10028), description="The milter.")
+    relay: Hop = Field(None, description="The next hop for its copies. Default: `relay`.")
 
 
 class Spamc(Section):
@@ -230,6 +233,12 @@ class Settings(Section):
         return Rulebook(self.rules)
 
     @property
+    def relays(self) -> dict[str, NextHop]:
+        """Those that are set, by key."""
+        hops = {"relay": self.relay, "smtp.relay": self.smtp.relay, "milter.relay": self.milter.relay}
+        return {key: hop for key, hop in hops.items() if hop}
+
+    @property
     def is_alongside(self) -> bool:
         """Whether another filter's headers stay."""
         return self.trial or self.headers.mode == "alongside"
@@ -242,6 +251,8 @@ class Settings(Section):
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
         needs_relay = {
+            "smtp.relay": self.smtp.relay,
+            "milter.relay": self.milter.relay,
             "smtp.listen": self.smtp.model_fields_set and self.smtp.listen,
             "lmtp.listen": self.lmtp.model_fields_set and self.lmtp.listen,
             "digest.sender": self.digest.sender,

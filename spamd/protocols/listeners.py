@@ -140,12 +140,13 @@ async def serve(
 ) -> None:
     """Serves until `stop` is set, then gives messages in progress GRACE_SECONDS to arrive."""
     clients, loop = Clients(pipeline), asyncio.get_running_loop()
-    relay = Relay(pipeline.settings) if pipeline.settings.relay else None
+    relays = {key: Relay(pipeline.settings, key) for key in pipeline.settings.relays}
     _allow_open_files(3 * clients.limits.connections)  # the client, the next hop and a spool
-    milter = partial(Milter, clients, relay, handover)
+    milter = partial(Milter, clients, relays.get("milter.relay", relays.get("relay")), handover)
 
     def protocol(name: str) -> Callable[[], asyncio.Protocol]:
-        if relay and name in ("smtp", "lmtp"):
+        if name in ("smtp", "lmtp"):
+            relay = relays.get(f"{name}.relay", relays["relay"])
             return partial(SmtpProxy if name == "smtp" else LmtpProxy, clients, relay)
         return milter if name == "milter" else partial(Spamc, clients)
 
@@ -165,14 +166,14 @@ async def serve(
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), min(1, clients.limits.idle_seconds / 2))
             clients.drop_silent()
-            if relay:
+            for relay in relays.values():
                 relay.close_idle()
     finally:
         loop.remove_reader(handover.exit.fileno())
         for server in servers:
             server.close()
     await _finish(clients)
-    if relay:
+    for relay in relays.values():
         relay.close_idle(0)
 
 

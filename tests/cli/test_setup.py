@@ -23,7 +23,7 @@ def test_every_recipe_is_filled_in_with_this_sites_addresses(site, recipe):
 def test_the_default_is_the_milter_with_a_way_back_that_has_none(site):
     site.env |= {"SPAMD_MILTER__LISTEN": "0.0.0.0:7001", "SPAMD_RELAY": "smtp://127.0.0.1:7002"}
     printed = site.run("setup", "postfix")
-    assert "smtpd_milters = { inet:127.0.0.1:7001, default_action=$spamd_down }" in printed
+    assert "smtpd_milters = { inet:127.0.0.1:7001, protocol=6, default_action=$spamd_down }" in printed
     assert "\n127.0.0.1:7002 inet" in printed and "-o smtpd_milters=\n" in printed
     assert "relay =" not in printed
 

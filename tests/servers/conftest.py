@@ -34,6 +34,11 @@ class Lab:
         options = ["--mode", mode, *(["--postfix-config", conf] if addresses else [])]
         to_dovecot, to_postfix = f"lmtp://127.0.0.1:{self.mailbox_port}", f"smtp://127.0.0.1:{free_port()}"
         self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
+        if mode in ("proxy", "content-filter"):
+            self._site.env["SPAMD_SMTP__RELAY"] = f"smtp://127.0.0.1:{free_port()}"
+        may_differ = re.search("_bcc|_checks", "".join(addresses))
+        if may_differ and "[milter]\nrelay" in self._site.run("setup", "postfix", *options):
+            self._site.env["SPAMD_MILTER__RELAY"] = f"smtp://127.0.0.1:{free_port()}"
         self._recipe("postfix", *options)
         apply_recipe(conf, self.printed)
         server = Postfix(self._folder / "postfix", self.mailbox_port)

@@ -136,6 +136,8 @@ def write_table(conf, name, text):
 
 def apply_recipe(conf, printed):
     """Does with each file what `spamd setup postfix --into` says, as an administrator would."""
+    for file, place in re.findall(r"# Wrote (\S+\.regexp) -> (.*)", printed):
+        shutil.copy(file, place)
     for file, place in re.findall(r"# Wrote (\S+\.cf) -> (.*)", printed):
         text, name = Path(file).read_text(), Path(file).name
         if name == "main.cf":

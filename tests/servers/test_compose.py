@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from spamd.admin.postfix_layout import services_in
-from spamd.admin.setup import fill
+from spamd.admin.postfix_layout import UNREAD, services_in
+from spamd.admin.postfix_return import Returns
 from spamd.config import load_settings
 from spamd.protocols.listeners import stop_seconds
 from tests.servers.mail_servers import BOB, GTUBE, listens, postfix_config, program, run
@@ -45,7 +45,7 @@ def test_docker_waits_for_as_long_as_a_stop_may_take(name):
 
 def drift(conf, address):
     """The options of the recipe's return listener that have another value in this Postfix."""
-    recipe = fill("postfix/return.master.cf", address=address, overrides="no_header_body_checks", onward="")
+    recipe = Returns("milter", UNREAD, "").service("relay", address)
     printed = b"".join(run(program("postconf"), "-c", conf, *options) for options in ([], ["-P"])).decode()
     present = dict(re.findall(r"(?m)^(\S+) = ?(.*)", printed))
     for service in services_in(recipe):
@@ -81,9 +81,12 @@ def test_the_gateway_filters_and_refuses_unknown_recipients(site, lab):
             assert {address: code for address, (code, _) in refused.items()} == {"nobody@lab.test": 550}
             wait_until(lambda: dovecot.messages(BOB, "Junk"))
             with smtplib.SMTP("127.0.0.1", back, "client.test") as client:
-                client.sendmail("ann@example.org", [BOB], mail(GTUBE) + b"Past the limit.\r\n" * 1500)
+                large = mail(GTUBE) + b"Past the limit.\r\n" * 1500
+                assert [*client.sendmail("ann@example.org", [BOB, "gone@lab.test"], large)] == [
+                    "gone@lab.test"
+                ]
             wait_until(lambda: dovecot.messages(BOB, "INBOX"))
-            assert [*drift(conf, environment["RETURN"])] == ["mynetworks"]
+            assert [*drift(conf, environment["RETURN"])] == ["mynetworks", "smtpd_recipient_restrictions"]
             stranger = smtplib.SMTP("127.0.0.1", back, "client.test", source_address=("127.0.0.2", 0))
             with stranger, pytest.raises(smtplib.SMTPRecipientsRefused):
                 stranger.sendmail("ann@example.org", [BOB], mail(GTUBE))

@@ -18,6 +18,8 @@ from tests.servers.mail_servers import (
     program,
     run,
     verdict_headers,
+    write_old,
+    write_table,
 )
 from tests.support import Site, free_port, letter, mail, near_copy, wait_until
 
@@ -88,7 +90,9 @@ def test_the_milters_copy_may_outgrow_the_limit(site, lab):
     (site.folder / "spamd.toml").write_text(f'[[rules]]\nname = "r"\nrecipient = "{CAROL}"\nclass = "spam"\n')
     site.start()
     raw = send_largest(postfix, "Lunch?", BOB, CAROL)
-    assert dovecot.messages(BOB)[0].endswith(raw) and dovecot.messages(CAROL, "Junk")[-1].endswith(raw)
+    assert dovecot.messages(BOB)[0].endswith(raw)
+    # The longer attempts left her copies too, which arrive in any order.
+    assert any(one.endswith(raw) for one in dovecot.messages(CAROL, "Junk"))
 
 
 @pytest.mark.parametrize("mode", ["content-filter", "lmtp"])
@@ -196,7 +200,7 @@ class Files:
 
     def __init__(self, site, folder):
         self._site, self._folder, self._runs = site, folder, 0
-        site.env["SPAMD_RELAY"] = "smtp://127.0.0.1:10026"
+        site.env |= {"SPAMD_RELAY": "smtp://127.0.0.1:10026", "SPAMD_SMTP__RELAY": "smtp://127.0.0.1:10029"}
 
     def write(self, main="", services=LISTENERS):
         self.conf = postfix_config(self._folder, ONE_DOMAIN + main, services)
@@ -239,7 +243,7 @@ def test_the_return_listener_leaves_another_filter_its_ports(site, files):
 
 
 def test_spamd_joins_each_list_of_milters_at_its_end(site, files):
-    ours = f"{{ inet:127.0.0.1:{site.ports['milter']}, default_action=$spamd_down }}"
+    ours = f"{{ inet:127.0.0.1:{site.ports['milter']}, protocol=6, default_action=$spamd_down }}"
     main = "smtpd_milters = unix:dkim, { unix:av, default_action=tempfail }\n"
     main += "non_smtpd_milters = $smtpd_milters\n"
     files.write(main, f"{LISTENERS}  -o smtpd_milters=unix:sign\n")
@@ -386,3 +390,102 @@ def test_a_full_path_into_the_queue_folder_is_mended(site, files):
     assert files.finding() == "failed: `smtp inet` is chrooted, and finds the milter only as unix:m"
     files.apply("milter")
     assert files.finding().startswith("ok")
+
+
+@pytest.mark.parametrize("mode", ["milter", "proxy", "content-filter"])
+def test_a_second_public_port_is_filtered(site, lab, mode):
+    services = f"{LISTENERS}{(port := free_port())} inet n - n - - smtpd\n  -o smtpd_milters=\n"
+    postfix, dovecot = lab.postfix(mode, ONE_DOMAIN, services=services), lab.dovecot()
+    site.start()
+    postfix.port = port
+    postfix.send(mail(GTUBE), BOB)
+    postfix.drain()
+    assert dovecot.counts(BOB) == (0, 1)
+
+
+@pytest.mark.parametrize("mode", ["proxy", "content-filter"])
+def test_doctor_finds_a_new_public_port_and_no_other(files, mode):
+    others = """\
+2587 inet n - n - - smtpd -o smtpd_relay_restrictions=permit_sasl_authenticated,reject
+2526 inet n - n - - smtpd -o smtpd_client_restrictions=permit_mynetworks,reject
+[::1]:2527 inet n - n - - smtpd
+2528 inet n - n - - smtpd -o receive_override_options=no_unknown_recipient_checks
+"""
+    files.write("", LISTENERS + others.replace(" -o", "\n  -o"))
+    files.apply(mode)
+    assert files.finding().startswith("ok")
+    assert re.findall(r"(?m)^(25\d\d|\[::1).*/(\w+(?:filter|milters)) ", files.postconf("-P")) == [
+        ("2587", "smtpd_milters")
+    ]
+    master = files.conf / "master.cf"
+    write_old(master, f"{master.read_text()}2525 inet n - n - - smtpd\n")
+    assert files.finding() == "failed: `2525 inet` passes mail unfiltered"
+    files.apply(mode)
+    assert files.finding().startswith("ok")
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        "smtpd_sender_restrictions = check_sender_access regexp:{{/^/ FILTER scan:x}}",
+        "smtpd_client_restrictions = check_client_access hash:$config_directory/access",
+        "header_checks = regexp:$config_directory/access",
+    ],
+)
+def test_a_filter_action_that_would_replace_spamd_is_refused(site, files, main):
+    files.write()
+    files.apply("content-filter")
+    write_table(files.conf, "access", "/^/ FILTER scan:x\n")
+    files.postconf(main)
+    assert files.finding().startswith("failed: the FILTER action in")
+    done = site.attempt("setup", "postfix", "--mode", "content-filter")
+    assert (done.returncode, done.stdout) == (1, "") and "FILTER" in done.stderr
+    files.apply("milter")
+    assert files.finding().startswith("ok")
+
+
+def test_a_second_ports_own_filter_is_not_replaced(site, files):
+    files.write("", f"{LISTENERS}2525 inet n - n - - smtpd\n  -o content_filter=scan:x\n")
+    done = site.attempt("setup", "postfix", "--mode", "content-filter")
+    assert (done.returncode, done.stdout) == (1, "") and "scan:x" in done.stderr
+
+
+def test_mail_that_a_filter_hands_back_by_sendmail_is_judged_once(site, lab):
+    site.env["SPAMD_ACTIONS__SPAM"] = "hold"
+    with NextHop() as theirs:
+        services = f"smtp inet n - y - - smtpd\n  -o content_filter=smtp:[127.0.0.1]:{theirs.port}\n"
+        postfix = lab.postfix(
+            "milter", f"{ONE_DOMAIN}non_smtpd_milters = $smtpd_milters\n", services=services
+        )
+        dovecot = lab.dovecot()
+        site.start()
+        postfix.send(mail(GTUBE), BOB)
+        site.run("quarantine", "release", *(one["id"] for one in site.held()))
+        [filtered] = wait_until(lambda: theirs.received)
+    postfix.sendmail(filtered.raw.replace(b"\r\n", b"\n"), BOB, sender="ann@example.org")
+    assert wait_until(lambda: sum(dovecot.counts(BOB))) and dovecot.counts(BOB) == (1, 0)
+
+
+def test_doctor_finds_a_filter_program_that_was_added_since(files):
+    files.write("", f"{LISTENERS}127.0.0.1:10035 inet n - n - - smtpd\n")
+    files.apply("milter")
+    files.postconf("-M", "sa/unix = sa unix - n n - - pipe user=nobody argv=/usr/bin/spamc -e sendmail")
+    files.postconf("-P", "smtp/inet/content_filter=sa:")
+    assert files.finding().startswith("failed: mail that your content filter hands back is judged again")
+    files.apply("milter")
+    assert files.finding().startswith("ok") and not files.postconf("-h", "non_smtpd_milters")
+    assert files.postconf("-P", "127.0.0.1:10035/inet/smtpd_milters").endswith("=")
+
+
+def test_doctor_finds_return_listeners_that_no_longer_fit(site, files):
+    files.write()
+    files.apply("milter")
+    files.postconf("header_checks = regexp:{{/^Subject: (.*)/ HOLD $$1}}", "always_bcc = archive@lab.test")
+    assert files.finding().startswith(f"failed: {files.conf}/spamd-routing.regexp is missing")
+    files.apply("milter")
+    assert files.finding() == "warning: milter.relay is not smtp://127.0.0.1:10030"
+    assert '[milter]\nrelay = "smtp://127.0.0.1:10030"' in site.run("setup", "postfix")
+    site.env["SPAMD_MILTER__RELAY"] = "smtp://127.0.0.1:10030"
+    assert files.finding().startswith("ok")
+    files.postconf("-P", "127.0.0.1:10026/inet/receive_override_options=no_unknown_recipient_checks")
+    assert files.finding() == "warning: `127.0.0.1:10026 inet` lacks receive_override_options"

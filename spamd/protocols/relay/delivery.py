@@ -66,10 +66,10 @@ class Delivery:
 class Relay:
     """The next hop, and the idle connections to it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, key: str = "relay") -> None:
         if settings.relay is None:
             raise RelayError("there is nowhere to send mail; set relay, such as smtp://127.0.0.1:10026")
-        self.hop = settings.relay
+        self.hop = settings.relays[key]
         self._settings = settings
         self._idle: list[SmtpClient] = []
 
