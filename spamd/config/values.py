@@ -16,6 +16,15 @@ from pydantic import (
 )
 
 
+def _expanded(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("expected a path with no NUL in it")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("expected a path, or ~USER with a user who exists") from None
+
+
 @dataclass(frozen=True)
 class Address:
     """A TCP host and port, or the path of a Unix socket."""
@@ -51,7 +60,7 @@ class NextHop:
         scheme, _, rest = text.partition(":")
         scheme = scheme.lower()
         if scheme == "maildir" and rest:
-            return cls(scheme, Address(path=str(Path(rest).expanduser())))
+            return cls(scheme, Address(path=str(_expanded(Path(rest)))))
         if scheme in ("smtp", "lmtp") and rest.startswith("//"):
             return cls(scheme, Address.parse(rest[2:].rstrip("/")))
         raise ValueError("expected smtp://host:port, lmtp://host:port, lmtp://unix:PATH or maildir:PATH")
@@ -113,7 +122,7 @@ NameServer = Annotated[Address, PlainValidator(_name_server)]
 DnsList = Annotated[str, AfterValidator(_dns_list)]
 Domain = Annotated[str, AnyCase]
 MailAddress = Annotated[str, AnyCase, AfterValidator(mail_address)]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(_expanded)]
 Hop = Annotated[NextHop | None, _or_off(NextHop)]
 ActionName = Annotated[Literal["deliver", "tag", "hold", "reject"], AnyCase]
 

@@ -90,8 +90,9 @@ class Supervisor:
         try:
             site = roles.prepare(self._load_settings())
             listeners = bind_listeners(site.settings, reuse=self._listeners)
-        except (SpamdError, OSError) as error:
-            log.error("keeping the old configuration: %s", error)
+        except Exception as error:  # whatever it is, the old processes still serve
+            is_unforeseen = not isinstance(error, SpamdError | OSError)
+            log.error("keeping the old configuration: %s", error, exc_info=is_unforeseen)
             systemd.ready(f"keeping the old configuration: {error}")
             return
         for unused in {old.socket for old in self._listeners} - {new.socket for new in listeners}:

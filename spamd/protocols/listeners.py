@@ -35,6 +35,7 @@ class Listener(NamedTuple):
     name: str  # "smtp", "lmtp", "milter", "spamc", TELL_SOCKET or WEB
     address: Address
     socket: socket.socket
+    group: str = ""  # the socket_group that it was given
 
 
 def configured(settings: Settings, *, web: bool = False) -> dict[str, Address]:
@@ -55,23 +56,34 @@ def configured(settings: Settings, *, web: bool = False) -> dict[str, Address]:
 
 def bind_listeners(settings: Settings, reuse: Sequence[Listener] = ()) -> list[Listener]:
     """The mail listeners and the web server's. A socket of `reuse` serves again if its address is wanted."""
-    listeners, already = [], {listener.address: listener.socket for listener in reuse}
+    wanted, group, listeners = configured(settings, web=True), settings.socket_group, []
+    already = {listener.address: listener.socket for listener in reuse}
+    leaving = [listener for listener in reuse if listener.address not in wanted.values()]
     with ExitStack() as on_failure:
-        for name, address in configured(settings, web=True).items():
+        for name, address in wanted.items():
             if settings.relay and settings.relay.address == address:
                 raise SpamdError(f"relay and {_key(name)} are both {address}, so mail would go in a circle")
+            replaced = [old.socket for old in leaving if old.address.port == address.port]
             bound = already.pop(address, None) or on_failure.enter_context(
-                bind(name, address, settings.socket_group)
+                bind(name, address, group, replaced)
             )
-            listeners.append(Listener(name, address, bound))
+            listeners.append(Listener(name, address, bound, group))
+        for old in reuse:
+            if old.address.path and old.group != group and old not in leaving:
+                _set_group(Path(old.address.path), group)
         on_failure.pop_all()
     return listeners
 
 
-def bind(name: str, address: Address, group: str = "") -> socket.socket:
-    """A listening socket. `name` is the listener's, such as "milter" or "web", for the error message."""
+def bind(
+    name: str, address: Address, group: str = "", replaced: Sequence[socket.socket] = ()
+) -> socket.socket:
+    """A listening socket. `name` is the listener's, such as "milter" or "web", for the error message.
+
+    `replaced` are sockets of our own that have its port, and are about to be closed.
+    """
     try:
-        listening = _bind_path(Path(address.path), group) if address.path else _bind_port(address)
+        listening = _bind_path(Path(address.path), group) if address.path else _bind_port(address, replaced)
     except (OSError, UnicodeError) as error:
         problem = getattr(error, "strerror", None) or str(error)
         if getattr(error, "errno", None) == errno.EADDRINUSE:
@@ -85,11 +97,14 @@ def _key(name: str) -> str:
     return name if "." in name else f"{name}.listen"
 
 
-def _bind_port(address: Address) -> socket.socket:
+def _bind_port(address: Address, replaced: Sequence[socket.socket]) -> socket.socket:
     family, *_, target = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)[0]
-    with ExitStack() as on_failure:
+    with ExitStack() as on_failure, ExitStack() as afterwards:
         listening = on_failure.enter_context(socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP))
         listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        for sharer in (*replaced, listening) if replaced else ():  # as when 127.0.0.1 becomes 0.0.0.0
+            sharer.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            afterwards.callback(sharer.setsockopt, socket.SOL_SOCKET, socket.SO_REUSEPORT, 0)
         listening.bind(target)
         listening.listen(BACKLOG)
         on_failure.pop_all()
@@ -97,10 +112,6 @@ def _bind_port(address: Address) -> socket.socket:
 
 
 def _bind_path(path: Path, group: str) -> socket.socket:
-    try:
-        group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else -1
-    except KeyError:
-        raise SpamdError(f"socket_group: there is no group {group!r}") from None
     if not path.parent.exists():
         path.parent.mkdir(parents=True)
         path.parent.chmod(0o755)  # whatever the umask: the socket's own mode says who may use it
@@ -110,13 +121,24 @@ def _bind_path(path: Path, group: str) -> socket.socket:
         listening.bind(str(path))
         # Nobody can connect before `listen`, so there is no moment with the wrong mode.
         path.chmod(0o660)
-        try:
-            os.chown(path, -1, group_id)
-        except PermissionError:
-            raise SpamdError(f"socket_group: spamd's user must be a member of {group}") from None
+        if group:
+            _set_group(path, group)
         listening.listen(BACKLOG)
         on_failure.pop_all()
     return listening
+
+
+def _set_group(path: Path, group: str) -> None:
+    """With no group, it gets the one that a new socket would have."""
+    folder = path.parent.stat()
+    usual = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
+    try:
+        group_id = (int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid) if group else usual
+        os.chown(path, -1, group_id, follow_symlinks=False)
+    except (KeyError, OverflowError):
+        raise SpamdError(f"socket_group: there is no group {group!r}") from None
+    except PermissionError:
+        raise SpamdError(f"socket_group: spamd's user must be a member of {group or usual}") from None
 
 
 def _remove_if_stale(path: Path) -> None:

@@ -3,6 +3,7 @@
 import smtplib
 import socket
 import struct
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -23,8 +24,11 @@ def reachable(address: Address) -> Address:
 def probe(name: str, address: Address, timeout: float = 3) -> None:
     """`name` is "smtp", "lmtp", "milter" or "spamc", or a listener's name. Raises SpamdError on failure."""
     protocol = name.partition(".")[0]
+    # A daemon that has yet to be reloaded may listen on 127.0.0.1 alone. Linux has all of 127/8.
+    is_everywhere = address.host == "0.0.0.0" and sys.platform == "linux"
+    target = replace(address, host="127.0.0.2") if is_everywhere else reachable(address)
     try:
-        with connect(reachable(address), timeout) as connection:
+        with connect(target, timeout) as connection:
             _SCRIPTS[protocol](connection)
     except (OSError, UnicodeError) as error:
         if isinstance(error.__context__ or error, TimeoutError):  # smtplib wraps it

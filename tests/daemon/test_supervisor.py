@@ -1,5 +1,6 @@
 """Starting, restarting, reloading and stopping."""
 
+import json
 import signal
 import socket
 
@@ -90,13 +91,33 @@ def test_a_reload_applies_the_new_configuration_and_loses_nothing(site):
 
 def test_a_reload_of_a_bad_configuration_keeps_the_old(site):
     worker = child(site.start(), "worker")
-    for number, bad in enumerate(
-        ["not toml", "wrokers = 2", "database_url = 'mysql://localhost/x'"], start=1
-    ):
+    mistakes = ["not toml", "wrokers = 2", "database_url = 'mysql://localhost/x'"]
+    mistakes += ["users.alias_file = '~nosuchuser/a'", 'users.postfix_file = "a\\u0000"']
+    for number, bad in enumerate(mistakes, start=1):
         (site.folder / "spamd.toml").write_text(bad)
         site.daemon.send_signal(signal.SIGHUP)
         wait_until(lambda number=number: site.log.count("keeping the old configuration") == number)
     assert site.send(MAIL) and children(site, "worker") == [worker]
+    assert "Traceback" not in site.log
+
+
+def test_a_reload_moves_a_listener_to_other_addresses_on_its_port(site):
+    def grade():
+        findings = json.loads(site.attempt("doctor", "--json").stdout)
+        return next(one["grade"] for one in findings if one["check"] == "smtp")
+
+    del site.env["SPAMD_SMTP__LISTEN"]
+    file, line = site.folder / "spamd.toml", f"smtp.listen = '{{}}:{site.ports['smtp']}'"
+    file.write_text(line.format("127.0.0.1"))
+    site.start()
+    file.write_text(line.format("0.0.0.0"))
+    assert grade() == "failed"
+    for host in ("0.0.0.0", "127.0.0.1"):
+        old = children(site)
+        reload(site, line.format(host))
+        wait_until(lambda old=old: not any(map(is_alive, old)))
+        assert site.send(MAIL) and grade() == "ok"
+        assert f"{site.ports['smtp']} (smtp.listen): it is in use" in site.attempt("serve").stderr
 
 
 def test_a_reload_onto_a_new_state_folder_builds_its_model_first(site):
