@@ -106,7 +106,9 @@ class Mailboxes:
         local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
         for delimiter in self.delimiter:
             local = local.partition(delimiter)[0] or local
-        return local + at + domain
+        address = local + at + domain
+        # Postfix folds case, which turns a long s into an s.
+        return address if address.isascii() or not self._is_known(address.casefold()) else address.casefold()
 
     def addresses_of(self, user: str) -> list[str]:
         """This very address, even if it has become another's alias, and then the aliases that lead to it."""
@@ -116,6 +118,14 @@ class Mailboxes:
 
     def is_alias(self, address: str) -> bool:
         return self.name(address) != self.plain(address)
+
+    def is_missing(self, address: str) -> bool:
+        """Whether the mail server's mailboxes in its domain are listed, and nothing there takes its mail."""
+        mailbox = self.name(address)
+        domain = "@" + mailbox.rpartition("@")[2]
+        if self._is_known(mailbox) or mailbox in self._targets or domain in self._aliases or self.doubt():
+            return False
+        return self.is_local(mailbox) and any(one.endswith(domain) for one in self._listed - self._written)
 
     def is_local(self, mailbox: str) -> bool:
         _, at, domain = mailbox.rpartition("@")

@@ -17,6 +17,7 @@ from spamd.cli.context import (
     whose_options,
     yes_option,
 )
+from spamd.cli.held_choice import note_alias
 from spamd.cli.retrain import rebuild
 from spamd.learning import labels
 from spamd.learning.outlook import OUTRANKING, Reported, in_words, outlook
@@ -46,8 +47,9 @@ def _selection(
     site: Site, user: str | None, for_site: bool, label: str | None, disputed: bool, **others: Any
 ) -> Selection:
     user = whose(user, for_site, exists=True)
+    note_alias(site, user)
     mailbox, spam = (
-        None if user is None else site.mailboxes.name(user),
+        None if user is None else site.mailboxes.plain(user),
         None if label is None else label == "spam",
     )
     return Selection(mailbox, spam=spam, disputed=disputed or None, **others)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from spamd.admin.findings import some
-from spamd.cli.context import Moment, confirm
+from spamd.cli.context import Moment, confirm, warn
 from spamd.mail.text import printable
 from spamd.quarantine.hold import NotHeld, find
 from spamd.quarantine.selection import matching
@@ -39,6 +39,13 @@ def choice_options(command: Any) -> Any:
     return click.argument("ids", type=int, nargs=-1)(filter_options(command))
 
 
+def note_alias(site: Site, user: str | None) -> None:
+    """For a command that picks what is kept under this very name."""
+    if user and site.mailboxes.is_alias(user):
+        target = site.mailboxes.name(user)
+        warn(f"{user} is an alias of {target}, whose mailbox is left out; --user {target} picks that.")
+
+
 def choose(
     site: Site, ids: Sequence[int], filters: Mapping[str, Any], *, hidden: bool = False
 ) -> tuple[list[Held], list[str]]:
@@ -46,6 +53,7 @@ def choose(
     if bool(ids) == any(filters.values()):
         raise click.UsageError("give either ids, or some of --user, --overdue, --undeliverable and --before")
     if not ids:
+        note_alias(site, filters["user"])
         if not (claims := matching(site, hidden=hidden, **filters)):
             click.echo(f"No such mail is {'hidden' if hidden else 'held'}.")
         return claims, []

@@ -10,7 +10,7 @@ import click
 
 from spamd import DAY, SpamdError
 from spamd.cli.context import json_option, open_site, print_rows, show_time, warn, yes_option
-from spamd.cli.held_choice import ask, choice_options, choose, filter_options
+from spamd.cli.held_choice import ask, choice_options, choose, filter_options, note_alias
 from spamd.mail.text import printable
 from spamd.protocols.relay import maildir
 from spamd.protocols.relay.delivery import session
@@ -36,6 +36,7 @@ def quarantine() -> None:
 def list_held(hidden: bool, as_json: bool, **filters: Any) -> None:
     """List held mail, newest first. A message that is held for several people has an id for each."""
     site = open_site()
+    note_alias(site, filters["user"])
     claims = matching(site, hidden=hidden, **filters)[::-1]
     rows: list[dict[str, Any]] = [
         {
@@ -104,6 +105,11 @@ def deliver(ids: tuple[int, ...], address: str | None, yes: bool, **filters: Any
     if address is not None and not _ADDRESS.fullmatch(address):
         raise click.UsageError(f"--to: expected one address, such as ann@example.org, not {address[:100]!r}")
     site = open_site()
+    if address and site.mailboxes.is_missing(address):  # the relay may take it, and bounce it later
+        raise SpamdError(
+            f"--to: {address} is no known mailbox or alias. If it is a new one, add it to users.mailboxes, "
+            "or run `spamd setup postfix --refresh`"
+        )
     claims, problems = choose(site, ids, filters)
     ask(f"Deliver {{}}{f' to {address}' if address else ''}, tagged?", claims, yes or bool(ids))
     with session(site.settings) as send:

@@ -52,15 +52,23 @@ class Spool:
 
     def take(self) -> bytes:
         """Everything that was kept. The spool is empty afterwards."""
+        content = b"".join(self._blocks())
+        self.discard()
+        return content
+
+    def __getstate__(self) -> dict[str, object]:
+        """A file cannot be pickled, so its content is."""
+        blocks = self._blocks()
+        return vars(self) | {"_start": blocks, "_file": None}
+
+    def _blocks(self) -> list[bytes]:
         if self._file is not None:
             try:
                 self._file.seek(0)
-                self._start.append(self._file.read())
+                return [*self._start, self._file.read()]
             except OSError as error:
                 self._fail(error)
-        content = b"".join(self._start)
-        self.discard()
-        return content
+        return self._start
 
     def discard(self) -> None:
         self._start.clear()

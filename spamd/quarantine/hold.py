@@ -27,7 +27,8 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
     now, claims = time.time(), []
     if held.is_on_its_way_out(site.database, evidence.identity, now):
         return False
-    for recipient, mailbox, verdict, _ in outcomes:
+    once_each = {outcome.recipient.address.lower(): outcome for outcome in outcomes}  # RCPT may be repeated
+    for recipient, mailbox, verdict, _ in once_each.values():
         envelope = json.dumps([evidence.envelope.sender, evidence.envelope.parameters, *recipient])
         about = evidence.identity, envelope, evidence.sender, evidence.subject
         judged = verdict.category.value, verdict.probability, verdict.reason.value, verdict.points

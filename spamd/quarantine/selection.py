@@ -16,9 +16,9 @@ from spamd.store import held
 def matching(
     site: Site, *, hidden: bool, user: str | None, overdue: bool, undeliverable: bool, before: float | None
 ) -> list[Held]:
-    """Those that meet every condition, oldest first."""
+    """Those that meet every condition, oldest first. An alias is not followed: it may be a leaver's."""
     latest = min(inf if before is None else before, expiry(site, time.time()) if overdue else inf)
-    claims = listing(site, None if user is None else site.mailboxes.name(user), hidden=hidden)
+    claims = listing(site, None if user is None else site.mailboxes.plain(user), hidden=hidden)
     return sorted(one for one in claims if one.created < latest and (one.refusals or not undeliverable))
 
 

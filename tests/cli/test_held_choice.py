@@ -2,12 +2,16 @@
 
 import time
 
+import pytest
+
 from spamd import DAY, RelayError
+from spamd.protocols.relay.delivery import session
 from spamd.quarantine import release
 from spamd.store import held
+from tests.protocols.next_hop import DIE, HANG, NextHop
 from tests.store.databases import sql
 from tests.support import letter, mail
-from tests.web.rows import BOB, EVE, hold
+from tests.web.rows import BOB, EVE, hold, reports
 
 
 def test_conditions_narrow_each_other_and_nothing_changes_without_a_yes(site, node):
@@ -30,3 +34,29 @@ def test_mail_that_is_refused_for_now_waits_half_an_hour_at_most(site, node):
     [claim] = held.listing(node.database)
     assert claim.refusals == 5001 and 1700 < claim.retry_at - time.time() <= 1800
     assert "452 4.2.2 Mailbox is full" in site.run("quarantine", "list")
+
+
+@pytest.mark.parametrize("fault", [HANG, DIE])
+def test_mail_that_the_relay_reads_and_never_answers_backs_off(site, make_node, fault):
+    with NextHop() as hop:
+        node, hop.script = make_node(relay=hop.url, limits__relay_seconds="0.5"), {".": fault}
+        hold(node, mail("Hello"), BOB)
+        sql(site, "UPDATE held SET created = created - 8 * 86400")
+        for _ in range(3):
+            with session(node.settings) as send:
+                release.expire(node, send, time.time())
+        assert hop.commands.count("DATA") == 1
+    assert [claim.refusals for claim in held.listing(node.database)] == [1]
+
+
+def test_a_leaver_who_has_become_an_alias_does_not_stand_for_its_target(site, node):
+    his, hers = (hold(node, mail(letter(mailbox)), mailbox) for mailbox in (BOB, EVE))
+    for mailbox in (BOB, EVE):
+        site.mark("spam", mail("Hello"), mailbox)
+    (site.folder / "aliases").write_text(f"{BOB} {EVE}")
+    site.env["SPAMD_USERS__ALIAS_FILE"] = "aliases"
+    for command in (["quarantine", "delete"], ["forget"]):
+        assert f"is an alias of {EVE}" in site.attempt(*command, "--user", BOB, "--yes").stderr
+    assert [claim.id for claim in held.listing(node.database, hidden=True)] == [his]
+    assert [claim.id for claim in held.listing(node.database)] == [hers]
+    assert [label[0] for label in reports(node)] == [EVE]

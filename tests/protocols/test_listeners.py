@@ -215,6 +215,26 @@ def test_the_next_worker_goes_on_with_a_milter_session_from_any_point(start, sen
     assert new.pipeline.scans == old.pipeline.scans
 
 
+def test_the_next_worker_goes_on_with_a_large_message_that_is_slow_to_arrive(start):
+    old, raw = start(), large_mail(3_000_000)
+    session, message = MilterPeer(old.milter), milter_message("bob@x", raw=raw)
+    session.send(message[:2_000_000])
+    old.ask_to_make_way()
+    old.thread.join()
+    new = start(old.handover)
+    session.send(message[2_000_000:])
+    assert session.answer()[-1] == (b"a", b"")
+    assert [scan.raw for scan in new.pipeline.scans] == [raw]
+
+
+def test_a_session_that_cannot_be_handed_over_is_told_to_try_later(start, monkeypatch):
+    old = start()
+    monkeypatch.setattr(old.handover, "give", lambda *_: False)
+    session = MilterPeer(old.milter)
+    old.ask_to_make_way()
+    assert b"421 4.3.2" in session.rest()
+
+
 def test_large_messages_take_turns_and_hold_up_no_others(start, hop, monkeypatch):
     monkeypatch.setattr("spamd.protocols.room.LARGE_MAIL_BYTES", 2**21)
     worker, large, medium = start(relay=hop.url), large_mail(1_400_000), large_mail(200_000)

@@ -4,8 +4,11 @@ A mail server keeps one connection for a whole SMTP session, and never makes a s
 not close it, and the old worker cannot wait for its end either.
 """
 
+import os
 import socket
+import tempfile
 from contextlib import suppress
+from pathlib import Path
 
 STATE_BYTES = 128 * 1024  # under the size of a socket's buffer
 
@@ -22,10 +25,15 @@ class Handover:
         self._entrance.setblocking(False)
         self.exit.setblocking(False)
 
-    def give(self, connection: int, state: bytes) -> bool:
-        """False if there is no room for it now."""
+    def give(self, connection: int, state: bytes, folder: Path) -> bool:
+        """False if there is no room for it now. A long state goes as a nameless file in `folder`."""
         try:
-            return len(state) <= STATE_BYTES and bool(socket.send_fds(self._entrance, [state], [connection]))
+            if len(state) <= STATE_BYTES:
+                return bool(socket.send_fds(self._entrance, [state], [connection]))
+            with tempfile.TemporaryFile(dir=folder) as file:
+                file.write(state)
+                file.flush()
+                return bool(socket.send_fds(self._entrance, [b"file"], [connection, file.fileno()]))
         except ConnectionError:
             raise Closed from None
         except OSError:
@@ -34,8 +42,12 @@ class Handover:
     def take(self) -> tuple[socket.socket, bytes] | None:
         """None if another worker was quicker."""
         with suppress(BlockingIOError):
-            state, connections, *_ = socket.recv_fds(self.exit, STATE_BYTES, 1)
-            for connection in connections:
+            state, descriptors, *_ = socket.recv_fds(self.exit, STATE_BYTES, 2)
+            for descriptor in descriptors[1:]:
+                with os.fdopen(descriptor, "rb") as file:
+                    file.seek(0)
+                    state = file.read()
+            for connection in descriptors[:1]:
                 return socket.socket(fileno=connection), state
         return None
 

@@ -90,9 +90,14 @@ class Milter(asyncio.Protocol, Client):
     def _hand_over(self) -> None:
         transport = self._transport
         is_at_rest = self._is_open() and not (transport.get_write_buffer_size() or self._events)
-        state = is_at_rest and self._session.state()
-        if state and self._handover.give(transport.get_extra_info("socket").fileno(), state):
+        is_last_chance, folder = self._clients.out_of_time, self._clients.settings.state_dir
+        state = (
+            is_at_rest and (is_last_chance or not self._session.has_large_message) and self._session.state()
+        )
+        if state and self._handover.give(transport.get_extra_info("socket").fileno(), state, folder):
             transport.close()  # only this process's descriptor
+        elif is_last_chance:
+            self._turn_away()
 
     def _turn_away(self) -> None:
         """The mail server reads this when it next waits for an answer, unless its writes fail before that."""

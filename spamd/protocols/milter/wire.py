@@ -16,6 +16,7 @@ from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.headers import RESULTS, to_crlf
 from spamd.mail.text import printable
 from spamd.protocols import WireError, as_text
+from spamd.protocols.paths import address_in, is_ordinary, without_route
 from spamd.protocols.spool import Spool
 
 VERSION = 6
@@ -70,7 +71,7 @@ class Message(NamedTuple):
     envelope: Envelope
     content: Spool
     header_names: bytes  # each after a NUL
-    recipients_as_given: dict[str, bytes]  # by address
+    recipients_as_given: dict[str, list[bytes]]  # by address
     has_all_recipients: bool
     results: list[bytes]  # the value of each Authentication-Results
     is_from_sendmail: bool  # then nobody waits for the answer, and a refusal would become a bounce
@@ -101,21 +102,24 @@ class MilterSession:
         self._content: Spool | None = None
         self._mail = ("", "")
         self._recipients: list[Recipient] = []
-        self._as_given: dict[str, bytes] = {}
+        self._as_given: dict[str, list[bytes]] = {}
         self._names = bytearray()
         self._results: list[bytes] = []
         self._in_body = False
-        self._mail_macros = self._end_macros = b""
+        self._mail_macros = self._recipient_macros = self._end_macros = b""
 
     @property
     def mid_message(self) -> bool:
         """Before the first message too: Postfix connects when its own client does, who has one to send."""
         return self._content is not None or bool(self._buffer) or (self.negotiated and not self._had_message)
 
-    def state(self) -> bytes | None:
-        """For another worker to go on from. None while a part of the message is in a file."""
-        if self._content and self._content.large:
-            return None
+    @property
+    def has_large_message(self) -> bool:
+        """Then its state is costly to copy."""
+        return bool(self._content and self._content.large)
+
+    def state(self) -> bytes:
+        """For another worker to go on from."""
         settings = ("_new_spool", "_most_recipients")
         return pickle.dumps({name: value for name, value in vars(self).items() if name not in settings})
 
@@ -144,12 +148,8 @@ class MilterSession:
             if command == HEADER:
                 headers.append(data[start:end])
             elif command == MACROS:
-                if length > 1 and data[start] == MAIL:
-                    self._mail_macros = data[start + 1 : end]
-                elif length > 1 and data[start] == END_OF_MESSAGE:
-                    self._end_macros = data[start + 1 : end]
-                elif length > 1 and data[start] == CONNECT:  # only Postfix gives its name
-                    self.adds_headers_later = not _macro(data[start + 1 : end], b"v")[:1].isalpha()
+                if length > 1 and data[start] != HEADER:
+                    self._note_macros(data[start], data[start + 1 : end])
                 continue
             else:
                 if headers:
@@ -164,6 +164,23 @@ class MilterSession:
         self._buffer = data[position:]
         return events
 
+    def _note_macros(self, step: int, macros: bytes) -> None:
+        if step == MAIL:
+            self._mail_macros = macros
+        elif step == RCPT:
+            self._recipient_macros = macros
+        elif step == END_OF_MESSAGE:
+            self._end_macros = macros
+        elif step == CONNECT:  # only Postfix gives its name
+            self.adds_headers_later = not _macro(macros, b"v")[:1].isalpha()
+
+    def _recipient(self, path: str, parameters: str) -> Recipient:
+        macros, self._recipient_macros = self._recipient_macros, b""
+        if is_ordinary(path):
+            return Recipient(path, parameters)
+        resolved = _macro(macros, b"rcpt_addr")  # Sendmail's has no domain for a local user
+        return Recipient(address_in(resolved if "@" in resolved else path) or path, parameters)
+
     def _handle(self, command: int, data: bytes) -> Event | None:
         if command == BODY:
             self._add_body(data)
@@ -175,8 +192,8 @@ class MilterSession:
             self._mail, self._mail_macros, self._content = _parse_path(data), macros, self._new_spool()
         elif command == RCPT:
             if len(self._recipients) <= self._most_recipients:
-                self._recipients.append(recipient := Recipient(*_parse_path(data)))
-                self._as_given[recipient.address] = data.partition(b"\0")[0]
+                self._recipients.append(recipient := self._recipient(*_parse_path(data)))
+                self._as_given.setdefault(recipient.address, []).append(data.partition(b"\0")[0])
         elif command == CONNECT:
             # After the host name come a family byte, two bytes of port and the address.
             address = data.partition(b"\0")[2][3:].rstrip(b"\0")
@@ -235,7 +252,7 @@ class MilterSession:
     def _finish(self, content: Spool) -> Message:
         complete = len(self._recipients) <= self._most_recipients
         queue_id = printable(_macro(self._end_macros, b"i") or _macro(self._mail_macros, b"i"))
-        sender, parameters = self._mail
+        sender, parameters = address_in(self._mail[0]), self._mail[1]
         recipients = tuple(self._recipients) if complete else ()
         login = _macro(self._mail_macros, b"auth_authen")
         client, helo = self._client, self._helo
@@ -269,7 +286,12 @@ def _delete_headers(name: bytes, indexes: Sequence[int]) -> list[bytes]:
 
 
 def delete_recipients(message: Message, recipients: Iterable[Recipient]) -> bytes:
-    return b"".join(packet(b"-", message.recipients_as_given[each.address] + b"\0") for each in recipients)
+    addresses = dict.fromkeys(each.address for each in recipients)
+    paths = [path for address in addresses for path in message.recipients_as_given[address]]
+    # Postfix takes the brackets and the route off a recipient, but not off one that it is to delete.
+    odd = [without_route(inner) for inner, _ in map(_parse_path, paths) if not is_ordinary(inner)]
+    paths += [one.encode(errors="surrogateescape") for one in odd]
+    return b"".join(packet(b"-", path + b"\0") for path in paths)
 
 
 def _parse_path(data: bytes) -> tuple[str, str]:

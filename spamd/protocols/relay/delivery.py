@@ -42,12 +42,23 @@ def always() -> bool:
 class Delivery:
     """One sender's transaction. Call `start`, `add` each recipient, `send` one or more copies, `close`."""
 
-    is_down = False  # a reply was our own, for want of the next hop's
+    is_down = False  # the next hop failed before it was sent the message, which so cannot be the cause
+
+    def __init__(self) -> None:
+        # The next hop gets an odd address as the mail server checked it, or a misreading could open a relay.
+        self.spellings: dict[str, str] = {}
 
     async def start(self) -> Reply:
         return OK
 
-    async def add(self, recipient: Recipient) -> Reply:
+    async def add(self, recipient: Recipient, path: str = "") -> Reply:
+        """`path` is how the client spelt the address."""
+        reply = await self._offer(recipient._replace(address=path) if path else recipient)
+        if reply.ok and path not in ("", recipient.address):
+            self.spellings.setdefault(recipient.address, path)
+        return reply
+
+    async def _offer(self, recipient: Recipient) -> Reply:
         return OK
 
     async def send(
@@ -99,6 +110,7 @@ class Relay:
 
 class _MaildirDelivery(Delivery):
     def __init__(self, folder: Path) -> None:
+        super().__init__()
         self._folder = folder
 
     async def send(
@@ -118,6 +130,7 @@ class _MaildirDelivery(Delivery):
 
 class _SmtpDelivery(Delivery):
     def __init__(self, relay: Relay, envelope: Envelope, xforward: Mapping[str, str]) -> None:
+        super().__init__()
         self._relay = relay
         self._envelope = envelope
         self._xforward = xforward
@@ -131,13 +144,13 @@ class _SmtpDelivery(Delivery):
         except Broken as error:
             return self._explain(error)
 
-    async def add(self, recipient: Recipient) -> Reply:
+    async def _offer(self, recipient: Recipient) -> Reply:
         if self._gave_up:
             return self._gave_up
         try:
             if self._client and self._accepted is not None:
                 try:
-                    [reply] = await self._client.ask([_rcpt(recipient, self._client)])
+                    [reply] = await self._client.ask([self._rcpt(recipient, self._client)])
                 except Broken as error:
                     self._forget_stale(error)
                 else:
@@ -153,6 +166,7 @@ class _SmtpDelivery(Delivery):
         self, recipients: Sequence[Recipient], raw: bytes, may_begin: Callable[[], bool] = always
     ) -> list[Reply]:
         replies: list[Reply] = []
+        is_sent = False
         if self._gave_up:
             return [self._gave_up] * len(recipients)
         try:
@@ -164,11 +178,12 @@ class _SmtpDelivery(Delivery):
                 return [CALLED_OFF] * len(recipients)
             count = len(recipients) if self._relay.hop.scheme == "lmtp" else 1
             self._client.write(encode_data(raw), replies=count)
+            is_sent = True
             for _ in range(count):
                 replies.append(await self._client.next_reply())
         except Broken as error:
             # Never sent again from here: the server may have taken it, and our own client will retry.
-            return replies + [self._explain(error)] * (len(recipients) - len(replies))
+            return replies + [self._explain(error, is_sent=is_sent)] * (len(recipients) - len(replies))
         self._accepted = None
         return replies * (len(recipients) // count)
 
@@ -215,7 +230,7 @@ class _SmtpDelivery(Delivery):
         if self._xforward:
             before += xforward_commands(self._xforward, client.offered.get("XFORWARD", ""))
         mail = path_command("MAIL FROM", self._envelope.sender, self._envelope.parameters, client.offered)
-        replies = await client.ask([*before, mail, *(_rcpt(recipient, client) for recipient in recipients)])
+        replies = await client.ask([*before, mail, *(self._rcpt(each, client) for each in recipients)])
         if self._accepted is not None and not replies[0].ok:
             raise client.fail(f"it answered RSET with {replies[0]}")
         replies = replies[len(before) :]
@@ -231,18 +246,18 @@ class _SmtpDelivery(Delivery):
             raise error
         self._client = self._accepted = None
 
-    def _explain(self, error: Broken) -> Reply:
+    def _explain(self, error: Broken, *, is_sent: bool = False) -> Reply:
         log.warning("the next hop %s failed: %s", self._relay.hop, error)
         reply = Reply(451, f"4.4.1 The next hop failed: {printable(str(error))}")
         self._client = self._accepted = None
-        self.is_down = True
+        self.is_down = not is_sent
         if error.timed_out:
             self._gave_up = reply
         return reply
 
-
-def _rcpt(recipient: Recipient, client: SmtpClient) -> str:
-    return path_command("RCPT TO", recipient.address, recipient.parameters, client.offered)
+    def _rcpt(self, recipient: Recipient, client: SmtpClient) -> str:
+        path = self.spellings.get(recipient.address, recipient.address)
+        return path_command("RCPT TO", path, recipient.parameters, client.offered)
 
 
 def one_reply(replies: Sequence[Reply]) -> Reply:

@@ -56,8 +56,15 @@ async def pass_on_one_copy(clients: Clients, delivery: Delivery, envelope: Envel
         await pipeline.receipts.give(scan, copies.served)
         return copies.sent
 
-    await pipeline.run(raw, envelope, pass_on, can_hold=True, can_reject=not _is_queued(envelope, raw))
+    can_hold, can_reject = _can_hold(clients, delivery), not _is_queued(envelope, raw)
+    await pipeline.run(raw, envelope, pass_on, can_hold=can_hold, can_reject=can_reject)
     return reply
+
+
+def _can_hold(clients: Clients, delivery: Delivery) -> bool:
+    """Held mail is later sent to an address as it was read here, so an odd one must not lead elsewhere."""
+    domains = clients.settings.users.all_domains
+    return all("@" not in one or one.rpartition("@")[2].lower() in domains for one in delivery.spellings)
 
 
 def _is_queued(envelope: Envelope, raw: bytes) -> bool:
@@ -89,4 +96,4 @@ async def pass_on_a_copy_each(
             final += [outcome] if reply.ok else []
         return final
 
-    await clients.pipeline.run(raw, envelope, pass_on, can_hold=True)
+    await clients.pipeline.run(raw, envelope, pass_on, can_hold=_can_hold(clients, delivery))

@@ -11,9 +11,11 @@ from time import monotonic
 from typing import Any, cast
 
 from spamd.mail.envelope import Envelope, Recipient, Via
+from spamd.mail.networks import network_of
 from spamd.mail.text import printable
 from spamd.protocols import WireError
 from spamd.protocols.clients import Client, Clients, close_now, peer_of
+from spamd.protocols.paths import address_in, is_ordinary, is_proper
 from spamd.protocols.relay.delivery import CALLED_OFF, OK, Delivery, Relay
 from spamd.protocols.smtp import proxy, wire
 from spamd.protocols.smtp.connection import BLOCK, LONGEST_COMMAND, Connection
@@ -25,6 +27,7 @@ CLOSING = Reply(421, "4.4.2 Closing the connection, try again later")
 OUR_FAULT = Reply(451, "4.3.0 The filter failed, try again later")
 NO_SPACE = Reply(452, "4.3.1 No space for the message, try again later")
 TOO_MANY = Reply(452, "4.5.3 Too many recipients, send the rest separately")
+UNCLEAR = Reply(501, "5.1.3 Write the recipient as <name@domain>")
 TOO_LARGE = Reply(552, "5.3.4 The message is larger than the filter's limits.message_bytes")
 
 log = logging.getLogger("spamd")
@@ -141,8 +144,8 @@ class SmtpProxy(Connection, Client):
         if wire.declared_size(parameters) > self._clients.limits.message_bytes:
             return self._reply(TOO_LARGE)
         client, queue_id, helo = (wire.xforward_value(self._xforward, n) for n in ("ADDR", "IDENT", "HELO"))
-        self._mail = Envelope(sender, (), parameters, client, queue_id, helo, via=Via.SMTP)
-        self._delivery = self._relay.delivery(self._mail, self._xforward)
+        self._mail = Envelope(address_in(sender), (), parameters, client, queue_id, helo, via=Via.SMTP)
+        self._delivery = self._relay.delivery(Envelope(sender, (), parameters), self._xforward)
         self.waiting = True
         reply = await self._delivery.start()
         if not reply.ok:
@@ -153,16 +156,26 @@ class SmtpProxy(Connection, Client):
     async def smtp_RCPT(self, argument: str | None) -> None:
         if not self._delivery:
             return self._reply(Reply(503, "5.5.1 Send MAIL first"))
-        recipient = Recipient(*wire.parse_path(argument or "", "TO:"))
-        if not recipient.address:
+        path, parameters = wire.parse_path(argument or "", "TO:")
+        if not path:
             raise WireError("expected TO:<address>")
+        address = address_in(path, self._clients.settings.users.all_domains) or path
+        if not is_ordinary(path) and self._must_refuse(path, address):
+            return self._reply(UNCLEAR)
         if len(self._recipients) >= self._most_recipients():
             return self._reply(TOO_MANY)
         self.waiting = True
-        reply = await self._delivery.add(recipient)
+        reply = await self._delivery.add(recipient := Recipient(address, parameters), path)
         if reply.ok:
             self._recipients.append(recipient)
         return self._reply(reply, may_wait=True)
+
+    def _must_refuse(self, path: str, address: str) -> bool:
+        """Where Postfix may read a stranger's recipient otherwise, mail would get past that user's lists."""
+        if self._mail.queue_id or not network_of(self._mail.client):
+            return False
+        is_whole = "@" in address or address.lower() == "postmaster"
+        return not (is_proper(path) and (is_whole or self._clients.settings.users.default_domain))
 
     async def smtp_DATA(self, argument: str | None) -> None:
         if not (self._delivery and self._recipients):
