@@ -8,7 +8,7 @@ from collections.abc import Container
 
 from spamd.mail.structured import QUOTED, unquoted, without_comments
 
-_PLAIN = r'[^\s"\\()<>,;:%!@]++'
+_PLAIN = r'[^\0- "\\()<>,;:%!@]++'  # a range is quicker to test than \s
 _LITERAL = r"(?<=@)\[[\w:.]*+\]"
 _TOKEN = re.compile(rf'"((?>(?:[^"\\]|\\.)*))"?|({_LITERAL}|(?>(?:[^\s"\\()<>,;:%!@.]|\\.)+))|(\S)', re.ASCII)
 _NEEDS_QUOTES = re.compile(r'[\s"\\()<>,;:@]', re.ASCII)

@@ -148,8 +148,16 @@ class MilterSession:
             if command == HEADER:
                 headers.append(data[start:end])
             elif command == MACROS:
-                if length > 1 and data[start] != HEADER:
-                    self._note_macros(data[start], data[start + 1 : end])
+                if length == 1 or (step := data[start]) == HEADER:
+                    continue
+                if step == MAIL:
+                    self._mail_macros = data[start + 1 : end]
+                elif step == RCPT:
+                    self._recipient_macros = data[start + 1 : end]
+                elif step == END_OF_MESSAGE:
+                    self._end_macros = data[start + 1 : end]
+                elif step == CONNECT:  # only Postfix gives its name
+                    self.adds_headers_later = not _macro(data[start + 1 : end], b"v")[:1].isalpha()
                 continue
             else:
                 if headers:
@@ -163,16 +171,6 @@ class MilterSession:
             self._add_headers(headers)
         self._buffer = data[position:]
         return events
-
-    def _note_macros(self, step: int, macros: bytes) -> None:
-        if step == MAIL:
-            self._mail_macros = macros
-        elif step == RCPT:
-            self._recipient_macros = macros
-        elif step == END_OF_MESSAGE:
-            self._end_macros = macros
-        elif step == CONNECT:  # only Postfix gives its name
-            self.adds_headers_later = not _macro(macros, b"v")[:1].isalpha()
 
     def _recipient(self, path: str, parameters: str) -> Recipient:
         macros, self._recipient_macros = self._recipient_macros, b""
