@@ -61,8 +61,8 @@ def bind_listeners(settings: Settings, reuse: Sequence[Listener] = ()) -> list[L
     leaving = [listener for listener in reuse if listener.address not in wanted.values()]
     with ExitStack() as on_failure:
         for name, address in wanted.items():
-            if settings.relay and settings.relay.address == address:
-                raise SpamdError(f"relay and {_key(name)} are both {address}, so mail would go in a circle")
+            if relay := next((key for key, hop in settings.relays.items() if hop.address == address), ""):
+                raise SpamdError(f"{relay} and {_key(name)} are both {address}, so mail would go in a circle")
             replaced = [old.socket for old in leaving if old.address.port == address.port]
             bound = already.pop(address, None) or on_failure.enter_context(
                 bind(name, address, group, replaced)

@@ -53,6 +53,9 @@ def test_in_front_of_an_lmtp_server_the_smtp_proxy_listens_only_if_asked():
 def test_a_relay_to_ourselves_is_refused():
     with pytest.raises(SpamdError, match=r"relay and smtp\.listen .* circle"):
         bind_listeners(Settings.model_validate({"relay": "smtp://127.0.0.1:10025"}))
+    own = {"relay": "smtp://127.0.0.1:10026", "smtp": {"relay": "smtp://127.0.0.1:10025"}}
+    with pytest.raises(SpamdError, match=r"smtp\.relay and smtp\.listen .* circle"):
+        bind_listeners(Settings.model_validate(own))
 
 
 def test_a_busy_port_names_its_key():
