@@ -135,3 +135,23 @@ def test_an_old_milter_protocol_alters_no_copy(site, lab, store):
     postfix.send(raw := b"X-Odd:tight\r\nX-Two:  two\r\n" + NEXT, BOB, CAROL)
     postfix.drain()
     assert [one.raw.endswith(raw) for one in store.received] == [True, True]
+
+
+def test_mail_that_a_check_redirects_passes_no_milter(site, lab, store):
+    postfix = lab.postfix(
+        "milter", ONE_DOMAIN + "header_checks = regexp:{{/^Subject:/ REDIRECT a@lab.test}}\n"
+    )
+    start_with_bob_against_it(site)
+    postfix.send(NEXT, BOB, CAROL)
+    postfix.drain()
+    assert delivered(store) == [("a@lab.test", False)] and b"X-Spamd" not in store.received[0].raw
+
+
+def test_the_milters_copy_passes_the_filter_that_a_check_chose(site, lab, store):
+    with NextHop() as theirs:
+        rule = f"/^Subject:/ FILTER smtp:[127.0.0.1]:{theirs.port}"
+        postfix = lab.postfix("milter", ONE_DOMAIN + "header_checks = regexp:{{" + rule + "}}\n")
+        start_with_bob_against_it(site)
+        postfix.send(NEXT, BOB, CAROL)
+        postfix.drain()
+    assert (delivered(theirs), delivered(store)) == ([(BOB, True), (CAROL, False)], [])
