@@ -74,7 +74,7 @@ def measure(site: Site, root: Path) -> tuple[str, ...]:
                     helpers |= {one.pid: sum(one.cpu_times()[:4]) for one in child.children()}
             except psutil.Error:
                 pass
-            time.sleep(0.5)
+            time.sleep(1)
     assert process.returncode == 0
     seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - before + sum(helpers.values())
     [learned] = re.findall("Learned .*", (site.folder / "said").read_text())

@@ -17,6 +17,7 @@ from spamd.store import direct
 
 STORED_SECONDS = 60.0  # for the attachments of stored mail, where no sender waits
 DATABASE_REST_SECONDS = 60.0
+_READERS = [check for check in gather.CHECKS if hasattr(check, "stored")]
 _STAMPED_ID = re.compile(r"X-Spamd-Verdict: [^\n]*id=([0-9a-f]{16})")
 
 
@@ -39,8 +40,7 @@ def _evidence(incoming: Incoming, arrival: Arrival | None, site: Site) -> Eviden
         once = {signal[:3]: signal._replace(mailbox="") for signal in evidence.signals}
         return evidence._replace(signals=[*once.values()])
     incoming = incoming._replace(origin=route.trace_stored(incoming.message, site.settings))
-    readers = (check for check in gather.CHECKS if hasattr(check, "stored"))
-    signals = [signal for check in readers for signal in gather.run(check, check.stored, incoming, site)]
+    signals = [signal for check in _READERS for signal in gather.run(check, check.stored, incoming, site)]
     return gather.complete(incoming, signals, site)
 
 

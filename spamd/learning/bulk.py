@@ -108,9 +108,10 @@ def _read(site: Site, chunk: Sequence[Owned]) -> tuple[list[Read], correspondent
         keys = [source.key for source in sources]
         for lot in read_in_lots(sources, problems):
             found = recall(site, [*lot.values()], mailbox, to_learn=True)
-            for (at, raw), evidence in zip(lot.items(), found, strict=True):
+            vectors = [evidence.vector() for evidence in found]
+            for (at, raw), evidence, vector in zip(lot.items(), found, vectors, strict=True):
                 label = Label.of(evidence, mailbox, is_spam[at], Source.TRAIN, time.time())
-                read.append(Read(label, evidence.vector().ids, keys[at]))
+                read.append(Read(label, vector.ids, keys[at]))
                 if sources[at].role is Role.SENT and not label.spam:
                     shown += correspondents.shown_by(read_head(raw)[1], mailbox, site)
     return read, shown, problems
