@@ -56,7 +56,6 @@ class FieldReader:
 
 _CONTENT = FieldReader(*CONTENT_FIELDS)
 _USUAL_CHARS = 200  # most mail, and most parts, say one of a few short things
-_usual_fields = lru_cache(128)(_CONTENT.first)
 _EPILOGUE = {"content-type": "multipart/epilogue"}  # what follows a closing delimiter
 
 
@@ -279,7 +278,7 @@ class _Nesting:
 
     def _read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
         self._header_bytes_left -= len(head)
-        return (_usual_fields if len(head) < _USUAL_CHARS else _CONTENT.first)(head), body_start
+        return _CONTENT.first(head), body_start
 
     def _delimiter_at(self, start: int) -> tuple[bytes, bool, int] | None:
         line = self._raw[start + 2 : start + 4 + MAX_VALUE_CHARS].partition(b"\n")[0]

@@ -21,6 +21,12 @@ def test_attached_messages_keep_their_identity(way):
     assert (identities(messages), problem) == (identities([NESTED, PLAIN]), "")
 
 
+def test_reading_a_forward_changes_how_no_later_mail_is_read():
+    raw = b"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nHello\n--b--\n"
+    forwarded_in(raw)
+    assert read_message(raw).excerpt.text == "Hello"
+
+
 def test_the_whole_body_may_be_the_attached_message():
     assert identities(forwarded_in(b"From: bob@example.com\r\n" + attached(PLAIN)).messages) == identities(
         [PLAIN]
