@@ -16,6 +16,11 @@ _EDGES = {
 }
 
 
+def unmapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """An IPv4 address that is written as IPv6 (::ffff:192.0.2.1), as itself."""
+    return getattr(address, "ipv4_mapped", None) or address
+
+
 def is_private(address: IPv4Address | IPv6Address) -> bool:
     return bisect(_EDGES[address.version], int(address)) % 2 == 1
 
@@ -27,7 +32,7 @@ def network_of(client: str) -> str:
         address = ip_address(client)
     except ValueError:
         return ""
-    address = getattr(address, "ipv4_mapped", None) or address
+    address = unmapped(address)
     return (
         "" if is_private(address) else str(ip_network((address, 24 if address.version == 4 else 48), False))
     )

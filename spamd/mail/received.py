@@ -11,6 +11,7 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
+from spamd.mail.networks import unmapped
 from spamd.mail.structured import without_comments
 from spamd.mail.text import printable
 
@@ -95,7 +96,7 @@ def read_address(text: str) -> IpAddress | None:
         address = ip_address(text)
     except ValueError:
         return None
-    address = getattr(address, "ipv4_mapped", None) or address
+    address = unmapped(address)
     return None if address.is_unspecified else address
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address
 from time import monotonic
 
+from spamd.mail.networks import unmapped
 from spamd.pipeline.pipeline import Pipeline
 from spamd.protocols.room import Rooms
 from spamd.protocols.spool import Spool
@@ -34,7 +35,7 @@ def network_test(networks: Iterable[IPv4Network | IPv6Network]) -> Callable[[str
             address = ip_address(peer)
         except ValueError:
             return False
-        address = getattr(address, "ipv4_mapped", None) or address
+        address = unmapped(address)
         return any(address in network for network in networks)
 
     return contains
