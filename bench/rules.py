@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from bench import rig
-from bench.clients import Spamc
-from bench.speed import rate
+from bench.clients import Mail, Spamc, deliver
 from spamd.mail.message import read_message
 
 RULES, ROUNDS, MESSAGES = 1000, 9, 1500
@@ -55,7 +54,7 @@ def main() -> None:
 def _microseconds(pid: int, port: int, load: list[bytes]) -> float:
     before = rig.cpu_seconds(pid)
     with rig.on_cores(rig.LOAD_CORE):
-        rate(Spamc, port, load)
+        deliver(Spamc, port, [*map(Mail, load)])
     return (rig.cpu_seconds(pid) - before) / len(load) * 1e6
 
 

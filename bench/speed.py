@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 
 from bench import commands, latency, memory, rig, servers
-from bench.clients import Mail, Milter, Protocol, Smtp, Spamc, deliver
+from bench.clients import Milter, Smtp, Spamc
 from bench.run import HEADINGS, Run
 
 # Those that share a set-up of Rspamd are together, since it is slow to start.
@@ -38,11 +38,6 @@ ROWS = {
     "memory-two-workers": partial(memory.memory, workers=2),
 }
 _PATH = click.Path(path_type=Path)
-
-
-def rate(protocol: Protocol, port: int, messages: list[bytes]) -> float:
-    """Messages a second, for the benchmarks that run a daemon of their own."""
-    return len(messages) / deliver(protocol, port, [*map(Mail, messages)]).seconds
 
 
 @click.command(help=__doc__, epilog=f"Rows: {', '.join(ROWS)}.", context_settings={"show_default": True})
