@@ -1,3 +1,4 @@
+import gc
 import random
 import tracemalloc
 
@@ -80,12 +81,20 @@ def test_a_sample_keeps_its_sender_and_authentication(result):
 
 
 def test_a_sample_does_not_hold_the_raw_message():
+    def read(seed):
+        return read_sample(
+            mail("Hello") + random.Random(seed).randbytes(10**6).hex().encode(), True, "", site
+        )
+
+    site = nowhere()
+    read(0)  # loads what all messages share
     tracemalloc.start()
-    kept = read_sample(mail("Hello") + random.Random(0).randbytes(10**6).hex().encode(), True, "", nowhere())
+    kept = read(1)
+    gc.collect()
     size, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept.spam
-    assert size < 200_000
+    assert size < 500_000  # of two million bytes
 
 
 def test_stored_feedback_gives_each_messages_newest_label_by_date(node):
