@@ -1,34 +1,32 @@
-"""One question to the resolvers, over UDP and then TCP. No search domains and no hosts file are used."""
+"""One question to the resolvers, over UDP and then TCP. No search domains and no hosts file are used.
+
+It runs on the loop's callbacks, since tasks and their time-outs would cost more than the query.
+"""
 
 import asyncio
 import re
 import socket
-import struct
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
-from typing import cast
 
-import dns.exception
-import dns.flags
-import dns.message
-import dns.name
-import dns.rcode
-import dns.rdata
-import dns.rdatatype
-
+from spamd.checks import dns_wire
+from spamd.checks.dns_wire import CNAME, NOERROR, NS, NXDOMAIN, SOA, Name, Response
 from spamd.checks.resolver import Answer, Question, Reply
 from spamd.config import Address
 
 RESOLV_CONF = Path("/etc/resolv.conf")
 TRIES, TRY_SECONDS = 3, 0.6  # a new try starts after this long, and the earlier ones go on listening
-UDP_BYTES = 1232  # fits any link without fragments
-MAX_BYTES, MAX_RECORDS = 2**15, 300  # of one answer, whose size a sender chooses
 POSITIVE_SECONDS, NEGATIVE_SECONDS, FAILURE_SECONDS = 3600, 300, 5  # the longest that each is kept
+MAX_CHAIN = 16  # names in one response that lead to each other
 MAX_ALIASES = 4  # followed here, for a server that leaves that to its client
 
 SILENCE = Reply(None, FAILURE_SECONDS, "no answer")
 UNREACHABLE = Reply(None, 0, "not reachable")
+MALFORMED = Reply(None, FAILURE_SECONDS, "an answer that is malformed or too long")
+TOO_MANY_ALIASES = Reply(None, FAILURE_SECONDS, "too many aliases")
 
 
 def choose(servers: Sequence[Address] | None) -> list[Address]:
@@ -44,81 +42,163 @@ def of_the_system() -> list[Address]:
 
 
 async def ask(servers: list[Address], question: Question, seconds: float) -> Reply:
-    """Moves the server that answers to the front of `servers`."""
-    waiting = (servers * TRIES)[: max(TRIES, len(servers))]
-    tries: dict[asyncio.Task[Reply], Address] = {}
-    failure = UNREACHABLE
+    replies: asyncio.Queue[Reply] = asyncio.Queue()
+    query = Query(servers, question, time.monotonic() + seconds, replies.put_nowait)
     try:
-        async with asyncio.timeout(seconds):
-            while waiting or tries:
-                if waiting:
-                    server = waiting.pop(0)
-                    tries[asyncio.create_task(_ask_one(server, question))] = server
-                done, _ = await asyncio.wait(tries, timeout=TRY_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    server, reply = tries.pop(task), task.result()
-                    if reply.answer:
-                        servers.sort(key=server.__ne__)
-                        return reply
-                    waiting = [other for other in waiting if other != server]
-                    failure = failure if reply is UNREACHABLE else reply
-    except TimeoutError:
-        return SILENCE if failure is UNREACHABLE else failure
+        return await replies.get()
     finally:
-        for task in tries:
-            task.cancel()
-    return failure
+        query.close()
 
 
-async def _ask_one(server: Address, question: Question) -> Reply:
-    name, kind = question
-    wanted = dns.name.Name([label.encode() for label in name.split(".") if label] + [b""])
-    try:
-        for _ in range(MAX_ALIASES):
-            query = dns.message.make_query(wanted, kind, use_edns=0, payload=UDP_BYTES)
-            response = await _exchange(server, query)
-            if (code := response.rcode()) not in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
-                return Reply(None, FAILURE_SECONDS, dns.rcode.to_text(code))
-            chain = response.resolve_chaining()
-            if chain.answer:
-                records = sorted(chain.answer, key=lambda record: getattr(record, "preference", 0))
-                return Reply(Answer(tuple(map(_text, records))), min(chain.minimum_ttl, POSITIVE_SECONDS))
-            absent = Answer((), exists=code == dns.rcode.NOERROR)
-            authorities = {records.rdtype for records in response.authority}
-            if dns.rdatatype.SOA in authorities:  # RFC 2308 5
-                return Reply(absent, min(chain.minimum_ttl, NEGATIVE_SECONDS))
-            if absent.exists and chain.cnames:
-                wanted = chain.canonical_name
-            elif absent.exists and dns.rdatatype.NS in authorities:  # RFC 2308 2.2
-                return Reply(None, FAILURE_SECONDS, "a referral")
+class Query:
+    """Calls `on_reply` later and once, unless it is closed. Moves the server that answers to the front."""
+
+    def __init__(
+        self, servers: list[Address], question: Question, deadline: float, on_reply: Callable[[Reply], None]
+    ) -> None:
+        self._servers, self._deadline, self._on_reply = servers, deadline, on_reply
+        self._name, self._kind = dns_wire.name_of(question[0]), dns_wire.KINDS[question[1]]
+        self._waiting = (servers * TRIES)[: max(TRIES, len(servers))]
+        self._tries: list[_Try] = []
+        self._failure = UNREACHABLE
+        self._try_next()
+
+    def close(self) -> None:
+        self._timer.cancel()
+        while self._tries:
+            self._tries.pop().close()
+
+    def _try_next(self) -> None:
+        if self._waiting:
+            self._tries.append(_Try(self._waiting.pop(0), self._name, self._kind, self._take))
+        left = self._deadline - time.monotonic()
+        step = (TRY_SECONDS, self._try_next) if left > TRY_SECONDS else (left, self._time_out)
+        self._timer = asyncio.get_running_loop().call_later(*step)
+
+    def _take(self, done: "_Try", reply: Reply) -> None:
+        self._tries.remove(done)
+        if reply.answer:
+            self._servers.sort(key=done.server.__ne__)
+            self._end(reply)
+            return
+        self._waiting = [other for other in self._waiting if other != done.server]
+        self._failure = self._failure if reply is UNREACHABLE else reply
+        if self._waiting:
+            self._timer.cancel()
+            self._try_next()
+        elif not self._tries:
+            self._end(self._failure)
+
+    def _time_out(self) -> None:
+        self._end(SILENCE if self._failure is UNREACHABLE else self._failure)
+
+    def _end(self, reply: Reply) -> None:
+        self.close()
+        self._on_reply(reply)
+
+
+class _Try:
+    """At one server. Calls `on_reply` later and once, unless it is closed."""
+
+    def __init__(
+        self, server: Address, name: Name, kind: int, on_reply: Callable[["_Try", Reply], None]
+    ) -> None:
+        self.server, self._kind, self._on_reply = server, kind, on_reply
+        self._loop, self._names = asyncio.get_running_loop(), 0
+        self._udp: socket.socket | None = None
+        self._pending: asyncio.Task[None] | asyncio.Handle | None = None
+        self._send(name)
+
+    def close(self) -> None:
+        if self._udp:
+            self._loop.remove_reader(self._udp.fileno())
+            self._udp.close()
+        if self._pending:
+            self._pending.cancel()
+        self._udp = self._pending = None
+
+    def _send(self, name: Name) -> None:
+        self._name, self._names = name, self._names + 1
+        self._query = dns_wire.make_query(name, self._kind)
+        try:
+            family, kind, _, _, address = socket.getaddrinfo(
+                self.server.host, self.server.port, type=socket.SOCK_DGRAM, flags=socket.AI_NUMERICHOST
+            )[0]
+            # A socket for each query has a port that a forger must guess (RFC 5452 9.2).
+            self._udp = udp = socket.socket(family, kind)
+            udp.setblocking(False)
+            udp.connect(address)
+            udp.send(self._query)
+            self._loop.add_reader(udp.fileno(), self._receive, udp)
+        except OSError:
+            self._pending = self._loop.call_soon(self._end, UNREACHABLE)
+
+    def _receive(self, udp: socket.socket) -> None:
+        try:
+            data = udp.recv(dns_wire.MAX_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:
+            self._end(UNREACHABLE)
+            return
+        if dns_wire.has_id_of(data, self._query):
+            self.close()
+            if dns_wire.is_truncated(data):
+                self._pending = asyncio.create_task(self._ask_by_tcp())
             else:
-                return Reply(absent, FAILURE_SECONDS)
-        return Reply(None, FAILURE_SECONDS, "too many aliases")
-    except OSError:
-        return UNREACHABLE
-    except (dns.exception.DNSException, EOFError, struct.error):
-        return Reply(None, FAILURE_SECONDS, "an answer that is malformed or too long")
+                self._read(data)
+
+    async def _ask_by_tcp(self) -> None:
+        try:
+            data = await _exchange_by_tcp(self.server, self._query)
+        except OSError:
+            self._end(UNREACHABLE)
+        except EOFError:
+            self._end(MALFORMED)
+        else:
+            self._read(data)
+
+    def _read(self, data: bytes) -> None:
+        try:
+            outcome = _outcome(dns_wire.read_response(data, self._query), self._name, self._kind)
+        except dns_wire.MalformedError:
+            outcome = MALFORMED
+        if isinstance(outcome, Reply):
+            self._end(outcome)
+        elif self._names < MAX_ALIASES:
+            self._send(outcome)
+        else:
+            self._end(TOO_MANY_ALIASES)
+
+    def _end(self, reply: Reply) -> None:
+        self.close()
+        self._on_reply(self, reply)
 
 
-async def _exchange(server: Address, query: dns.message.Message) -> dns.message.QueryMessage:
-    request = query.to_wire()
-    family, *_, address = socket.getaddrinfo(server.host, server.port, flags=socket.AI_NUMERICHOST)[0]
-    # A socket for each query has a port that a forger must guess (RFC 5452 9.2).
-    with socket.socket(family, socket.SOCK_DGRAM) as udp:
-        udp.setblocking(False)
-        udp.connect(address)
-        udp.send(request)
-        data = b""
-        while data[:2] != request[:2]:  # the id
-            data = await asyncio.get_running_loop().sock_recv(udp, MAX_BYTES)
-    _, flags, *_ = struct.unpack_from("!6H", data)
-    if flags & dns.flags.TC:
-        data = await _exchange_by_tcp(server, request)
-    if len(data) > MAX_BYTES or sum(struct.unpack_from("!4H", data, 4)) > MAX_RECORDS:
-        raise dns.exception.TooBig
-    if not query.is_response(response := dns.message.from_wire(data, ignore_trailing=True)):
-        raise dns.exception.FormError
-    return cast(dns.message.QueryMessage, response)
+def _outcome(response: Response, asked: Name, kind: int) -> Reply | Name:
+    """The reply, or else the name that an alias leaves to be asked about."""
+    code, answers, authorities = response
+    if code not in (NOERROR, NXDOMAIN):
+        return Reply(None, FAILURE_SECONDS, dns_wire.FAULTS.get(code, f"error {code}"))
+    name, seconds, exists = asked, POSITIVE_SECONDS, code == NOERROR
+    for _ in range(MAX_CHAIN):
+        if found := [one for one in answers if one.owner == name and one.kind == kind]:
+            texts = tuple([one.text for one in sorted(found, key=attrgetter("preference"))])
+            return (
+                Reply(Answer(texts), min(seconds, *[one.seconds for one in found])) if exists else MALFORMED
+            )
+        if not (aliases := [one for one in answers if one.owner == name and one.kind == CNAME]):
+            break
+        name, seconds = aliases[-1].target, min(seconds, aliases[-1].seconds)
+    else:
+        return TOO_MANY_ALIASES
+    if zones := [one.seconds for one in authorities if one.kind == SOA]:  # RFC 2308 5
+        return Reply(Answer((), exists), min(seconds, NEGATIVE_SECONDS, *zones))
+    if exists and name != asked:
+        return name
+    if exists and any(one.kind == NS for one in authorities):  # RFC 2308 2.2
+        return Reply(None, FAILURE_SECONDS, "a referral")
+    return Reply(Answer((), exists), FAILURE_SECONDS)
 
 
 async def _exchange_by_tcp(server: Address, request: bytes) -> bytes:
@@ -129,11 +209,3 @@ async def _exchange_by_tcp(server: Address, request: bytes) -> bytes:
         return await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
     finally:
         writer.close()
-
-
-def _text(record: dns.rdata.Rdata) -> str:
-    if hasattr(record, "strings"):
-        return b"".join(record.strings).decode("latin-1")
-    if (host := getattr(record, "exchange", None) or getattr(record, "target", None)) is not None:
-        return b".".join(host.labels[:-1]).lower().decode("latin-1")
-    return record.to_text()

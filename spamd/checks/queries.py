@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from spamd.checks import nameservers
-from spamd.checks.nameservers import SILENCE, UNREACHABLE
+from spamd.checks.nameservers import SILENCE, UNREACHABLE, Query
 from spamd.checks.resolver import Question, Reply
 from spamd.config import Address
 
@@ -30,61 +31,68 @@ class Queries:
 
     def __init__(self, servers: Sequence[Address] | None, keep: Callable[[Question, Reply], None]) -> None:
         self.health, self._keep = Health(servers, self._give_up), keep
-        self._open: dict[Question, tuple[asyncio.Task[Reply], list[asyncio.Future[Reply]]]] = {}
-        self._sent: dict[Question, float] = {}  # and when, oldest first
-        self._door = asyncio.Lock()
+        self._waiters: dict[Question, list[asyncio.Future[Reply]]] = {}
+        self._queued: deque[tuple[Question, float]] = deque()  # and its deadline
+        self._sent: dict[Question, tuple[Query, float]] = {}  # and when, oldest first
+        self._patience: asyncio.TimerHandle | None = None
 
     async def ask(self, question: Question) -> Reply:
-        if question not in self._open:
-            self.health.probe()
-            if self.health.is_silent:
-                return DOWN
-            task = asyncio.create_task(self._send(question))
-            task.add_done_callback(partial(self._finish, question))
-            self._open[question] = task, []
-        self._open[question][1].append(waiter := asyncio.get_running_loop().create_future())
+        waiter: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        if question in self._waiters:
+            self._waiters[question].append(waiter)
+            return await waiter
+        self.health.probe()
+        if self.health.is_silent:
+            return DOWN
+        self._waiters[question] = [waiter]
+        self._queued.append((question, time.monotonic() + QUERY_SECONDS))
+        self._send_queued()
         return await waiter
 
     def close(self) -> None:
         self.health.close()
         self._give_up()
 
-    async def _send(self, question: Question) -> Reply:
-        deadline = time.monotonic() + QUERY_SECONDS
-        async with self._door:
-            await self._make_room()
-            self._sent[question] = now = time.monotonic()
-        if now >= deadline:
-            return GIVEN_UP
-        return self.health.weigh(await nameservers.ask(self.health.servers, question, deadline - now))
+    def _send_queued(self) -> None:
+        while self._queued and self._make_room():
+            question, deadline = self._queued.popleft()
+            if (now := time.monotonic()) < deadline:
+                query = Query(self.health.servers, question, deadline, partial(self._take, question))
+                self._sent[question] = query, now
+            else:
+                self._finish(question, GIVEN_UP)
 
-    async def _make_room(self) -> None:
+    def _make_room(self) -> bool:
         """Slow queries give way, so that a sender's dead domains cannot hold up other mail."""
-        while len(self._sent) >= MAX_SENT:
-            oldest, since = next(iter(self._sent.items()))
-            task = self._open[oldest][0]
-            if (left := since + PATIENCE_SECONDS - time.monotonic()) > 0:
-                await asyncio.wait([task], timeout=left)
-            else:
-                task.cancel()
-                del self._sent[oldest]
+        if len(self._sent) < MAX_SENT:
+            return True
+        oldest, (_, since) = next(iter(self._sent.items()))
+        if (left := since + PATIENCE_SECONDS - time.monotonic()) <= 0:
+            self._finish(oldest, GIVEN_UP)
+        elif not self._patience:
+            self._patience = asyncio.get_running_loop().call_later(left, self._lose_patience)
+        return left <= 0
 
-    def _finish(self, question: Question, task: asyncio.Task[Reply]) -> None:
-        self._sent.pop(question, None)
-        _, waiters = self._open.pop(question)
-        reply = GIVEN_UP
-        if not task.cancelled():
-            if error := task.exception():
-                log.error("a DNS query failed: %r", error)
-            else:
-                self._keep(question, reply := task.result())
-        for waiter in waiters:
+    def _lose_patience(self) -> None:
+        self._patience = None
+        self._send_queued()
+
+    def _take(self, question: Question, reply: Reply) -> None:
+        self._keep(question, reply := self.health.weigh(reply))
+        self._finish(question, reply)
+        self._send_queued()
+
+    def _finish(self, question: Question, reply: Reply) -> None:
+        if sent := self._sent.pop(question, None):
+            sent[0].close()
+        for waiter in self._waiters.pop(question):
             if not waiter.done():
                 waiter.set_result(reply)
 
     def _give_up(self) -> None:
-        for task, _ in self._open.values():
-            task.cancel()
+        self._queued.clear()
+        for question in [*self._waiters]:
+            self._finish(question, GIVEN_UP)
 
 
 class Health:

@@ -60,10 +60,10 @@ class Resolver:
         The strings of a TXT record are joined, with a character for each byte. MX hosts come by preference.
         Names are in lower case, without the final dot.
         """
-        if not _fits(name := name.removesuffix(".")):
-            return Answer((), exists=False)
-        question = name.lower(), kind
-        if afresh or not (reply := self._cache.get(question)):
+        question = name.removesuffix(".").lower(), kind
+        if afresh or not (name.isascii() and (reply := self._cache.get(question))):
+            if not (name.isascii() and _fits(question[0])):
+                return Answer((), exists=False)
             reply = await self._queries.ask(question) if self._queries else Reply(None, fault="DNS is off")
         if reply.answer is None:
             raise DnsError(reply.fault)  # without the name, which may hold a list's key
@@ -77,7 +77,7 @@ def reverse(address: str) -> str:
 
 def _fits(name: str) -> bool:
     """RFC 1035 2.3.4."""
-    return name.isascii() and len(name) <= 253 and all(0 < len(label) <= 63 for label in name.split("."))
+    return len(name) <= 253 and all(0 < len(label) <= 63 for label in name.split("."))
 
 
 class _Cache:
