@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from inspect import iscoroutinefunction
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -104,16 +104,19 @@ def run(
 
 
 async def _ask_remote(incoming: Incoming, site: Site, resolver: "Resolver") -> list[Signal]:
-    import asyncio  # slow to import, and commands never get here
+    from spamd.checks.side_by_side import side_by_side  # slow to import, and commands never get here
 
     async def ask(check: ModuleType) -> list[Signal]:
         try:
-            async with asyncio.timeout(incoming.deadline - time.monotonic()):
-                return [*map(_storable, await check.check(incoming, site, resolver))]
+            return [*map(_storable, await check.check(incoming, site, resolver))]
         except Exception as error:
             return _failed(check, error)
 
-    return [*chain.from_iterable(await asyncio.gather(*map(ask, filter(is_remote, CHECKS))))]
+    checks = [*filter(is_remote, CHECKS)]
+    signals: list[Signal] = []
+    for check, found in zip(checks, await side_by_side(incoming.deadline, map(ask, checks)), strict=True):
+        signals += _failed(check, TimeoutError()) if found is None else found
+    return signals
 
 
 def _storable(signal: Signal) -> Signal:

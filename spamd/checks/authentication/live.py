@@ -1,18 +1,15 @@
 """Runs SPF, DKIM and DMARC side by side. What is late is a temporary error, and the rest still counts."""
 
-import asyncio
 import re
-import time
-from collections.abc import Coroutine, Sequence
-from contextlib import suppress
-from typing import Any
+from itertools import chain
 
 from spamd.checks import Incoming, Origin
 from spamd.checks.authentication import claims, dmarc
 from spamd.checks.authentication.dkim import Verifier
 from spamd.checks.authentication.findings import Findings, FromDomain, Result, are_aligned
 from spamd.checks.authentication.spf import check_host
-from spamd.checks.resolver import DnsError, Resolver
+from spamd.checks.resolver import Resolver
+from spamd.checks.side_by_side import side_by_side
 from spamd.mail.addresses import spellings
 from spamd.mail.domains import domain_of, organisation
 from spamd.mail.envelope import Via
@@ -36,28 +33,32 @@ async def find(incoming: Incoming, resolver: Resolver) -> Findings:
     verifier = Verifier(_head_bytes(incoming), message.body, resolver)
     signatures = verifier.signatures(domains[0])
 
-    envelopes, words, policies = await _side_by_side(
-        deadline - LAST_STEP_SECONDS,
+    jobs = chain(
         [check_host(resolver, origin.client, sender, origin.helo)] if origin.client else [],
-        [verifier.verify(signature) for signature in signatures],
-        [dmarc.discover(resolver, domain) for domain in domains],
+        map(verifier.verify, signatures),
+        (dmarc.discover(resolver, domain) for domain in domains),
     )
-    late = Result("temperror", (domain_of(sender) or origin.helo).lower())
-    spf = envelopes[0] or late if envelopes else None
-    dkim = [Result(word or "temperror", one.domain) for word, one in zip(words, signatures, strict=True)]
+    results = iter(await side_by_side(deadline - LAST_STEP_SECONDS, jobs))
+    spf = None
+    if origin.client:
+        spf = next(results) or Result("temperror", (domain_of(sender) or origin.helo).lower())
+    dkim = [Result(next(results) or "temperror", one.domain) for one in signatures]
 
-    authors = []
-    for domain, policy in zip(domains, policies, strict=True):
-        # With the policy unknown, alignment may be strict.
-        author = FromDomain(domain, "temperror", True if Result("pass", domain) in (spf, *dkim) else None)
-        if policy:
-            with suppress(DnsError, TimeoutError):
-                async with asyncio.timeout(deadline - time.monotonic()):
-                    found = await dmarc.evaluate(resolver, domain, policy, spf, dkim)
-                    is_notice = found.is_proven is False and not sender and not has_several
-                    is_excused = is_notice and await _may_send_for(domain, origin, resolver)
-                    author = found._replace(is_proven=None) if is_excused else found
-        authors.append(author)
+    async def judge(domain: str, policy: dmarc.Policy | None) -> FromDomain | None:
+        if not policy:
+            return None
+        found = await dmarc.evaluate(resolver, domain, policy, spf, dkim)
+        is_notice = found.is_proven is False and not sender and not has_several
+        is_excused = is_notice and await _may_send_for(domain, origin, resolver)
+        return found._replace(is_proven=None) if is_excused else found
+
+    # With the policy unknown, alignment may be strict.
+    authors = [
+        found or FromDomain(domain, "temperror", True if Result("pass", domain) in (spf, *dkim) else None)
+        for domain, found in zip(
+            domains, await side_by_side(deadline, map(judge, domains, results)), strict=True
+        )
+    ]
     findings = Findings(spf, dkim or [Result("none")], authors, has_several)
     if all(author.is_proven for author in authors):
         return findings
@@ -103,30 +104,9 @@ async def _proven(
     helo = [origin.helo.lower()] * any(are_aligned(origin.helo.lower(), one) for one in claimed)
     names = [*dict.fromkeys(helo + claimed)][:MAX_INTERMEDIARIES]
     checks = [check_host(resolver, origin.client, "", name, OWN_HOSTS) for name in names]
-    (more,) = await _side_by_side(deadline, checks)
+    more = await side_by_side(deadline, checks)
     asked = [result or Result("temperror", name) for result, name in zip(more, names, strict=True)]
     return claims.proven_among(claimed, known + asked)
-
-
-async def _side_by_side(deadline: float, *groups: Sequence[Coroutine[Any, Any, Any]]) -> list[list[Any]]:
-    """The results, in the same groups. None stands for each that was late or got no answer."""
-    tasks = [[asyncio.create_task(_or_none(job)) for job in group] for group in groups]
-    every = [task for group in tasks for task in group]
-    try:
-        await asyncio.sleep(0)  # enough if all answers are in the cache, and cheaper than a timer
-        if pending := [task for task in every if not task.done()]:
-            await asyncio.wait(pending, timeout=deadline - time.monotonic())
-        return [[task.result() if task.done() else None for task in group] for group in tasks]
-    finally:
-        for task in every:
-            task.cancel()
-
-
-async def _or_none(job: Coroutine[Any, Any, Any]) -> Any:
-    try:
-        return await job
-    except DnsError:
-        return None
 
 
 def _head_bytes(incoming: Incoming) -> bytes:
