@@ -1,12 +1,11 @@
 """The services in Postfix's master.cf that a recipe must fit, and the settings that each runs with."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from spamd.admin.postfix import Postfix
-from spamd.admin.postfix_rules import filter_actions, gate
+from spamd.admin.postfix_rules import Action, actions, gate
 from spamd.files import read_lines
 
 # Postfix reads this as `accept`. A plain `accept` is the administrator's, and outlasts the trial.
@@ -22,7 +21,7 @@ class Service(NamedTuple):
     command: str
     options: dict[str, str]
     is_chrooted: bool = True  # as on Debian
-    filter_actions: Mapping[str, list[str]] = {}  # by the table that has them
+    actions: tuple[Action, ...] = ()
 
     @property
     def port(self) -> str:
@@ -79,7 +78,7 @@ class Layout(NamedTuple):
                 settings = postfix.settings | one.options
                 if cleanup := services.get(f"{settings['cleanup_service_name']}/unix"):
                     settings |= cleanup.options
-                services[key] = one._replace(filter_actions=filter_actions(postfix, settings))
+                services[key] = one._replace(actions=actions(postfix, settings))
         main = read_lines(Path(postfix.settings["config_directory"], "main.cf"))
         downs = [line for _, line in main if re.match(r"spamd_down\s*=", line)]
         return cls(postfix.settings, [*services.values()], any(TRIAL_ACCEPT in one for one in downs[-1:]))
@@ -128,7 +127,7 @@ class Layout(NamedTuple):
     def filters(self) -> set[str]:
         """The site's own content filters."""
         named = {self.setting(one, "content_filter") for one in self.services}
-        named.update(*(targets for one in self.services for targets in one.filter_actions.values()))
+        named.update(action.filter for one in self.services for action in one.actions)
         return {one for one in named if one and not one.startswith("spamd:")}
 
     @property

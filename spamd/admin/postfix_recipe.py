@@ -14,6 +14,7 @@ from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
 from spamd.config import Settings
 
 HEADROOM = 2**20  # for the headers that a message gains on its way
+MODES = ["milter", "lmtp", "content-filter", "proxy"]
 FILTERS = {"proxy": "smtpd_proxy_filter", "content-filter": "content_filter"}
 WAITS_IN_TRIAL = "Even in a trial, mail waits while spamd is down; only --mode milter lets it pass"
 
@@ -71,14 +72,24 @@ class Fitting:
             others = self._milters(self.layout.setting(service, "smtpd_milters"))
             if self.mode == "proxy" and others:
                 return f"a proxy would hide all content from the milter {others}; choose another --mode"
+            if conflict := self._rival_action(service):
+                return conflict
             if self.mode in FILTERS and (conflict := self._rival_filter(service)):
                 return conflict
+        return self._returns.conflict()
+
+    def _rival_action(self, service: Service) -> str:
+        for action in service.actions:
+            if self.mode in action.spoilt_modes:
+                fitting = (one for one in MODES if not any(one in a.spoilt_modes for a in service.actions))
+                return (
+                    f"the {action.name} action in {action.table} does not go with this mode; "
+                    f"choose --mode {' or '.join(fitting)}"
+                )
         return ""
 
     def _rival_filter(self, service: Service) -> str:
         """A message has one next filter, so the site's must be the one that follows the return listener."""
-        if table := next(iter(service.filter_actions), ""):
-            return f"the FILTER action in {table} does not go with this mode; choose --mode milter or lmtp"
         theirs = self.layout.setting(service, "content_filter")
         if theirs and theirs != self._their_filter() and not self._is_ours("content-filter", theirs):
             return f"`{service.name}` alone has the content filter {theirs}; choose --mode milter or lmtp"

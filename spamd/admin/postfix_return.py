@@ -52,13 +52,25 @@ class Returns:
         cleanup = layout.named(f"{self._front.get('cleanup_service_name')} unix")
         self._cleanup = layout.settings | (cleanup.options if cleanup else {})
         self._skipped = self._front.get("receive_override_options", "")
-        self._has_checks = "no_header_body_checks" not in self._skipped and self._has(CONTENT_CHECKS)
+        self._maps_later = bool(onward) and "no_address_mappings" in self._skipped  # after their filter
+        checks = any(map(self._cleanup.get, CONTENT_CHECKS))
+        self._has_checks = checks and "no_header_body_checks" not in self._skipped
 
     @property
     def copies_differ(self) -> bool:
         """Whether `relay` would do the wrong thing with the milter's copies."""
-        adds_bcc = self._has(_BCC) and self._mode != "content-filter"
-        return adds_bcc or (self._has_checks and self._mode != "milter")
+        return self._has_checks and self._mode != "milter"
+
+    def conflict(self) -> str:
+        """Postfix adds BCC recipients to every copy, unless it has added them before spamd divides it."""
+        if not (bcc := next(filter(self._cleanup.get, _BCC), "")):
+            return ""
+        fault = f"{bcc} would get some mail twice, and held mail late or never"
+        if self._mode == "proxy":
+            return f"behind a proxy, {fault}; choose another --mode"
+        if self._maps_later:
+            return f"{fault}; move no_address_mappings behind your content filter, or choose --mode lmtp"
+        return ""
 
     def service(self, key: str, address: str) -> str:
         _, cleanup, purpose = _LISTENERS[key]
@@ -87,13 +99,12 @@ class Returns:
             yield "no_unknown_recipient_checks"
         if (self._mode != "proxy" or key == "milter.relay") and not self._routes_again(key):
             yield "no_header_body_checks"
-        maps_later = self._onward and "no_address_mappings" in self._skipped  # after their filter
-        if maps_later or (is_filtered and self._mode == "content-filter"):
+        if self._maps_later or (is_filtered and self._mode == "content-filter"):
             yield "no_address_mappings"
 
     def _cleanup_options(self, key: str) -> dict[str, str]:
         options: dict[str, str] = {}
-        if key == "milter.relay" or self._mode == "content-filter":  # the original has those recipients
+        if key == "milter.relay" or self._mode != "proxy":  # the original has those recipients
             options |= dict.fromkeys(_BCC, "")
         for name in CONTENT_CHECKS if self._routes_again(key) else ():
             tables = split_list(self._cleanup[name])
@@ -111,9 +122,6 @@ class Returns:
         if not is_unlisted and front.get("smtpd_reject_unlisted_recipient") != "no":
             return ""
         return _escaped(", ".join(recipient_checks(front["smtpd_recipient_restrictions"])))
-
-    def _has(self, keys: tuple[str, ...]) -> bool:
-        return any(map(self._cleanup.get, keys))
 
     @property
     def _routing_file(self) -> Path:

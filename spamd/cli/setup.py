@@ -13,7 +13,7 @@ from spamd import SpamdError
 from spamd.admin import addresses
 from spamd.admin.findings import some
 from spamd.admin.postfix_layout import UNREAD, Layout
-from spamd.admin.postfix_recipe import Fitting
+from spamd.admin.postfix_recipe import MODES, Fitting
 from spamd.admin.setup import Part, Recipe, exim_recipe, fill
 from spamd.cli.context import settings, warn
 from spamd.config import Address
@@ -88,7 +88,7 @@ def setup() -> None:
 
 
 @setup.command()
-@choice("--mode", ["milter", "lmtp", "content-filter", "proxy"], "How Postfix hands mail to spamd.")
+@choice("--mode", MODES, "How Postfix hands mail to spamd.")
 @click.option(
     "--postfix-config",
     "folder",

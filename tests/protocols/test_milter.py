@@ -77,10 +77,11 @@ def test_authenticated_mail_passes_untouched(worker, postfix):
     assert "X-Spam-Flag" in inserted(postfix.mail("tag@x"))
 
 
-def test_holding_removes_that_recipient_or_discards(worker, postfix):
+def test_holding_removes_that_recipient_even_if_it_is_the_last(worker, postfix):
     postfix.send(milter_message("Hold@x", "bob@x") + milter_message("hold@x"))
     assert postfix.answer()[0] == (b"-", b"<Hold@x>\0")
-    assert postfix.answer() == [(b"d", b"")]
+    last = postfix.answer()
+    assert (last[0], last[-1]) == ((b"-", b"<hold@x>\0"), ACCEPT) and "X-Spam-Flag" in inserted(last)
     assert [address for address, _ in worker.pipeline.held] == ["Hold@x", "hold@x"]
     assert all(raw.startswith(b"Received: ") and raw.endswith(MAIL) for _, raw in worker.pipeline.held)
 

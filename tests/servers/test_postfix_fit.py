@@ -159,9 +159,8 @@ def test_the_sites_content_filter_sees_every_copy_once(site, lab, mode, where):
     theirs = {"content_filter": f"smtp:[127.0.0.1]:{(port := free_port())}"}
     theirs["receive_override_options"] = "no_address_mappings"
     lines = "".join(f"{'  -o ' * (where == 'master.cf')}{key}={value}\n" for key, value in theirs.items())
-    main = f"{ONE_DOMAIN}recipient_bcc_maps = inline:{{{CAROL}={CAROL}.copy}}\n" + lines * (
-        where == "main.cf"
-    )
+    main = ONE_DOMAIN.replace("team@lab.test = bob@lab.test", f"{CAROL} = {CAROL}.copy")
+    main += lines * (where == "main.cf")
     services = f"smtp inet n - n - - smtpd\n{lines * (where == 'master.cf')}"
     services += (
         f"127.0.0.1:{port} inet n - n - - smtpd\n  -o content_filter=\n  -o receive_override_options=\n"
@@ -424,24 +423,52 @@ def test_doctor_finds_a_new_public_port_and_no_other(files, mode):
     assert files.finding().startswith("ok")
 
 
+SENDERS = "smtpd_sender_restrictions = check_sender_access"
+
+
 @pytest.mark.parametrize(
-    "main",
+    ("mode", "main", "action", "others"),
     [
-        "smtpd_sender_restrictions = check_sender_access regexp:{{/^/ FILTER scan:x}}",
-        "smtpd_client_restrictions = check_client_access hash:$config_directory/access",
-        "header_checks = regexp:$config_directory/access",
+        ("milter", SENDERS + " regexp:{{/a b/ OK}, { /^/ FILTER scan:x }}", "FILTER", "lmtp"),
+        ("milter", SENDERS + " hash:$config_directory/access", "HOLD", "lmtp or content-filter"),
+        ("milter", SENDERS + " cidr:{{192.0.2.0/24 REDIRECT a@lab.test}}", "REDIRECT", "lmtp"),
+        ("milter", "header_checks = regexp:$config_directory/checks", "REDIRECT", "lmtp or proxy"),
+        ("milter", "body_checks = regexp:{{/a/!/b/ PASS}}", "PASS", "lmtp or content-filter or proxy"),
+        ("content-filter", "header_checks = regexp:{{/^/ FILTER scan:x}}", "FILTER", "milter or lmtp"),
+        ("content-filter", "header_checks = regexp:$config_directory/checks", "REDIRECT", "lmtp or proxy"),
+        ("proxy", SENDERS + " static:{DISCARD it}", "DISCARD", "milter or lmtp or content-filter"),
     ],
 )
-def test_a_filter_action_that_would_replace_spamd_is_refused(site, files, main):
-    files.write()
-    files.apply("content-filter")
-    write_table(files.conf, "access", "/^/ FILTER scan:x\n")
+def test_an_action_that_a_mode_cannot_keep_is_refused(site, files, mode, main, action, others):
+    files.write("virtual_transport = lmtp:inet:127.0.0.1:24\n")
+    files.apply(mode)
+    write_table(files.conf, "access", "example.org hold\n")
+    write_old(files.conf / "checks", "if /^X/\n!~a\\~ b~i\n# why\n  REDIRECT a@lab.test\nendif\n")
     files.postconf(main)
-    assert files.finding().startswith("failed: the FILTER action in")
-    done = site.attempt("setup", "postfix", "--mode", "content-filter")
-    assert (done.returncode, done.stdout) == (1, "") and "FILTER" in done.stderr
+    assert files.finding().startswith(f"failed: the {action} action in")
+    done = site.attempt("setup", "postfix", "--mode", mode)
+    assert (done.returncode, done.stdout) == (1, "") and done.stderr.endswith(f"choose --mode {others}\n")
+    assert site.run("setup", "postfix", "--mode", others.split()[-1])
+
+
+def test_the_name_of_an_action_elsewhere_in_a_table_is_no_action(files):
+    files.write(f"{SENDERS} regexp:$config_directory/access\n")
+    write_old(files.conf / "access", "/on HOLD now/ REJECT no FILTER a:b\n# /a/ HOLD\n/a\\/ HOLD / OK\n")
     files.apply("milter")
     assert files.finding().startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("mode", "main"),
+    [("proxy", ""), ("milter", "content_filter = scan:x\nreceive_override_options = no_address_mappings\n")],
+)
+def test_a_bcc_that_would_be_added_to_each_copy_is_refused(site, files, mode, main):
+    files.write(main)
+    files.apply(mode)
+    files.postconf("always_bcc = archive@lab.test")
+    assert re.match("failed: .*always_bcc would get some mail twice", files.finding())
+    done = site.attempt("setup", "postfix", "--mode", mode)
+    assert (done.returncode, done.stdout) == (1, "") and "always_bcc" in done.stderr
 
 
 def test_a_second_ports_own_filter_is_not_replaced(site, files):
@@ -479,12 +506,12 @@ def test_doctor_finds_a_filter_program_that_was_added_since(files):
 
 def test_doctor_finds_return_listeners_that_no_longer_fit(site, files):
     files.write()
-    files.apply("milter")
-    files.postconf("header_checks = regexp:{{/^Subject: (.*)/ HOLD $$1}}", "always_bcc = archive@lab.test")
+    files.apply("proxy")
+    files.postconf("header_checks = regexp:{{/^Subject: (.*)/ HOLD $$1}}")
     assert files.finding().startswith(f"failed: {files.conf}/spamd-routing.regexp is missing")
-    files.apply("milter")
+    files.apply("proxy")
     assert files.finding() == "warning: milter.relay is not smtp://127.0.0.1:10030"
-    assert '[milter]\nrelay = "smtp://127.0.0.1:10030"' in site.run("setup", "postfix")
+    assert '[milter]\nrelay = "smtp://127.0.0.1:10030"' in site.run("setup", "postfix", "--mode", "proxy")
     site.env["SPAMD_MILTER__RELAY"] = "smtp://127.0.0.1:10030"
     assert files.finding().startswith("ok")
     files.postconf("-P", "127.0.0.1:10026/inet/receive_override_options=no_unknown_recipient_checks")

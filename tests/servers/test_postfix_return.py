@@ -78,10 +78,8 @@ def test_the_milters_copy_reaches_an_alias(site, lab, store, mode):
     assert delivered(store) == [(BOB, True), (CAROL, False)]
 
 
-@pytest.mark.parametrize(
-    ("mode", "way"),
-    [("milter", "send"), ("content-filter", "send"), *((mode, "sendmail") for mode in MODES)],
-)
+@pytest.mark.parametrize("way", ["send", "sendmail"])
+@pytest.mark.parametrize("mode", ["milter", "content-filter"])
 def test_a_divided_message_has_each_bcc_and_each_edit_once(site, lab, store, mode, way):
     main = f"always_bcc = archive@lab.test\nrecipient_bcc_maps = inline:{{{BOB}=deputy@lab.test}}\n"
     main += "header_checks = regexp:{{/^Subject: (.*)/ PREPEND X-Was: $$1}}\n"
@@ -99,17 +97,24 @@ def test_a_divided_message_has_each_bcc_and_each_edit_once(site, lab, store, mod
     assert {one.raw.count(b"X-Was: Hello") for one in store.received} == {1}
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_an_archive_gets_held_mail_once(site, lab, store, mode):
-    (site.folder / "spamd.toml").write_text(f'[[rules]]\nname = "r"\nrecipient = "{BOB}"\nclass = "spam"\n')
+@pytest.mark.parametrize("held_for", [BOB, "lab.test"], ids=["one", "all"])
+@pytest.mark.parametrize("mode", ["milter", "content-filter"])
+def test_each_bcc_gets_held_mail_at_once_and_not_again(site, lab, store, mode, held_for):
+    (site.folder / "spamd.toml").write_text(f'[[rules]]\nname="r"\nrecipient="{held_for}"\nclass="spam"\n')
     site.env["SPAMD_ACTIONS__SPAM"] = "hold"
-    postfix = lab.postfix(mode, f"{ONE_DOMAIN}always_bcc = archive@lab.test\n")
+    main = "always_bcc = all@bcc.test\nsender_bcc_maps = static:from@bcc.test\n"
+    main += (
+        f"recipient_bcc_maps = inline:{{{BOB}=to@bcc.test}}\nvirtual_mailbox_domains = lab.test, bcc.test\n"
+    )
+    postfix = lab.postfix(mode, f"{main}virtual_mailbox_maps = static:1\n")
     site.start()
-    postfix.send(NEXT, BOB)
+    postfix.send(NEXT, BOB, CAROL)
     postfix.drain()
+    blind = ["all@bcc.test", "from@bcc.test", "to@bcc.test"]
+    assert [to for to, _ in delivered(store)] == sorted(blind + [CAROL] * (held_for == BOB))
     site.run("quarantine", "release", *(one["id"] for one in site.held()))
     postfix.drain()
-    assert delivered(store) == [("archive@lab.test", False), (BOB, False)]
+    assert [to for to, _ in delivered(store)] == sorted([*blind, BOB, CAROL])
 
 
 @pytest.mark.parametrize("action", ["tag", "hold"])
@@ -137,14 +142,32 @@ def test_an_old_milter_protocol_alters_no_copy(site, lab, store):
     assert [one.raw.endswith(raw) for one in store.received] == [True, True]
 
 
-def test_mail_that_a_check_redirects_passes_no_milter(site, lab, store):
+@pytest.mark.parametrize(
+    ("mode", "main"),
+    [
+        ("proxy", "header_checks = regexp:{{/^Subject:/ REDIRECT a@lab.test}}"),
+        ("lmtp", "header_checks = regexp:{{/^Subject:/ REDIRECT a@lab.test}}"),
+        ("lmtp", "smtpd_sender_restrictions = check_sender_access static:{REDIRECT a@lab.test}"),
+    ],
+)
+def test_redirected_mail_is_filtered_in_the_modes_that_allow_it(site, lab, store, mode, main):
     postfix = lab.postfix(
-        "milter", ONE_DOMAIN + "header_checks = regexp:{{/^Subject:/ REDIRECT a@lab.test}}\n"
+        mode, f"{ONE_DOMAIN}virtual_transport = lmtp:127.0.0.1:{lab.mailbox_port}\n{main}\n"
     )
+    site.start()
+    postfix.send(mail(GTUBE), BOB)
+    postfix.drain()
+    assert delivered(store) == [("a@lab.test", True)]
+
+
+def test_what_an_access_table_holds_waits_in_front_of_the_content_filter(site, lab, store):
+    postfix = lab.postfix("content-filter", ONE_DOMAIN + "smtpd_sender_restrictions = static:HOLD\n")
     start_with_bob_against_it(site)
     postfix.send(NEXT, BOB, CAROL)
+    assert [b'"hold"' in one for one in postfix.queued()] == [True] and not store.received
+    run(program("postsuper"), "-c", postfix.folder / "conf", "-H", "ALL")
     postfix.drain()
-    assert delivered(store) == [("a@lab.test", False)] and b"X-Spamd" not in store.received[0].raw
+    assert delivered(store) == [(BOB, True), (CAROL, False)]
 
 
 def test_the_milters_copy_passes_the_filter_that_a_check_chose(site, lab, store):

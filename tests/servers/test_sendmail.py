@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from spamd.mail.message import read_message
-from tests.daemon.running import reload
+from tests.daemon.running import child, is_alive, reload
 from tests.protocols.next_hop import NextHop
-from tests.servers.mail_servers import BOB, Server, run
+from tests.servers.mail_servers import BOB, GTUBE, Server, run
 from tests.support import free_port, letter, mail, wait_until
 
 pytestmark = pytest.mark.servers
@@ -88,3 +88,13 @@ def test_headers_that_sendmail_adds_leave_the_identity_and_a_reload_leaves_the_s
         assert read_message(delivered).identity == read_message(raw).identity
         assert (b"X-Spamd-Absent" in delivered) == (number != 3)
         reload(site)
+
+
+def test_mail_that_is_held_for_everybody_goes_nowhere(site, hop, client):
+    worker = child(site, "worker")
+    reload(site, 'actions.spam = "hold"')
+    wait_until(lambda: not is_alive(worker))
+    client.sendmail("ann@example.org", BOB, mail(GTUBE))
+    client.sendmail("ann@example.org", BOB, later := mail("Lunch?"))
+    [delivered] = wait_until(lambda: hop.received)
+    assert read_message(delivered.raw).identity == read_message(later).identity and len(site.held()) == 1

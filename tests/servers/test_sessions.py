@@ -121,7 +121,7 @@ def test_released_mail_names_its_client_and_keeps_its_identity(site, lab, mailbo
         packet(b"M", b"<ann@example.org>\0%s\0" % one) for one in (b"BODY=8BITMIME", b"REQUIRETLS")
     )
     newer.send(milter_message(CAROL, raw=raw).replace(usual, strict))
-    assert newer.answer() == [(b"d", b"")]
+    assert newer.answer()[0] == (b"-", f"<{CAROL}>\0".encode())
     site.run("quarantine", "release", *(held["id"] for held in site.held()))
     postfix.drain()
     released = [read_message(copy.raw) for copy in mailboxes.received]

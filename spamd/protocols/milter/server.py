@@ -204,14 +204,15 @@ class Milter(asyncio.Protocol, Client):
             return wire.refuse(str(REJECTED))
         if scan.report and scan.report.refusal:
             return wire.refuse(str(reply_to(scan.report)))
-        if not copies.shared:
-            return wire.DISCARD
         if scan.evidence.is_outgoing:
+            if not copies.shared:
+                return wire.DISCARD
             can_remove = self._session.actions & wire.DELETE_RECIPIENTS
             reported_to = scan.report.recipients if scan.report and can_remove else ()
             return wire.delete_recipients(message, reported_to) + wire.ACCEPT
+        # Even with nobody left it is not discarded: it may have BCC recipients, whom no milter is shown.
         gone = wire.delete_recipients(message, [outcome.recipient for outcome in scan.held + copies.served])
-        stamp = scan.stamp(scan.for_all(copies.shared))
+        stamp = scan.stamp(scan.for_all(copies.shared or scan.outcomes))
         stamp = stamp._replace(add=stamp.add + self._notes(scan.raw))
         return gone + self._session.header_edits(message, stamp) + wire.ACCEPT
 
