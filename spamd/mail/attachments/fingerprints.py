@@ -28,7 +28,9 @@ def of_picture(thumbnail: bytes, codes: Sequence[str] = ()) -> bytes:
     said = "\n".join(sorted(codes)).encode()  # from afar, all QR codes look alike
     pixels = np.frombuffer(thumbnail, np.uint8).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
     spectrum = np.einsum("ui,iv->uv", _WAVES, np.einsum("ij,vj->iv", pixels, _WAVES))  # `@` would wake BLAS
-    if np.median(abs(spectrum)) < _LEAST_CONTRAST * THUMBNAIL_SIDE / 2:
+    strengths = np.sort(abs(spectrum), None)
+    middle = len(strengths) // 2  # `np.median` is slow, and loads all of `numpy.ma`
+    if (strengths[middle - 1] + strengths[middle]) / 2 < _LEAST_CONTRAST * THUMBNAIL_SIDE / 2:
         return of_bytes(thumbnail + said)
     return (np.packbits(spectrum > 0) ^ np.frombuffer(of_bytes(said), np.uint8)).tobytes()
 

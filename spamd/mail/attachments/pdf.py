@@ -37,20 +37,28 @@ def read_pdf(data: bytes) -> Contents:
                 found.text += text + "\n"
                 found.links += _links(document, page)
                 if number < DRAWN_PAGES and _may_show_code(page, text):
-                    scale = math.sqrt(PAGE_PIXELS / math.prod(page.get_size()))
-                    found.codes += qr_codes(page.render(scale, grayscale=True).to_pil())
+                    found.codes += _codes(page)
             if len(found.text) > TEXT_CHARS or time.process_time() > enough_at:
                 break
     return found
 
 
 def _may_show_code(page: pypdfium2.PdfPage, text: str) -> bool:
-    """Drawing costs far more than the text, so a page of nothing but words is not drawn."""
+    """Drawing costs far more than the text, so a page that is empty or has only words is not drawn."""
+    if not (count := pdfium.FPDFPage_CountObjects(page)):
+        return pdfium.FPDFPage_GetAnnotCount(page) > 0
     has_words = any(map(str.isalpha, text)) and not _BLOCKS.search(text)
-    objects = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page)))
+    objects = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(count))
     return not has_words or any(
         pdfium.FPDFPageObj_GetType(one) != pdfium.FPDF_PAGEOBJ_TEXT for one in objects
     )
+
+
+def _codes(page: pypdfium2.PdfPage) -> list[str]:
+    scale = math.sqrt(PAGE_PIXELS / math.prod(page.get_size()))
+    # Not `grayscale`, which turns each picture grey once more before it is drawn.
+    drawn = page.render(scale, force_bitmap_format=pdfium.FPDFBitmap_Gray)
+    return qr_codes(drawn.buffer, drawn.width, drawn.height)
 
 
 def _links(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:

@@ -13,6 +13,7 @@ SEARCH_PIXELS = 4 * 10**6  # a larger picture is scaled down before codes are lo
 _JPEG_SIDE = 1200
 _LEAST_CODE_SIDE = 21  # modules
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "AVIF")
+_QR_CODE = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)
 
 Image.init()  # loads every format now, while files can still be opened
 Image.MAX_IMAGE_PIXELS = None
@@ -30,16 +31,14 @@ def read_picture(data: bytes) -> Contents:
     if grey.width * grey.height > SEARCH_PIXELS:
         grey = grey.reduce(2)
     thumbnail = grey.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX)
-    return Contents(codes=qr_codes(grey), thumbnail=thumbnail.tobytes(), side=side)
+    return Contents(codes=qr_codes(grey.tobytes(), *grey.size), thumbnail=thumbnail.tobytes(), side=side)
 
 
-def qr_codes(grey: Image.Image) -> list[str]:
-    if min(grey.size) < _LEAST_CODE_SIDE:
+def qr_codes(grey: bytes, width: int, height: int) -> list[str]:
+    if min(width, height) < _LEAST_CODE_SIDE:
         return []
-    return [
-        code.text
-        for code in zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
-    ]
+    rows = memoryview(grey).cast("B").cast("B", (height, width))
+    return [code.text for code in zxingcpp.read_barcodes(rows, _QR_CODE)]
 
 
 def _on_white(picture: Image.Image) -> Image.Image:

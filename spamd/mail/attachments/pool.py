@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,9 +26,19 @@ FILE_SECONDS = 0.4
 MOST_FILES = 500  # that one helper reads: its memory grows with them
 START_SECONDS = 0.15  # what replacing a helper is reckoned to cost
 REST_SECONDS = 60.0  # after a helper could not start, before another is tried
+REMEMBERED = 100  # files: a logo, or a campaign's file, comes again and again
+REMEMBERED_BYTES = 12_000  # of what one holds, packed. A picture takes about 8,300
 
 PROGRAM = "from spamd.mail.attachments.helper import main; main()"
-_ENVIRONMENT = {"LC_ALL": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}  # a second arena takes 64 MB of address space
+_MALLOC = (
+    "arena_max=1",  # a second arena takes 64 MB of address space
+    # A drawn page's memory is used again for the next, and a larger picture's is given back at once.
+    f"mmap_threshold={4 * 2**20}",
+    f"trim_threshold={8 * 2**20}",
+    "hugetlb=1",  # far fewer page faults
+)
+_ENVIRONMENT = {"LC_ALL": "C.UTF-8", "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{one}" for one in _MALLOC)}
+_FAILURES = frozenset([Trait.UNREADABLE, Trait.TIMEOUT, Trait.POSTPONED])
 
 log = logging.getLogger("spamd")
 
@@ -129,6 +139,23 @@ class Pool:
         self._queue: deque[object] = deque()  # the first HELPERS of these have their turn
         self._changed = threading.Condition()
         self._rest_until = 0.0
+        self._found: OrderedDict[tuple[Kind, bytes], tuple[bytes, float]] = OrderedDict()
+
+    def recall_or_read(
+        self, kind: Kind, data: bytes, digest: bytes, deadline: float
+    ) -> tuple[Contents, float]:
+        """The time is charged again, so that how much of a message is read does not hang on earlier mail."""
+        with self._changed:
+            if known := self._found.get(key := (kind, digest)):
+                self._found.move_to_end(key)
+                return Contents.unpack(known[0]), known[1]
+        contents, seconds = self.read(kind, data, deadline)
+        if _FAILURES.isdisjoint(contents.traits) and len(packed := contents.pack()) <= REMEMBERED_BYTES:
+            with self._changed:
+                self._found[key] = packed, seconds
+                if len(self._found) > REMEMBERED:
+                    self._found.popitem(last=False)
+        return contents, seconds
 
     def read(self, kind: Kind, data: bytes, deadline: float) -> tuple[Contents, float]:
         """What the file holds, and the processor time to charge for it. Any thread may call this."""

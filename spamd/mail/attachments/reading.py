@@ -86,7 +86,7 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
             if pictures := pictures_in(source):
                 waiting = deque(_alternate([_in_turn(pictures, depth), waiting]))
         else:
-            contents, seconds = POOL.read(kind, data, deadline)
+            contents, seconds = POOL.recall_or_read(kind, data, digest, deadline)
             helpers_seconds += seconds
         if kind is Kind.ZIP and _has_failed(contents) and spent < GLANCE_SECONDS:
             contents = replace(glance_at_zip(data), traits=contents.traits)

@@ -13,6 +13,7 @@ import pytest
 
 from spamd.mail.attachments import pool
 from spamd.mail.attachments.contents import LISTED_CHARS, MAX_LISTED, TEXT_CHARS, Contents, Trait
+from spamd.mail.attachments.fingerprints import of_bytes
 from spamd.mail.attachments.kinds import Kind
 from tests.mail.attachments import files
 from tests.support import wait_until
@@ -79,7 +80,8 @@ def test_it_inherits_no_descriptor_and_no_environment(helpers, monkeypatch, tmp_
         read(helpers)
     helper = process_of(helpers)
     assert helper.num_fds() == 3
-    assert set(helper.environ()) <= {"LC_ALL", "MALLOC_ARENA_MAX", "LD_LIBRARY_PATH"}
+    names = {name for name in helper.environ() if not name.startswith("glibc.")}  # glibc splits its own
+    assert names <= {"LC_ALL", "GLIBC_TUNABLES", "LD_LIBRARY_PATH"}
 
 
 def test_it_starts_when_needed_and_is_used_again(helpers):
@@ -89,6 +91,19 @@ def test_it_starts_when_needed_and_is_used_again(helpers):
     assert read(helpers, b"%PDF-1.4 and no more").traits == [Trait.UNREADABLE]
     assert "parcel" in read(helpers).text
     assert process_of(helpers) == first
+
+
+def test_the_latest_files_are_not_read_again_unless_that_failed(helpers, monkeypatch):
+    monkeypatch.setattr(pool, "REMEMBERED", 2)
+    first, second, third, broken = files.pdf("One"), files.pdf("Two"), files.pdf("Three"), b"%PDF-1.4"
+    really_read, original = [], helpers.read
+    monkeypatch.setattr(helpers, "read", lambda *asked: really_read.append(asked[1]) or original(*asked))
+    answers = [
+        helpers.recall_or_read(Kind.PDF, data, of_bytes(data), time.monotonic() + 60)
+        for data in (first, second, first, broken, broken, third, first, second)
+    ]
+    assert really_read == [first, second, broken, broken, third, second]
+    assert answers[0] == answers[2] == answers[6] and "One" in answers[6][0].text
 
 
 def test_it_is_replaced_before_its_memory_has_grown(helpers, monkeypatch):
