@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import zstandard
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from spamd.mail.envelope import Envelope
 from spamd.mail.excerpt import FIELD_CHARS, Excerpt
@@ -103,15 +104,22 @@ class Evidence(NamedTuple):
         excerpt = self.excerpt._asdict() | {"uncut": uncut}
         record = self._asdict() | self.arrival() | {"version": VERSION, "excerpt": excerpt}
         del record["passed"]
-        return zstandard.compress(json.dumps(record, ensure_ascii=False).encode(errors="replace"), 1)
+        return zstandard.compress(_as_json(record), 1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        record = json.loads(zstandard.decompress(packed))
+        record = from_json(zstandard.decompress(packed))
         if (version := record.pop("version")) != VERSION:
             raise ValueError(f"it has version {version}")
         record["envelope"], record["signals"] = read_arrival(record)
         return cls(**record | {"excerpt": Excerpt(**record["excerpt"])})
+
+
+def _as_json(record: dict[str, Any]) -> bytes:
+    try:
+        return to_json(record)  # four times as fast
+    except PydanticSerializationError:  # an envelope's bytes that are not UTF-8
+        return json.dumps(record, ensure_ascii=False).encode(errors="replace")
 
 
 def read_arrival(record: dict[str, Any]) -> Arrival:
