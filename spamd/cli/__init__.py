@@ -9,6 +9,7 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -39,9 +40,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start; we fork instead
-        gc.set_threshold(50_000)  # imports and batches make many objects and few cycles
-        command: click.Command = getattr(import_module(f"spamd.cli.{_MODULES[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(_load(f"spamd.cli.{_MODULES[cmd_name]}"), cmd_name)
         for each in (command, *getattr(command, "commands", {}).values()):
             names = {parameter.name for parameter in each.params}
             if "config" not in names:
@@ -62,6 +61,16 @@ class _Commands(click.Group):
             raise click.ClickException(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             ) from None
+
+
+def _load(module: str) -> ModuleType:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow the start; we fork instead
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every installed package
+    gc.set_threshold(0)  # imports make many objects, and nearly all of them stay
+    loaded = import_module(module)
+    gc.freeze()
+    gc.set_threshold(50_000)  # batches make many objects and few cycles
+    return loaded
 
 
 def _summary(name: str) -> str:
