@@ -98,6 +98,8 @@ class Database:
 
     def query(self, sql: str, values: Mapping[str, object], *, migrate: bool = True) -> Rows:
         with self.read() if migrate else self._connect() as connection:
+            if self.is_sqlite:  # which reads :names itself, and there may be hundreds
+                return connection.exec_driver_sql(sql, dict(values)).all()
             return connection.execute(text(sql), values).all()
 
     def change(self, statement: Executable, values: Sequence[Mapping[str, object]] | None = None) -> int:
