@@ -23,9 +23,12 @@ class Corrections(NamedTuple):
         return reading.log_odds + dot(self.ids, self.weights, reading.vector.ids, reading.inputs)
 
     def after(self, reading: Reading, error: float) -> "Corrections":
-        steps = reading.inputs * (RATE * error)
-        ids, places = np.unique(np.concatenate((self.ids, reading.vector.ids)), return_inverse=True)
-        weights = np.bincount(places, np.concatenate((self.weights, steps))).astype(np.float32)
+        ids = np.concatenate((self.ids, reading.vector.ids))
+        order = ids.argsort(kind="stable")  # which only has to merge two sorted runs
+        ids, weights = ids[order], np.concatenate((self.weights, reading.inputs * (RATE * error)))[order]
+        [again] = (ids[1:] == ids[:-1]).nonzero()
+        weights[again + 1] += weights[again]
+        ids, weights = np.delete(ids, again), np.delete(weights, again)
         if len(ids) > MAX_FEATURES:
             strongest = np.sort(np.abs(weights).argpartition(-MAX_FEATURES)[-MAX_FEATURES:])
             ids, weights = ids[strongest], weights[strongest]
