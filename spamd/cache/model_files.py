@@ -50,6 +50,7 @@ CLOSED, OPEN, WRITING = range(3)
 MODEL_FAULTS = (OSError, sqlite3.Error)
 MODEL_BYTES = _LAYOUT.itemsize
 SPARE_BYTES = 8 * 2**20  # of disk, without which the learner waits
+_MADV_POPULATE_WRITE = 23
 
 
 class Model:
@@ -90,6 +91,11 @@ class Model:
             return cls((state_dir / "model/current").resolve(), writable=writable)
         except MODEL_FAULTS:
             return None
+
+    def expect_many_labels(self) -> None:
+        """Maps every page for writing in one call, which is five times as fast as a fault for each."""
+        with suppress(OSError):  # before Linux 5.14
+            self._map.madvise(_MADV_POPULATE_WRITE)
 
     def make_current(self) -> None:
         link, current = self.folder.with_name("next"), self.folder.with_name("current")

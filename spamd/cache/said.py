@@ -75,9 +75,10 @@ class Said:
     def add(self, label: Label, senders: Iterable[tuple[int, bool]], *, forged: bool) -> None:
         row = label.id, _number(label.identity), label.mailbox, label.spam, label.source == Source.SETTLED
         self._sql.execute("REPLACE INTO said VALUES (?, ?, ?, ?, ?)", row)
-        rows = [(label.id, *sender, label.mailbox, label.spam, forged) for sender in senders]
-        self._sql.executemany("REPLACE INTO sender VALUES (?, ?, ?, ?, ?, ?)", rows)
-        for key in (row[1], *(one[1] for one in rows)):
+        self._marks.add(row[1])
+        for key, is_mailing in senders:
+            about = label.id, key, is_mailing, label.mailbox, label.spam, forged
+            self._sql.execute("REPLACE INTO sender VALUES (?, ?, ?, ?, ?, ?)", about)
             self._marks.add(key)
 
     def others_than(self, label_ids: set[int]) -> list[Opinion]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from spamd.store.labels import Added
 
 READERS = 2  # processes; the one that learns cannot keep up with more
+MANY = 200  # messages, which between them touch every page of the model
 
 Sorted = tuple[bool, Readable]  # True is spam
 Owned = tuple[str, bool, Readable]  # with its mailbox
@@ -76,6 +77,8 @@ def learn(
         from spamd.learning.learner import Learner, catch_up
 
         with Learner.acquire(site) or nullcontext() as learner:
+            if learner and len(mail) >= MANY:
+                learner.model.expect_many_labels()
             for read, shown, problems in chunks:
                 if not learner and is_followed:  # or users' reports would wait behind all of this
                     is_followed = catch_up(site, patience=None)

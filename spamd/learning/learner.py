@@ -48,7 +48,7 @@ class Learner:
         self._state_dir = site.settings.state_dir
         self._next: Model | None = None
         self._rebuild_started = self._rested_at = self._retry_at = 0.0
-        self.prepared: dict[bytes, Vector] = {}  # see `teach`
+        self.prepared: dict[bytes, Vector] = {}  # see `remembering.materials`
         model_files.remove_unused(self._state_dir)
         found = Model.current(self._state_dir, writable=True)
         if found and found.state != WRITING and not found.classifier.is_sound():

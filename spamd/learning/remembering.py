@@ -1,5 +1,8 @@
 """What the cache keeps of a label, for the rules, and which part of its message is fit to learn from."""
 
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from spamd.cache.hashes import link_hashes, name_hash
@@ -11,7 +14,7 @@ from spamd.judging.copies import lines_of
 from spamd.judging.padding import lure_of
 from spamd.mail import stock
 from spamd.mail.domains import organisation, party
-from spamd.mail.excerpt import STOCK_WORDS
+from spamd.mail.excerpt import STOCK_WORDS, Excerpt
 from spamd.mail.mailings import list_of
 from spamd.mail.own_text import own_text, without_quotes
 from spamd.model.logistic import Reading
@@ -24,10 +27,43 @@ USUAL_POST = -9.0  # log-odds: the site takes it for what its list always carrie
 MOSTLY_OWN = 0.7
 
 
-def remember(
-    model: Model, label: Label, evidence: Evidence, whole: Reading, *, is_ready: bool, is_notice: bool
-) -> Reading:
+class Material(NamedTuple):
+    """What is made of a label's message without the model."""
+
+    label: Label
+    evidence: Evidence  # empty for settled mail
+    vector: Vector
+    own: Excerpt | None
+    own_vector: Vector | None
+
+
+def materials(labels: Sequence[Label], prepared: Mapping[bytes, Vector]) -> list[Material]:
+    """Of those that can be read. `prepared` has, by their content, the labels that are tokenized already.
+
+    Taking them through each step together keeps that step in the processor's caches.
+    """
+    unpacked = [(one, Evidence() if one.source == Source.SETTLED else one.evidence()) for one in labels]
+    read = [(label, evidence) for label, evidence in unpacked if evidence]
+    vectors = [prepared.get(label.content) or _vector(label, evidence) for label, evidence in read]
+    owns = [_own_text(*one) for one in read]
+    return [
+        Material(label, evidence, vector, own, own and evidence._replace(excerpt=own).vector())
+        for (label, evidence), vector, own in zip(read, vectors, owns, strict=True)
+    ]
+
+
+def _own_text(label: Label, evidence: Evidence) -> Excerpt | None:
+    is_needed = label.spam or label.source not in (Source.TRAIN, Source.SETTLED)
+    return own_text(evidence.excerpt) if is_needed else None
+
+
+def _vector(label: Label, evidence: Evidence) -> Vector:
+    return Vector.unpack(label.content) if label.source == Source.SETTLED else evidence.vector()
+
+
+def remember(model: Model, material: Material, whole: Reading, *, is_ready: bool, is_notice: bool) -> Reading:
     """Gives what to learn: not the honest text that a spam may carry."""
+    label, evidence, _, own, own_vector = material
     excerpt, classifier, is_bulk = evidence.excerpt, model.classifier, label.source == Source.TRAIN
     cover, *attached = [classifier.read(part.vector()) for part in evidence.apart()] or [whole]
     worst = max(attached, key=lambda one: one.log_odds, default=None)
@@ -39,8 +75,6 @@ def remember(
     to_learn = ((worst or whole) if alone else cover) if label.spam and has_files else whole
     lure = lure_of(evidence, to_learn, classifier) if label.spam and is_ready else None
 
-    own = own_text(excerpt) if label.spam or not is_bulk else None
-    own_vector = own and evidence._replace(excerpt=own).vector()
     quotes = not is_bulk and without_quotes(excerpt) is not None
     cached = CachedLabel(
         label.id,

@@ -13,7 +13,7 @@ from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging import senders
 from spamd.judging.reputation import Reputation
 from spamd.learning import influence
-from spamd.learning.remembering import CONFIDENT, remember
+from spamd.learning.remembering import CONFIDENT, Material, materials, remember
 from spamd.mail.mailings import is_transaction
 from spamd.model import logistic, signals
 from spamd.model.examples import Ring
@@ -29,23 +29,16 @@ _DEFAULTS = ModelChoice()  # not the configured readiness: a rebuild depends on 
 
 
 def teach(model: Model, labels: Sequence[Label], prepared: Mapping[bytes, Vector]) -> None:
-    """`prepared` has, by their content, the labels that a caller has tokenized already."""
-    readable = [(label, *found) for label in labels if (found := _read(label, prepared))]
+    readable = materials(labels, prepared)
     state, model.state = model.state, WRITING
     with model.profiles.editing():
-        for label, vector, evidence in readable:
-            if label.source == Source.SETTLED:
-                _teach_settled(model, label, vector)
+        for material in readable:
+            if material.label.source == Source.SETTLED:
+                _teach_settled(model, material.label, material.vector)
             else:
-                _teach_label(model, label, vector, evidence)
+                _teach_label(model, material)
     model.progress = model.progress._replace(last_label=labels[-1].id)
     model.state = state
-
-
-def _read(label: Label, prepared: Mapping[bytes, Vector]) -> tuple[Vector, Evidence] | None:
-    if evidence := label.evidence():
-        return prepared.get(label.content) or evidence.vector(), evidence
-    return (Vector.unpack(label.content), Evidence()) if label.source == Source.SETTLED else None
 
 
 def _teach_settled(model: Model, label: Label, vector: Vector) -> None:
@@ -76,7 +69,8 @@ class _Lesson(NamedTuple):
         return max(logistic.against(one.log_odds, self.label.spam) for one in (self.whole, self.own))
 
 
-def _teach_label(model: Model, label: Label, vector: Vector, evidence: Evidence) -> None:
+def _teach_label(model: Model, material: Material) -> None:
+    label, evidence, vector, *_ = material
     classifier, reputation = model.classifier, Reputation(evidence, model.profiles)
     is_ready = not any(model.missing(_DEFAULTS))
     _take_back_earlier(model, label, reputation)
@@ -85,7 +79,7 @@ def _teach_label(model: Model, label: Label, vector: Vector, evidence: Evidence)
     weight = classifier.signals.total(names)
     score = signals.joined(whole.log_odds, weight) if is_ready else signals.alone(weight)
     is_notice = label.source != Source.TRAIN and senders.is_notice(evidence, weight)
-    own = remember(model, label, evidence, whole, is_ready=is_ready, is_notice=is_notice)
+    own = remember(model, material, whole, is_ready=is_ready, is_notice=is_notice)
     lesson = _Lesson(label, evidence, whole, own, weight, score if is_ready else None)
 
     is_for_sender = _is_about_the_sender(lesson, is_notice)
