@@ -1,6 +1,6 @@
 """The way from Python into a compiled function. numba's own would need numba to be loaded.
 
-An entry takes numbers as C's, and arrays and records as objects whose buffers it holds during the call.
+An entry is a built-in function (METH_FASTCALL). It holds the buffers of arrays and records during the call.
 The buffer gives the length, so no caller can make the code leave its memory.
 """
 
@@ -23,22 +23,28 @@ def add_entry(name: str, made: Any, library: Any, *, frees_gil: bool) -> None:
     """`made` is numba's result of compiling the function."""
     context, module = cpu_target.target_context, library.create_ir_module(name)
     kinds, result_kind = made.signature.args, made.signature.return_type
-    taken = [context.get_value_type(kind) if _is_number(kind) else _POINTER for kind in kinds]
-    entry = ir.Function(module, ir.FunctionType(context.get_value_type(result_kind), taken), name)
+    called_as = ir.FunctionType(_POINTER, [_POINTER, _POINTER.as_pointer(), _SIZE])
+    entry = ir.Function(module, called_as, name)
     builder = ir.IRBuilder(entry.append_basic_block())
-    result = cgutils.alloca_once(builder, entry.ftype.return_type, zfill=True)
+    python, (_, arguments, count) = context.get_python_api(builder), entry.args
     get, release, fail = (ir.Function(module, *declared) for declared in (_GET, _RELEASE, _RAISE))
     error = ir.GlobalVariable(module, _POINTER, "PyExc_IndexError")
     buffers: list[Any] = []
 
-    def leave(complaint: str = "") -> None:
+    def leave(complaint: str = "", result: Any = None) -> None:
         if complaint:
             builder.call(fail, [builder.load(error), context.insert_const_string(module, complaint)])
         for buffer in buffers:
             builder.call(release, [buffer])
-        builder.ret(builder.load(result))
+        builder.ret(result or _POINTER(None))
 
-    def take(kind: Any, argument: Any) -> Any:
+    def take_number(kind: Any, argument: Any) -> Any:
+        number = (python.float_as_double if kind == numba.float64 else python.long_as_longlong)(argument)
+        with builder.if_then(python.c_api_error(), likely=False):
+            leave()
+        return number
+
+    def take_buffer(kind: Any, argument: Any) -> Any:
         buffer = cgutils.alloca_once(builder, _BUFFER)
         failure = builder.call(get, [argument, buffer, _INT(int(kind.mutable))])
         with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
@@ -54,24 +60,22 @@ def add_entry(name: str, made: Any, library: Any, *, frees_gil: bool) -> None:
             leave(f"{name} got too small a record")
         return builder.bitcast(memory, context.get_value_type(kind))
 
-    values = [
-        one if _is_number(kind) else take(kind, one) for kind, one in zip(kinds, entry.args, strict=True)
-    ]
+    with builder.if_then(builder.icmp_signed("!=", count, _SIZE(len(kinds))), likely=False):
+        leave(f"{name} takes {len(kinds)} arguments")
+    values = []
+    for place, kind in enumerate(kinds):
+        take = take_number if isinstance(kind, numba.types.Number) else take_buffer
+        values.append(take(kind, builder.load(builder.gep(arguments, [_SIZE(place)]))))
     callee = context.declare_function(module, made.fndesc)
-    python = context.get_python_api(builder)
     thread = python.save_thread() if frees_gil else None
     status, value = context.call_conv.call_function(builder, callee, result_kind, kinds, values)
     if frees_gil:
         python.restore_thread(thread)
     with builder.if_then(status.is_error, likely=False):
         leave(f"{name} went out of bounds, or divided by zero")
-    builder.store(value, result)
-    leave()
+    box = {numba.int64: python.long_from_longlong, numba.float64: python.float_from_double}
+    leave(result=python.make_none() if result_kind == numba.void else box[result_kind](value))
     library.add_ir_module(module)
-
-
-def _is_number(kind: Any) -> bool:
-    return isinstance(kind, numba.types.Number)
 
 
 def _array(builder: Any, kind: Any, memory: Any, size: Any) -> Any:

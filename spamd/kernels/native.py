@@ -26,7 +26,21 @@ sys.path[:] = sys.argv[2:]
 from spamd.kernels import compiler
 sys.stdout.buffer.write(compiler.object_code(sys.argv[1]))"""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
+_METH_FASTCALL = 0x80
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("code", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+_new_function = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
+    ("PyCFunction_NewEx", ctypes.pythonapi)
+)
 
 
 class Native:
@@ -38,12 +52,11 @@ class Native:
         self._engine.finalize_object()
 
     def entry(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        *taken, result = function.__annotations__.values()
-        arguments = (_C_TYPES.get(one, ctypes.py_object) for one in taken)
         if not (address := self._engine.get_function_address(name_of(function))):
             raise SpamdError(f"the compiled code lacks {name_of(function)}; was spamd upgraded just now?")
-        entry: Any = ctypes.PYFUNCTYPE(_C_TYPES[result], *arguments)(address)
-        entry.engine = self._engine  # which owns the code
+        definition = _MethodDef(function.__name__.encode(), address, _METH_FASTCALL)
+        needed = definition, self._engine  # for as long as the function lives
+        entry: Callable[..., Any] = _new_function(ctypes.addressof(definition), needed, None)
         return entry
 
 

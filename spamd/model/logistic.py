@@ -53,20 +53,19 @@ class Reading(NamedTuple):
 
 
 def feature_log_odds(rows: Floats, totals: Totals) -> NDArray[np.floating]:
-    return word_log_odds(rows[:, HAM], rows[:, SPAM], *_class_sizes(totals))
+    return word_log_odds(rows[:, HAM], rows[:, SPAM], *_class_sizes(*totals))
 
 
-def _class_sizes(totals: Totals) -> tuple[float, float]:
+def _class_sizes(ham: float, spam: float, ham_features: float, spam_features: float) -> tuple[float, float]:
     """A class whose messages are longer holds every word more often, so its size counts their length."""
-    longer = math.sqrt((totals.ham_features + PRIOR_FEATURES) / (totals.spam_features + PRIOR_FEATURES))
-    longer *= math.sqrt((totals.spam + 1) / (totals.ham + 1))
-    return (totals.ham + 1) * longer, (totals.spam + 1) / longer
+    longer = math.sqrt((ham_features + PRIOR_FEATURES) / (spam_features + PRIOR_FEATURES))
+    longer *= math.sqrt((spam + 1) / (ham + 1))
+    return (ham + 1) * longer, (spam + 1) / longer
 
 
 def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading:
     inputs, opinions = np.zeros(len(rows), np.float32), np.empty(trust.shape, np.float32)
-    counted = totals.ham + totals.spam, *_class_sizes(totals)
-    score = _read(rows, vector.family_starts, *counted, _IMPORTANCE, trust + FIRST_TRUST, inputs, opinions)
+    score = _read(rows, vector.family_starts, *totals, _IMPORTANCE, FIRST_TRUST, trust, inputs, opinions)
     return Reading(vector, rows, inputs, opinions, score)
 
 
@@ -74,14 +73,17 @@ def read(vector: Vector, rows: Floats, totals: Totals, trust: Floats) -> Reading
 def _read(
     rows: F32,
     starts: I64,
-    messages: float,
     ham: float,
     spam: float,
+    ham_features: float,
+    spam_features: float,
     importance: F32,
+    first_trust: F32,
     trust: F32,
     inputs: F32Out,
     opinions: F32Out,
 ) -> float:
+    messages, (ham_size, spam_size) = ham + spam, _class_sizes(ham, spam, ham_features, spam_features)
     rarest, families = np.log(messages + 2) + LEAST_RARITY, len(importance)
     by_weights, by_opinions, squared_norm = 0.0, 0.0, SHORT_MAIL * rarest**2
     for family in range(families):
@@ -92,7 +94,7 @@ def _read(
             if seen == 0:
                 size, new, strength = size + 1, new + 1, LEAST_TELLING * rarest
             elif seen <= _most_seen(messages):
-                log_odds = word_log_odds(ham_with, spam_with, ham, spam, SMOOTHING)
+                log_odds = word_log_odds(ham_with, spam_with, ham_size, spam_size, SMOOTHING)
                 size, total = size + 1, total + log_odds
                 signed_squares += log_odds * abs(log_odds)
                 strength = (abs(log_odds) + LEAST_TELLING) * (rarest - np.log(seen + 1))
@@ -104,8 +106,9 @@ def _read(
         by_weights += weighted * scale
         squared_norm += squares * scale * scale
         for kind, opinion in enumerate((total, signed_squares, float(new))):
-            opinions[kind * families + family] = opinion / (size + MEAN_PRIOR)
-            by_opinions += opinion / (size + MEAN_PRIOR) * trust[kind * families + family]
+            at = kind * families + family
+            opinions[at] = opinion / (size + MEAN_PRIOR)
+            by_opinions += opinion / (size + MEAN_PRIOR) * np.float64(np.float32(first_trust[at] + trust[at]))
     _multiply(inputs, 1 / np.sqrt(squared_norm))
     return float(by_weights / np.sqrt(squared_norm) + by_opinions)
 

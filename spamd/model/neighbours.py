@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from spamd.kernels import F32, I64, U8, U32, F32Out, I64Out, U8Out
 from spamd.model import kernel
+from spamd.model.search import seek
 from spamd.model.tokens import Signature
 from spamd.model.words import Ids
 
@@ -19,8 +20,6 @@ BULK_COPY_COSINE = 0.75  # among thousands of trained messages, a shared footer 
 NEAR_COPY_FEATURES = 8  # with fewer words and pairs than this, only the very same message is a copy
 # The equal bytes of 64 that make a candidate. A copy at the cut-off expects 27 or 38, give or take 4.
 NEAR_COPY_BYTES, BULK_COPY_BYTES = 15, 27
-
-_STRIDE = 16
 
 
 def cosines(ids: Ids, others: Sequence[Ids], weigh: Callable[[Ids], NDArray[np.float32]]) -> list[float]:
@@ -52,27 +51,13 @@ def _dot(ids: U32, weights: F32, other_ids: U32, other_weights: F32) -> float:
     """Of two sparse vectors. It is quickest if the first is the longer."""
     total, place = 0.0, 0
     for at in range(len(other_ids)):
-        place = _seek(ids, place, other_ids[at])
+        place = seek(ids, place, other_ids[at])
         if place < len(ids) and ids[place] == other_ids[at]:
             total += np.float64(weights[place]) * other_weights[at]
     return total
 
 
 dot = kernel(_dot)
-
-
-def _seek(ids: U32, place: int, wanted: int) -> int:
-    """The first place from here whose id is not less."""
-    while place + _STRIDE < len(ids) and ids[place + _STRIDE] < wanted:
-        place += _STRIDE
-    if place + _STRIDE > len(ids):
-        while place < len(ids) and ids[place] < wanted:
-            place += 1
-        return place
-    less = 0
-    for step in range(_STRIDE):  # counted, since a branch would be guessed wrongly
-        less += ids[place + step] < wanted
-    return place + less
 
 
 def among(ids: Ids, other_ids: Ids) -> NDArray[np.bool_]:
@@ -86,7 +71,7 @@ def among(ids: Ids, other_ids: Ids) -> NDArray[np.bool_]:
 def _mark_shared(ids: U32, other_ids: U32, is_shared: U8Out) -> None:
     place = 0
     for at in range(len(ids)):
-        place = _seek(other_ids, place, ids[at])
+        place = seek(other_ids, place, ids[at])
         is_shared[at] = place < len(other_ids) and other_ids[place] == ids[at]
 
 

@@ -4,16 +4,17 @@ Each family of features has its own stretch of the ids, so a sorted vector lists
 """
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.kernels import I64, U32, U32Out
+from spamd.kernels import I64, U32, I64Out, U8Out, U32Out
 from spamd.model import kernel
-from spamd.model.words import HASH_MASK, Ids, hash_grams, hash_of, hash_words
+from spamd.model.search import seek
+from spamd.model.words import GRAM, HASH_MASK, VALUES, Ids, hash_grams, hash_of, hash_words
 
 Signature = NDArray[np.uint8]
 
@@ -22,14 +23,19 @@ _LINE = "\1"  # starts each field: unlike a line end, it counts as a word
 _NEWLINE = hash_of(_LINE)
 _JOIN, _KEY, _SPREAD = 0x85EBCA6B, 0xC2B2AE35, 0x9E3779B1
 
+# The kinds of hash. WORDS and PAIRS are of the subject, then the text. FIELDS are the words in a header,
+# link or attachment name, keyed by which it is.
+WORDS, PAIRS, SUBJECT_WORDS, SUBJECT_PAIRS, GRAMS, FIELDS, MARKUP = _KINDS = range(7)
+
 
 class Hashes(NamedTuple):
-    words: Ids  # of the subject, then the text
-    pairs: Ids
-    in_subject: int  # how many of the words
-    grams: Ids
-    fields: Ids  # words in a header, link or attachment name, keyed by which it is
-    markup: Ids
+    values: Ids  # each word's, each pair's, the grams and the fields
+    spans: NDArray[np.int64]  # for each kind, where it starts and ends among them
+
+
+class Run(NamedTuple):
+    kind: int
+    most: int = 0  # the first so many, or the last if it is negative, or else all
 
 
 class Family(NamedTuple):
@@ -37,7 +43,7 @@ class Family(NamedTuple):
     version: int  # raise it when its ids change: settled mail, which has no text, then loses this family
     bits: int
     importance: float
-    choose: Callable[[Hashes], tuple[Ids, ...]]
+    runs: tuple[Run, ...]
 
     @property
     def key(self) -> int:
@@ -45,21 +51,21 @@ class Family(NamedTuple):
 
 
 FAMILIES = (  # words and pairs come first, since near-copies and neighbours rest on them
-    Family("word", 1, 19, 1.4, lambda h: (h.words,)),
-    Family("pair", 1, 21, 1.0, lambda h: (h.pairs[:PAIR_WORDS],)),
-    Family("gram", 1, 19, 1.0, lambda h: (h.grams,)),
-    Family("field", 1, 19, 1.4, lambda h: (h.fields,)),
-    Family("subject", 1, 17, 1.0, lambda h: (h.words[: h.in_subject], h.pairs[: max(h.in_subject - 1, 0)])),
-    Family("opening", 1, 17, 1.0, lambda h: (h.words[:OPENING_WORDS], h.pairs[:OPENING_WORDS])),
-    Family("closing", 1, 17, 1.0, lambda h: (h.words[-CLOSING_WORDS:], h.pairs[-CLOSING_WORDS:])),
-    Family("markup", 1, 17, 1.0, lambda h: (h.markup,)),
+    Family("word", 1, 19, 1.4, (Run(WORDS),)),
+    Family("pair", 1, 21, 1.0, (Run(PAIRS, PAIR_WORDS),)),
+    Family("gram", 1, 19, 1.0, (Run(GRAMS),)),
+    Family("field", 1, 19, 1.4, (Run(FIELDS),)),
+    Family("subject", 1, 17, 1.0, (Run(SUBJECT_WORDS), Run(SUBJECT_PAIRS))),
+    Family("opening", 1, 17, 1.0, (Run(WORDS, OPENING_WORDS), Run(PAIRS, OPENING_WORDS))),
+    Family("closing", 1, 17, 1.0, (Run(WORDS, -CLOSING_WORDS), Run(PAIRS, -CLOSING_WORDS))),
+    Family("markup", 1, 17, 1.0, (Run(MARKUP),)),
 )
 FAMILY_STARTS = np.cumsum([0, *(1 << family.bits for family in FAMILIES)]).astype(np.uint32)
 FEATURES = int(FAMILY_STARTS[-1])
-_SHIFTS = np.array([32 - family.bits for family in FAMILIES], np.uint32)
 _NONE = np.empty(0, np.uint32)
-_RUNS = [len(family.choose(Hashes(_NONE, _NONE, 0, _NONE, _NONE, _NONE))) for family in FAMILIES]
-_RUN_SHIFTS, _RUN_STARTS = _SHIFTS.repeat(_RUNS), FAMILY_STARTS[:-1].repeat(_RUNS)
+_STRETCHES = [(one.bits, int(first)) for one, first in zip(FAMILIES, FAMILY_STARTS, strict=False)]
+_RUNS = np.array([(*run, *at) for one, at in zip(FAMILIES, _STRETCHES, strict=True) for run in one.runs])
+_MOST_REPEATED = sum(abs(run.most) for family in FAMILIES for run in family.runs)
 
 SIGNATURE_BYTES = 64
 _WORD_CUTS = np.linspace(0, FAMILY_STARTS[1], 24, endpoint=False)
@@ -73,24 +79,17 @@ class Vector:
     """Word counts, as the sorted ids of a message's features, each as often as it occurs."""
 
     def __init__(self, occurrences: Ids) -> None:
-        self.occurrences = occurrences
-        ids = np.empty(len(occurrences), np.uint32)
-        self.ids: Ids = ids[: _distinct(occurrences, ids)]
-        self.family_starts = self.ids.searchsorted(FAMILY_STARTS)
-        self.wording = self.ids[: self.family_starts[2]]  # words and pairs: what a near-copy shares
-        self._signature: Signature | None = None
+        ids, starts = np.empty(len(occurrences), np.uint32), np.empty(len(FAMILY_STARTS), np.int64)
+        self.occurrences, self.family_starts = occurrences, starts
+        self.ids: Ids = ids[: _distinct(occurrences, FAMILY_STARTS, ids, starts)]
+        self.wording = ids[: starts.item(2)]  # words and pairs: what a near-copy shares
+        # A min-hash: two messages agree on a byte about as often as they share a word or pair.
+        self.signature: Signature = np.empty(SIGNATURE_BYTES, np.uint8)
+        _sign(self.wording, _CUTS, self.signature)
 
     @property
     def words(self) -> Ids:
-        return self.ids[: self.family_starts[1]]
-
-    @property
-    def signature(self) -> Signature:
-        """A min-hash: two messages agree on a byte about as often as they share a word or pair."""
-        if self._signature is None:
-            wording = self.wording if len(self.wording) else _CUTS
-            self._signature = wording.take(wording.searchsorted(_CUTS), mode="wrap").astype(np.uint8)
-        return self._signature
+        return self.ids[: self.family_starts.item(1)]
 
     @property
     def counts(self) -> NDArray[np.intp]:
@@ -99,7 +98,7 @@ class Vector:
     def pack(self) -> bytes:
         """For each family: its key, how many ids it has here, and those, counted from its own start."""
         numbers: list[int] = []
-        spans = pairwise(self.family_starts)
+        spans = pairwise(self.family_starts.tolist())
         for family, first, (start, end) in zip(FAMILIES, FAMILY_STARTS, spans, strict=False):
             numbers += [family.key, end - start, *(self.ids[start:end] - first).tolist()]
         return np.array(numbers, "<u4").tobytes()
@@ -117,18 +116,28 @@ class Vector:
 
 
 @kernel
-def _distinct(occurrences: U32, ids: U32Out) -> int:
-    count, last = 0, -1
+def _distinct(occurrences: U32, firsts: U32, ids: U32Out, starts: I64Out) -> int:
+    count, last, place = 0, -1, 0
     for at in range(len(occurrences)):
         ids[count] = occurrences[at]
         count += occurrences[at] != last
         last = occurrences[at]
+    for family in range(len(firsts)):
+        starts[family] = place = seek(ids[:count], place, firsts[family])
     return count
+
+
+@kernel
+def _sign(wording: U32, cuts: U32, signature: U8Out) -> None:
+    place = 0
+    for at in range(len(cuts)):
+        place = seek(wording, place, cuts[at])
+        signature[at] = (wording[place % len(wording)] if len(wording) else cuts[at]) & 0xFF
 
 
 def vectorise(subject: str = "", text: str = "", fields: Sequence[str] = (), markup: str = "") -> Vector:
     """Each of `fields` is a one-word name, then its value."""
-    ids = _ids(_hash(subject, text, fields, markup)[0])
+    ids = _ids(*_hash(subject, text, fields, markup)[0])
     ids.sort()
     return Vector(ids)
 
@@ -140,39 +149,66 @@ def _hash(
     if (lines := _LINE.join(fields)).count(_LINE) >= len(fields):  # or a value could pose as another field
         lines = _LINE.join([field.replace(_LINE, " ") for field in fields])
     codes, starts, words = hash_words(f" {subject} {text} {_LINE}{lines} {markup} ")
-    text_end = len(subject) + len(text) + 1
-    borders = len(subject), text_end, text_end + len(lines) + 2
-    in_subject, in_text, in_fields = starts.searchsorted(borders).tolist()
-    pairs, grams = _pairs(words), hash_grams(codes, min(text_end + 2, GRAM_CHARS))
-    keyed = np.empty(max(in_fields - in_text - 2, 0), np.uint32)
-    _key_by_line(words[in_text:], keyed)
-    text_pairs = pairs[: max(in_text - 1, 0)]
-    return Hashes(words[:in_text], text_pairs, in_subject, grams, keyed, pairs[in_fields:]), starts, words
-
-
-def _ids(hashes: Hashes) -> Ids:
-    runs = [run for family in FAMILIES for run in family.choose(hashes)]
-    ids = np.concatenate(runs)
-    _spread(ids, np.fromiter(map(len, runs), np.int64, len(runs)), _RUN_SHIFTS, _RUN_STARTS)
-    return ids
+    values, spans = np.empty(3 * len(words) + GRAM_CHARS, np.uint32), np.empty(2 * len(_KINDS), np.int64)
+    _hash_kinds(codes, VALUES, starts, words, len(subject), len(text), len(lines), values, spans)
+    return Hashes(values, spans), starts, words
 
 
 @kernel
-def _spread(hashes: U32Out, sizes: I64, shifts: U32, firsts: U32) -> None:
-    """Turns each run of hashes into ids of its family."""
-    start = 0
-    for number in range(len(sizes)):
-        run, shift, first = hashes[start : start + sizes[number]], shifts[number], firsts[number]
-        for at in range(len(run)):
-            run[at] = ((run[at] * _SPREAD & HASH_MASK) >> shift) + first
-        start += len(run)
+def _hash_kinds(
+    codes: U32,
+    code_values: U32,
+    starts: I64,
+    words: U32,
+    subject_chars: int,
+    text_chars: int,
+    field_chars: int,
+    values: U32Out,
+    spans: I64Out,
+) -> None:
+    text_end = subject_chars + text_chars + 1
+    in_subject, in_text = _count_below(starts, subject_chars), _count_below(starts, text_end)
+    in_fields = _count_below(starts, text_end + field_chars + 2)
+    pairs = len(words)
+    grams = pairs + max(len(words) - 1, 0)
+    fields = grams + max(min(text_end + 2, GRAM_CHARS, len(codes)) - GRAM, 0)
+    end = fields + max(in_fields - in_text - 2, 0)
+    _words_and_pairs(words, values)
+    hash_grams(codes, code_values, values[grams:fields])
+    _key_by_line(words[in_text:], values[fields:end])
+    _set_span(spans, WORDS, 0, in_text)
+    _set_span(spans, PAIRS, pairs, pairs + in_text - 1)
+    _set_span(spans, SUBJECT_WORDS, 0, in_subject)
+    _set_span(spans, SUBJECT_PAIRS, pairs, pairs + in_subject - 1)
+    _set_span(spans, GRAMS, grams, fields)
+    _set_span(spans, FIELDS, fields, end)
+    _set_span(spans, MARKUP, pairs + in_fields, grams)
 
 
-def _pairs(words: Ids) -> Ids:
-    return words[:-1] * _JOIN + words[1:]
+def _count_below(starts: I64, limit: int) -> int:
+    count = 0
+    for at in range(len(starts)):
+        count += starts[at] < limit
+    return count
 
 
-@kernel
+def _set_span(spans: I64Out, kind: int, start: int, end: int) -> None:
+    spans[2 * kind], spans[2 * kind + 1] = start, max(start, end)
+
+
+def _span_of(spans: I64, kind: int, most: int) -> tuple[int, int]:
+    start, end = spans[2 * kind], spans[2 * kind + 1]
+    return max(start, end + most) if most < 0 else start, min(end, start + most) if most > 0 else end
+
+
+def _words_and_pairs(words: U32, values: U32Out) -> None:
+    pairs = values[len(words) :]
+    for at in range(len(words)):
+        values[at] = words[at]
+    for at in range(len(words) - 1):
+        pairs[at] = (words[at] * _JOIN + words[at + 1]) & HASH_MASK
+
+
 def _key_by_line(words: U32, keyed: U32Out) -> None:
     """Each word with the next but one, since punctuation lies between, and the first of their line."""
     key = 0
@@ -180,6 +216,27 @@ def _key_by_line(words: U32, keyed: U32Out) -> None:
         if words[at] == _NEWLINE or not at:
             key = words[at + 1] * _KEY & HASH_MASK
         keyed[at] = (key + words[at] * _JOIN + words[at + 2]) & HASH_MASK
+
+
+def _ids(values: Ids, spans: NDArray[np.int64]) -> Ids:
+    ids = np.empty(len(values) + _MOST_REPEATED, np.uint32)
+    return ids[: _spread_runs(values, spans, _RUNS, ids)].copy()
+
+
+@kernel
+def _spread_runs(values: U32, spans: I64, runs: I64, ids: U32Out) -> int:
+    count = 0
+    for at in range(0, len(runs), 4):
+        start, end = _span_of(spans, runs[at], runs[at + 1])
+        _spread(values[start:end], runs[at + 2], runs[at + 3], ids[count:])
+        count += end - start
+    return count
+
+
+def _spread(hashes: U32, bits: int, first: int, ids: U32Out) -> None:
+    """Turns hashes into ids of one family."""
+    for at in range(len(hashes)):
+        ids[at] = ((hashes[at] * _SPREAD & HASH_MASK) >> 32 - bits) + first
 
 
 class Located(NamedTuple):
@@ -193,31 +250,32 @@ class Located(NamedTuple):
 def locate_features(subject: str, text: str, fields: Sequence[str], markup: str) -> Located:
     """The features of `vectorise`. The families choose among the words' numbers as they do among hashes."""
     hashes, starts, words = _hash(subject, text, fields, markup)
-    numbers, in_text = np.arange(len(words), dtype=np.uint32), len(hashes.words)
-    in_fields = len(words) - 1 - len(hashes.markup) if len(hashes.markup) else len(words)
+    numbers, sizes = np.arange(len(words), dtype=np.uint32), np.diff(hashes.spans)[::2].tolist()
+    in_text = sizes[WORDS]
+    runs = [slice(*_span_of(hashes.spans, *run)) for family in FAMILIES for run in family.runs]
     ends = []
     for end in (0, 1):
-        grams = starts[1:in_text].searchsorted(np.arange(len(hashes.grams)) + 1 + end, "right")
-        places = Hashes(
-            numbers[:in_text],
-            numbers[end:][: len(hashes.pairs)],
-            hashes.in_subject,
-            grams.astype(np.uint32),
-            numbers[in_text:][: len(hashes.fields)],
-            numbers[in_fields:][: len(hashes.markup)],
-        )
-        ends.append(np.concatenate([run for family in FAMILIES for run in family.choose(places)]))
-    texts = (numbers >= hashes.in_subject) + np.cumsum((words == _NEWLINE) & (numbers >= in_text))
-    texts[in_fields:] = 2 + len(fields)
-    return Located(_ids(hashes), np.array(ends), texts)
+        grams = starts[1:in_text].searchsorted(np.arange(sizes[GRAMS]) + 1 + end, "right").astype(np.uint32)
+        places = np.concatenate((numbers, numbers[:-1] + end, grams, numbers[in_text:]))
+        ends.append(np.concatenate([places[run] for run in runs]))
+    texts = (numbers >= sizes[SUBJECT_WORDS]) + np.cumsum((words == _NEWLINE) & (numbers >= in_text))
+    texts[len(words) - 1 - sizes[MARKUP] if sizes[MARKUP] else len(words) :] = 2 + len(fields)
+    return Located(_ids(*hashes), np.array(ends), texts)
 
 
 def ids_in_order(text: str) -> tuple[NDArray[np.intp], Ids, Ids]:
     """Each word's offset and id, and the id of each pair."""
     _, starts, words = hash_words(f" {text} ")
-    ids = np.concatenate((words, _pairs(words)))
-    _spread(ids, np.array([len(words), len(ids) - len(words)], np.int64), _SHIFTS, FAMILY_STARTS)
+    ids = np.empty(max(2 * len(words) - 1, 0), np.uint32)
+    _spread_in_order(words, *_STRETCHES[0], *_STRETCHES[1], ids)
     return starts, ids[: len(words)], ids[len(words) :]
+
+
+@kernel
+def _spread_in_order(words: U32, bits: int, first: int, pair_bits: int, first_pair: int, ids: U32Out) -> None:
+    _words_and_pairs(words, ids)
+    _spread(words, bits, first, ids)
+    _spread(ids[len(words) :], pair_bits, first_pair, ids[len(words) :])
 
 
 def locate_words(text: str) -> list[tuple[int, str, int]]:

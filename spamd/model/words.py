@@ -36,7 +36,7 @@ def hash_words(text: str) -> tuple[bytes, NDArray[np.int64], Ids]:
     """
     codes = _codes(text := text[:MAX_CHARS])
     offsets, hashes = np.empty(len(text), np.int64), np.empty(len(text), np.uint32)
-    count = _hash_words(codes, _VALUES, offsets, hashes)
+    count = _hash_words(codes, VALUES, offsets, hashes)
     return codes, offsets[:count], hashes[1 : count + 1]
 
 
@@ -56,15 +56,8 @@ def _hash_words(codes: U32, values: U32, offsets: I64Out, hashes: U32Out) -> int
     return count
 
 
-def hash_grams(codes: bytes, chars: int) -> Ids:
-    """Of each run of GRAM among so many characters of `hash_words`, after the first."""
-    grams = np.empty(max(min(chars, len(codes) // 4) - GRAM, 0), np.uint32)
-    _hash_grams(codes, _VALUES, grams)
-    return grams
-
-
-@kernel
-def _hash_grams(codes: U32, values: U32, grams: U32Out) -> None:
+def hash_grams(codes: U32, values: U32, grams: U32Out) -> None:
+    """Of each run of GRAM among the characters of `hash_words`, after the first."""
     for at in range(len(grams)):
         total = 0
         for place in range(GRAM):
@@ -115,7 +108,7 @@ def _has_unknown(codes: U32, known: U8) -> int:
 
 def _learn_characters(codes: set[int]) -> None:
     for code in codes:
-        _VALUES[code], _KNOWN[code] = _value(chr(code)), True
+        VALUES[code], _KNOWN[code] = _value(chr(code)), True
 
 
 def _value(char: str) -> int:
@@ -129,6 +122,6 @@ def _value(char: str) -> int:
 
 
 # Filled in as characters are met, since all of Unicode would take a second at every start.
-_VALUES = np.zeros(0x110000, np.uint32)
+VALUES = np.zeros(0x110000, np.uint32)
 _KNOWN = np.zeros(0x110000, bool)
 _learn_characters(set(range(128)))

@@ -18,7 +18,7 @@ WITH_A_NEW_FAMILY = """
 from pathlib import Path
 import spamd.model
 source = Path(spamd.model.__file__).with_name("tokens.py").read_text()
-new = 'Family("new", 1, 10, 1.0, lambda h: (h.words[:3],))'
+new = 'Family("new", 1, 10, 1.0, (Run(WORDS, 3),))'
 source = source.replace(")\\nFAMILY_STARTS", new + ")\\nFAMILY_STARTS")
 import sys, types
 tokens = spamd.model.tokens = sys.modules["spamd.model.tokens"] = types.ModuleType("spamd.model.tokens")
