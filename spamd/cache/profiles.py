@@ -12,6 +12,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -103,6 +104,8 @@ class Profile(NamedTuple):
 
     def likely_copies(self, vector: Vector) -> list[Candidate]:
         """The likeliest labels, and the newest that are likely at all, since the newest label wins."""
+        if not len(self.labels):
+            return []
         equal = neighbours.equal_bytes(self.signatures, vector.signature, range(len(self.labels)))
         # A short text's signature repeats its few features, and so says less.
         least = self.least_equal if len(vector.wording) > SIGNATURE_BYTES else self.least_equal // 4
@@ -275,5 +278,6 @@ class Profiles:
         draft.entries = np.delete(draft.entries.view(f"V{_ENTRY.itemsize}"), places).view(_ENTRY)
 
 
+@lru_cache(maxsize=1024)
 def _slot(mailbox: str) -> int:
     return zlib.crc32(mailbox.encode()) % VERSION_SLOTS

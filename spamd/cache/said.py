@@ -6,6 +6,7 @@ Unlike the texts that near-copies are compared with, these have no limit: a pers
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spamd.cache.marks import Marks
@@ -39,7 +40,8 @@ class Said:
 
     def of_message(self, identity: str, mailbox: str) -> Opinion | None:
         query = "SELECT id, mailbox, spam FROM said WHERE identity = ? AND mailbox = ? AND NOT settled"
-        return next((Opinion(*row) for row in self._rows(query, _number(identity), mailbox)), None)
+        rows = self._rows(query, _number(identity), mailbox)
+        return Opinion(*rows[0]) if rows else None
 
     def agree_on(self, label: Label) -> bool:
         """Whether another mailbox has given that message the same label."""
@@ -95,5 +97,6 @@ class Said:
         return self._sql.execute(query, (key, *values)).fetchall() if self._marks.may_have(key) else []
 
 
+@lru_cache(maxsize=1)  # one message is asked about several times in a row
 def _number(identity: str) -> int:
     return int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=8).digest(), signed=True)

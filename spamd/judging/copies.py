@@ -4,6 +4,7 @@ A near-copy is alike as a whole, and has most of what is particular to the label
 """
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from string import punctuation
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from spamd.cache.hashes import name_hash
 from spamd.cache.model_files import Model
-from spamd.cache.profiles import CachedLabel, Candidate
+from spamd.cache.profiles import CachedLabel, Candidate, Profile
 from spamd.evidence import Evidence
 from spamd.judging.senders import Sender, mailings_of
 from spamd.mail.excerpt import STOCK_WORDS, Excerpt
@@ -41,24 +42,23 @@ class Copies:
         # An attachment's text never makes a copy here, since anybody can attach an honest file.
         self._whole, self._vector = vector, evidence.cover().vector() if evidence.excerpt.attached else vector
         self._candidates: dict[str, list[Candidate]] = {}
-        self._copies: dict[str, list[Copy]] = {}
+        self._compared: dict[Candidate, Copy | None] = {}
 
-    def candidates(self, owner: str) -> list[Candidate]:
+    def candidates(self, owner: str, profile: Profile) -> list[Candidate]:
         """Those whose signatures are alike, which is quick to tell."""
-        if owner not in self._candidates:
-            profile = self._profiles.get(owner)
-            found = profile.likely_copies(self._vector) if len(profile.labels) else []
+        if (found := self._candidates.get(owner)) is None:
+            found = self._candidates[owner] = profile.likely_copies(self._vector)
             if profile.has_answers and self._unquoted is not self._vector:
                 found += profile.likely_copies(self._unquoted)
-            self._candidates[owner] = found
-        return self._candidates[owner]
+        return found
 
-    def of(self, owner: str) -> list[Copy]:
-        """Newest first."""
-        if owner not in self._copies:
-            candidates = sorted(set(self.candidates(owner)), reverse=True)
-            self._copies[owner] = [*filter(None, map(self._compare, candidates))]
-        return self._copies[owner]
+    def among(self, candidates: list[Candidate]) -> Iterator[Copy]:
+        """Newest first. Each is compared only when it is asked for."""
+        for candidate in sorted(set(candidates), reverse=True):
+            if candidate not in self._compared:
+                self._compared[candidate] = self._compare(candidate)
+            if copy := self._compared[candidate]:
+                yield copy
 
     @cached_property
     def mailings(self) -> list[Sender]:
@@ -77,9 +77,8 @@ class Copies:
         if self._depends_on_files(label):
             similarity = min(similarity, self._similarity_with_files(label))
         cut_off = neighbours.BULK_COPY_COSINE if label.bulk else neighbours.NEAR_COPY_COSINE
-        tests = self._has_own_text, self._has_every_line, self._has_the_lure
-        is_copy = similarity >= cut_off and all(test(label) for test in tests)
-        return Copy(label, similarity) if is_copy else None
+        is_alike = similarity >= cut_off and self._has_own_text(label) and self._has_every_line(label)
+        return Copy(label, similarity) if is_alike and self._has_the_lure(label) else None
 
     def _has_own_text(self, label: CachedLabel) -> bool:
         """What is common in the site's ham counts for little, and what this one quotes for nothing."""

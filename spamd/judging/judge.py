@@ -14,11 +14,11 @@ from spamd.judging.copies import Copies
 from spamd.judging.reputation import Reputation
 from spamd.judging.rules import RULES, Facts, Step, administrator
 from spamd.judging.score import Scorer
-from spamd.judging.verdict import Reason, Verdict
+from spamd.judging.verdict import Match, Reason, Verdict
 from spamd.mail.addresses import ascii_address
 from spamd.records import SITE, Preferences
 
-TRUSTED_CORRESPONDENT = ("correspondent.known", "correspondent.reply")  # until the user reports them
+TRUSTED_CORRESPONDENT = {"correspondent.known", "correspondent.reply"}  # until the user reports them
 
 
 def judge(
@@ -45,7 +45,9 @@ def judge(
         verdict = scale.scored(*scorer.score(profile, weight, scale.quarantine))
         facts = Facts(
             evidence=evidence,
+            mailbox=mailbox,
             owners={mailbox: profile, SITE: sites},
+            has_lists=bool(profile.preferences.lists or sites.preferences.lists),
             profiles=profiles,
             copies=copies,
             weight=weight,
@@ -55,17 +57,24 @@ def judge(
             has_lure=verdict.reason is Reason.PASSAGE,
             applying=_applying(settings, evidence, {mailbox, address} - {SITE}, signals) if is_ruled else (),
         )
-        if points := math.fsum([rule.points or 0 for rule in facts.applying]):
+        if facts.applying and (points := math.fsum([rule.points or 0 for rule in facts.applying])):
             verdict = scale.with_points(verdict, points, weight)
-        if match := next(filter(None, (step(facts) for step in rules)), None):
+        if match := _first_match(rules, facts):
             verdict = scale.overruled(verdict, match)
         remarks = [] if match else [*map(_remark, facts.applying)]
-        remarks += lists.unused_allow(evidence, facts.owners, match)
+        remarks += lists.unused_allow(evidence, facts.owners, match) if facts.has_lists else []
         category, probability, reason, points, *_ = verdict
         verdicts.append(
             Verdict(category, probability, reason, points, match, signals, weights, thresholds, remarks)
         )
     return verdicts
+
+
+def _first_match(rules: Sequence[Step], facts: Facts) -> Match | None:
+    for step in rules:
+        if match := step(facts):
+            return match
+    return None
 
 
 def thresholds_of(settings: Settings, *chosen: Preferences) -> tuple[float, float]:
@@ -78,7 +87,7 @@ def thresholds_of(settings: Settings, *chosen: Preferences) -> tuple[float, floa
 
 def _signals_for(mailbox: str, evidence: Evidence, profiles: Profiles) -> list[Signal]:
     signals = [signal for signal in evidence.signals if signal.mailbox in (SITE, mailbox)]
-    is_known = any(signal.name in TRUSTED_CORRESPONDENT for signal in signals)
+    is_known = not TRUSTED_CORRESPONDENT.isdisjoint(evidence.signal_names)
     may_have_reported = is_known and profiles.get(mailbox).has_reports
     if may_have_reported and senders.was_last_reported(evidence, profiles.said, mailbox):
         return [signal for signal in signals if signal.name not in TRUSTED_CORRESPONDENT]

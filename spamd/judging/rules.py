@@ -18,7 +18,9 @@ class Facts(NamedTuple):
     """What a rule may look at."""
 
     evidence: Evidence
+    mailbox: str
     owners: dict[str, Profile]  # whose lists and labels count: the mailbox's, then the site's
+    has_lists: bool  # any of them
     profiles: Profiles
     copies: Copies
     weight: float  # of the signals
@@ -27,10 +29,6 @@ class Facts(NamedTuple):
     has_honest_cover: bool  # surely ham, but for the text of its attachments
     has_lure: bool  # one passage decided the score
     applying: Sequence[Rule]  # the administrator's rules whose conditions hold
-
-    @property
-    def mailbox(self) -> str:
-        return next(iter(self.owners))
 
     @property
     def is_proven(self) -> bool:
@@ -58,9 +56,9 @@ def gtube(facts: Facts) -> Match | None:
 
 def program(facts: Facts) -> Match | None:
     """No trust in a sender lets a program in, since the accounts that send them are stolen ones."""
-    found = next((signal for signal in facts.evidence.signals if signal.name == PROGRAM), None)
-    if not found or facts.evidence.is_outgoing:
+    if PROGRAM not in (names := facts.evidence.signal_names) or facts.evidence.is_outgoing:
         return None
+    found = facts.evidence.signals[names.index(PROGRAM)]
     other = listed_sender(facts) or reports(facts)
     if other and other.spam:
         return other
@@ -68,7 +66,7 @@ def program(facts: Facts) -> Match | None:
 
 
 def listed_sender(facts: Facts) -> Match | None:
-    return lists.listed(facts.evidence, facts.owners)
+    return lists.listed(facts.evidence, facts.owners) if facts.has_lists else None
 
 
 def reports(facts: Facts) -> Match | None:
@@ -113,9 +111,10 @@ def _reported_file(facts: Facts, owner: str) -> Match | None:
 
 def _near_copy(facts: Facts, owner: str) -> Match | None:
     """The newest label wins, but not across the line between a real notice and its clone."""
-    if not _could_differ_from_score(facts):
+    candidates = facts.copies.candidates(owner, facts.owners[owner])
+    if not (candidates and _could_differ_from_score(facts)):
         return None
-    for label, similarity in facts.copies.of(owner):
+    for label, similarity in facts.copies.among(candidates):
         if _covers(label, facts):
             return Match(bool(label.spam), Reason.NEAR_COPY, owner, "", label.id, similarity)
     return None
@@ -135,8 +134,8 @@ def _could_differ_from_score(facts: Facts) -> bool:
     """Bulk training that could only confirm a sure score is not worth comparing."""
     return any(
         not (one.bulk and (facts.is_surely_spam if one.spam else facts.is_surely_ham))
-        for owner in facts.owners
-        for one in facts.copies.candidates(owner)
+        for owner, profile in facts.owners.items()
+        for one in facts.copies.candidates(owner, profile)
     )
 
 

@@ -34,6 +34,8 @@ class SmtpClient(asyncio.Protocol):
         self._replies: list[Reply] = []
         self._expected = 1  # the greeting
         self._waiter: asyncio.Future[None] | None = None
+        self._loop, self._waits_until = asyncio.get_running_loop(), 0.0
+        self._timer: asyncio.TimerHandle | None = None  # one for many replies, since each is costly
 
     @classmethod
     async def connect(cls, hop: NextHop, hostname: str, seconds: float) -> Self:
@@ -82,16 +84,13 @@ class SmtpClient(asyncio.Protocol):
 
     async def next_reply(self, *, go_ahead: bool = False) -> Reply:
         if not self._replies and not self.broken:
-            loop = asyncio.get_running_loop()
-            self._waiter = loop.create_future()
-            timer = loop.call_later(self._seconds, self._time_out)
+            self._waiter, self._waits_until = self._loop.create_future(), monotonic() + self._seconds
+            self._timer = self._timer or self._loop.call_later(self._seconds, self._check_time)
             try:
                 await self._waiter
             except asyncio.CancelledError:
                 self.fail("spamd stopped waiting")
                 raise
-            finally:
-                timer.cancel()
         if not self._replies:
             raise self.fail("it closed the connection")
         reply = self._replies.pop(0)
@@ -114,8 +113,13 @@ class SmtpClient(asyncio.Protocol):
         self._wake()
         return self.broken
 
-    def _time_out(self) -> None:
-        self.fail(f"it gave no answer in {self._seconds:g} s", timed_out=True)
+    def _check_time(self) -> None:
+        self._timer = None
+        if self._waiter and not self._waiter.done():
+            if (left := self._waits_until - monotonic()) > 0:
+                self._timer = self._loop.call_later(left, self._check_time)
+            else:
+                self.fail(f"it gave no answer in {self._seconds:g} s", timed_out=True)
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
@@ -125,6 +129,8 @@ class SmtpClient(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, error: Exception | None) -> None:
+        if self._timer:
+            self._timer.cancel()
         self.fail("it closed the connection")
 
     def data_received(self, data: bytes) -> None:
