@@ -9,6 +9,8 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from operator import itemgetter, methodcaller
 from typing import NamedTuple
 
 from spamd.judging.stamp import Stamp
@@ -49,6 +51,7 @@ _NO_CLIENTS = (
     b"localhost\x006\0\0::1\0",
     b"localhost\x006\0\0IPv6:::1\0",
 )
+_NULS, _LAST_BYTE = methodcaller("count", 0), itemgetter(-1)
 _read_prefix = struct.Struct("!IB").unpack_from
 
 
@@ -226,7 +229,7 @@ class MilterSession:
 
     def _add_headers(self, packets: list[bytes]) -> None:
         content = self._open_content()
-        if any(each.count(0) != 2 or each[-1] for each in packets):
+        if {*map(_NULS, packets)} != {2} or any(map(_LAST_BYTE, packets)):
             raise WireError("a milter header is not a name and a value")
         fields = b"".join(packets).split(b"\0")[:-1]
         names, values = fields[::2], fields[1::2]
@@ -264,8 +267,7 @@ class MilterSession:
     def header_edits(self, message: Message, stamp: Stamp) -> bytes:
         edits = []
         if self.actions & CHANGE_HEADERS:
-            starts = b"|".join(re.escape(start.encode()) for start in stamp.remove)
-            found = re.findall(rb"\0((?:%s)[^\0]*)" % starts, message.header_names.lower())
+            found = _names_starting(stamp.remove).findall(message.header_names.lower())
             for name, count in Counter(found).items() if found else ():
                 edits += _delete_headers(name, range(1, count + 1))
             if stamp.guarded_id:
@@ -276,6 +278,11 @@ class MilterSession:
             for name, value in reversed(stamp.add):  # each goes to the very top
                 edits.append(packet(b"i", f"\0\0\0\0{name}\0{space}{value}\0".encode()))
         return b"".join(edits)
+
+
+@cache
+def _names_starting(starts: tuple[str, ...]) -> re.Pattern[bytes]:
+    return re.compile(rb"\0((?:%s)[^\0]*)" % "|".join(map(re.escape, starts)).encode())
 
 
 def _delete_headers(name: bytes, indexes: Sequence[int]) -> list[bytes]:
