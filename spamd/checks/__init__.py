@@ -5,10 +5,13 @@ uses the network has `async check(incoming, site, resolver)`, and may have `stor
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message
+
+if TYPE_CHECKING:
+    from spamd.checks.author import Author
 
 
 class Origin(NamedTuple):
@@ -32,3 +35,4 @@ class Incoming(NamedTuple):
     is_live: bool = False
     deadline: float = 0.0  # on the monotonic clock, for live mail
     found: frozenset[str] = frozenset()  # the names of the network checks' signals, for the other checks
+    author: "Author | None" = None  # for those too

@@ -1,16 +1,16 @@
 """Who a message says that it is from, read once for all the checks that compare this with something."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
-from spamd.checks import Incoming
+from spamd.checks import Origin
 from spamd.checks.known import Owner, owner_of
 from spamd.mail.domains import is_free_mail, organisation
 from spamd.mail.likeness import plain
-from spamd.mail.message import MAX_WRITTEN, REMEMBERED
+from spamd.mail.message import MAX_WRITTEN, Message
 
 _WORD = re.compile("[^\\W_\u2e80-\ud7ff]+")  # East Asian scripts have no spaces to tell words by
+_ASCII_WORDS = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(256)).lower()
 _VIA = re.compile(r"[\s(](?:via|through|über|tramite)\s+\w", re.IGNORECASE)
 # The list of free mail domains has these too, and some hosts of well-known firms, where nobody has a mailbox.
 _SERVICES = ("facebookmail.com", "googlegroups.com")
@@ -35,30 +35,20 @@ class Author(NamedTuple):
         return bool(self.owner) and not self.is_free_mail
 
 
-def author_of(incoming: Incoming) -> Author | None:
+def read_author(message: Message, origin: Origin) -> Author | None:
     """None for the site's own mail, and for a text with no From, of which nothing can be said."""
-    message, origin = incoming.message, incoming.origin
     if origin.is_inside or origin.is_outgoing or not message.written_from:
         return None
-    read = _remembered if len(message.written_from) <= MAX_WRITTEN else _read
-    return read(message.sender, message.sender_name, message.fields.get("from", ""))
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(plain(text.replace("\u2122", " ")))  # a trade mark would become two letters
-
-
-def _read(address: str, name: str, header: str) -> Author:
-    local, _, domain = address.rpartition("@")
-    owner = owner_of(domain)
-    is_free = is_free_mail(domain) and not (domain in _SERVICES or (owner and domain != organisation(domain)))
+    local, _, domain = message.sender.rpartition("@")
+    name, owner, registered = message.sender_name, owner_of(domain), organisation(domain)
+    is_free = is_free_mail(domain) and not (domain in _SERVICES or (owner and domain != registered))
     return Author(
-        address,
+        message.sender,
         local,
         domain,
-        organisation(domain),
+        registered,
         name,
-        header[:MAX_WRITTEN],
+        message.fields.get("from", "")[:MAX_WRITTEN],
         tuple(words_of(name)),
         is_free,
         owner,
@@ -66,4 +56,7 @@ def _read(address: str, name: str, header: str) -> Author:
     )
 
 
-_remembered = lru_cache(REMEMBERED)(_read)
+def words_of(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return _WORD.findall(plain(text.replace("\u2122", " ")))  # a trade mark would become two letters

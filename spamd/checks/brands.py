@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from spamd.checks import Incoming, known, tables
-from spamd.checks.author import Author, author_of, words_of
+from spamd.checks.author import Author, words_of
 from spamd.checks.known import Brand, Mention
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
 from spamd.mail.domains import label_of, within
@@ -35,7 +35,7 @@ _UNDO = re.compile(r"cancel|refund|dispute|authori[sz]e")
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    if not (author := author_of(incoming)) or within(author.domain, site.settings.users.all_domains):
+    if not (author := incoming.author) or within(author.domain, site.settings.users.all_domains):
         return []
     owner, found, domain = author.owner, incoming.found, author.domain
     if not author.is_free_mail and (owner or within(domain, tables.words("governments"))):

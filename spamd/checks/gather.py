@@ -29,6 +29,7 @@ from spamd.checks import (
     sender,
     shape,
 )
+from spamd.checks.author import read_author
 from spamd.checks.conditions import passed_tests
 from spamd.evidence import Evidence, Signal
 from spamd.mail.envelope import Envelope
@@ -75,8 +76,8 @@ async def gather(
 
 def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
     """Adds the checks that need no network to what the others found."""
-    if signals:
-        incoming = incoming._replace(found=frozenset([signal.name for signal in signals]))
+    found = frozenset([signal.name for signal in signals])
+    incoming = incoming._replace(found=found, author=read_author(incoming.message, incoming.origin))
     for check in filterfalse(is_remote, CHECKS):
         signals += run(check, check.check, incoming, site)
     envelope, origin = incoming.envelope, incoming.origin
@@ -120,7 +121,10 @@ async def _ask_remote(incoming: Incoming, site: Site, resolver: "Resolver") -> l
 
 
 def _storable(signal: Signal) -> Signal:
-    return Signal(str(signal.name), printable(str(signal.detail)), printable(signal.domain), signal.mailbox)
+    name, detail, domain, mailbox = signal
+    if printable(both := detail + domain) == both:
+        return signal
+    return Signal(name, printable(detail), printable(domain), mailbox)
 
 
 def _failed(check: ModuleType, error: Exception) -> list[Signal]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from spamd.checks import Incoming, tables
-from spamd.checks.author import ADDRESS, Author, author_of
+from spamd.checks.author import ADDRESS, Author
 from spamd.checks.known import LEAST_LETTERS, owner_of
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
 from spamd.mail.addresses import read_mailbox
@@ -27,7 +27,7 @@ _LIKENESSES = {
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    if not (author := author_of(incoming)):
+    if not (author := incoming.author):
         return []
     domains, found = site.settings.users.all_domains, incoming.found
     if own := within(author.domain, domains):

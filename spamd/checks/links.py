@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from spamd.checks import Incoming, known, tables
-from spamd.checks.author import Author, author_of
+from spamd.checks.author import Author
 from spamd.checks.impersonation import likeness_to
 from spamd.evidence import UNAUTHENTICATED, Signal
 from spamd.mail.domains import DOMAIN, is_free_mail, label_of, organisation, within
@@ -39,7 +39,7 @@ _REDIRECT = re.compile(r"/(?:ck/a|amp/s/|url\?)")
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    if not incoming.message.links or not (author := author_of(incoming)):
+    if not incoming.message.links or not (author := incoming.author):
         return []
     domains = site.settings.users.all_domains
     places: defaultdict[str, list[str]] = defaultdict(list)  # the host of each link, by what it is

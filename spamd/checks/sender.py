@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from spamd.checks import Incoming, known, tables
-from spamd.checks.author import ADDRESS, Author, author_of
+from spamd.checks.author import ADDRESS, Author
 from spamd.checks.lettering import disguise_in, is_random, is_styled
 from spamd.evidence import INDIRECT, Signal
 from spamd.mail.addresses import MAX_CHARS, read_mailbox
@@ -44,7 +44,7 @@ _LOCAL_PART = re.compile(r"(?<![\w.+-])([\w.+-]++)@[^@]*+\Z")
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    if not (author := author_of(incoming)):
+    if not (author := incoming.author):
         return []
     is_known = author.is_service or bool(within(author.domain, site.settings.users.all_domains))
     facts = [*_of_from(author, is_known)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from spamd.checks import Incoming
-from spamd.checks.author import ADDRESS, Author, author_of
+from spamd.checks.author import ADDRESS, Author
 from spamd.checks.lettering import disguise_in, is_styled, mixed_letters
 from spamd.evidence import Signal
 from spamd.mail.decoding import decode_words
@@ -34,7 +34,7 @@ _GREETING = re.compile(r"\A\W*+(?:\w++[ ,]++){1,2}[\w.+-]++@")
 
 
 def check(incoming: Incoming, site: Site) -> list[Signal]:
-    if not (author := author_of(incoming)):
+    if not (author := incoming.author):
         return []
     message = incoming.message
     facts = (*_of_recipients(incoming, author), *_of_subject(message), *_of_body(message))
