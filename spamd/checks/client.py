@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address
 
 from spamd.checks import Incoming
 from spamd.checks.resolver import DnsError, Resolver
 from spamd.evidence import Signal
 from spamd.mail.domains import organisation
-from spamd.mail.received import read_address
+from spamd.mail.networks import packed, read_address
 from spamd.site import Site
 
 NAME = "client"
@@ -22,9 +23,9 @@ _SERVER = re.compile(r".*(?:mail|smtp).*|mx|mta|relay|out|outbound|static|fixed|
 
 
 async def check(incoming: Incoming, site: Site, resolver: Resolver) -> list[Signal]:
-    if not incoming.origin.client:
+    if not (client := read_address(incoming.origin.client)):
         return []
-    client, signals = ip_address(incoming.origin.client), []
+    signals = []
     with suppress(DnsError):
         signals += await _judge_name(client, resolver)
     with suppress(DnsError):
@@ -38,8 +39,9 @@ async def _judge_name(client: IPv4Address | IPv6Address, resolver: Resolver) -> 
     names = (await resolver.ask(client.reverse_pointer, "PTR")).records
     for name in names[:MAX_NAMES]:
         if await _leads_to(name, client, resolver):
-            detail = f"The client's name, {name}, is that of a home line."
-            return [Signal("client.dynamic-name", detail)] if _is_dynamic(name, client) else []
+            if not _is_dynamic(name, client.packed):
+                return []
+            return [Signal("client.dynamic-name", f"The client's name, {name}, is that of a home line.")]
     if len(names) > MAX_NAMES:
         return []
     what = "a name in DNS that does not lead back to it" if names else "no name in DNS"
@@ -48,18 +50,18 @@ async def _judge_name(client: IPv4Address | IPv6Address, resolver: Resolver) -> 
 
 async def _leads_to(name: str, client: IPv4Address | IPv6Address, resolver: Resolver) -> bool:
     answer = await resolver.ask(name, "A" if client.version == 4 else "AAAA")
-    return client in map(ip_address, answer.records)
+    return client.packed in map(packed, answer.records)
 
 
-def _is_dynamic(name: str, client: IPv4Address | IPv6Address) -> bool:
+@lru_cache(1024)
+def _is_dynamic(name: str, address: bytes) -> bool:
     """A provider numbers such names. Bulk senders number theirs too, but call them mail servers."""
     host = name.removesuffix(organisation(name))
     words, numbers = re.findall("[a-z]+", host), [int(number) for number in re.findall("[0-9]+", host)]
     if any(map(_SERVER.fullmatch, words)):
         return False
-    spells_address = client.packed.hex() in host or (
-        client.version == 4
-        and all(numbers.count(byte) >= client.packed.count(byte) for byte in client.packed)
+    spells_address = address.hex() in host or (
+        len(address) == 4 and all(numbers.count(byte) >= address.count(byte) for byte in address)
     )
     return spells_address or (len(re.findall("[0-9]", host)) >= 3 and any(map(_HOME_LINE.fullmatch, words)))
 

@@ -14,7 +14,7 @@ from spamd.mail.domains import host_of
 from spamd.mail.headers import all_fields
 from spamd.mail.mailings import list_of
 from spamd.mail.mime import FieldReader
-from spamd.mail.received import read_address
+from spamd.mail.networks import read_address
 
 _SUBJECT = FieldReader("subject")
 _WWW = re.compile(r"www\.[\w.-]++")

@@ -9,6 +9,7 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -121,11 +122,9 @@ class _Try:
         self._name, self._names = name, self._names + 1
         self._query = dns_wire.make_query(name, self._kind)
         try:
-            family, kind, _, _, address = socket.getaddrinfo(
-                self.server.host, self.server.port, type=socket.SOCK_DGRAM, flags=socket.AI_NUMERICHOST
-            )[0]
+            family, address = (_locate if "%" in self.server.host else _remembered_place)(self.server)
             # A socket for each query has a port that a forger must guess (RFC 5452 9.2).
-            self._udp = udp = socket.socket(family, kind)
+            self._udp = udp = socket.socket(family, socket.SOCK_DGRAM)
             udp.setblocking(False)
             udp.connect(address)
             udp.send(self._query)
@@ -173,6 +172,14 @@ class _Try:
     def _end(self, reply: Reply) -> None:
         self.close()
         self._on_reply(self, reply)
+
+
+def _locate(server: Address) -> tuple[socket.AddressFamily, tuple[object, ...]]:
+    family, *_, address = socket.getaddrinfo(server.host, server.port, flags=socket.AI_NUMERICHOST)[0]
+    return family, address
+
+
+_remembered_place = lru_cache(16)(_locate)  # not for fe80::1%eth0, since an interface's number may change
 
 
 def _outcome(response: Response, asked: Name, kind: int) -> Reply | Name:

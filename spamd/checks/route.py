@@ -16,8 +16,8 @@ from spamd.evidence import OUTGOING, Signal
 from spamd.mail.domains import MAX_HOST_CHARS, domain_of, within
 from spamd.mail.envelope import Envelope, Via
 from spamd.mail.message import Message
-from spamd.mail.networks import is_private
-from spamd.mail.received import Hop, IpAddress, Kind, read_address, read_hops
+from spamd.mail.networks import is_private, read_address
+from spamd.mail.received import Hop, IpAddress, Kind, read_hops
 from spamd.mail.text import printable
 from spamd.site import Site
 

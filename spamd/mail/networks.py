@@ -1,8 +1,9 @@
 """Who is behind an IP address."""
 
+import socket
 from bisect import bisect
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 
 # Not `is_private`, which also holds for the ranges that manuals and tests use as the outside.
 _PRIVATE = {
@@ -14,6 +15,25 @@ _EDGES = {
     version: [edge for one in map(ip_network, ranges.split()) for edge in (int(one[0]), int(one[-1]) + 1)]
     for version, ranges in _PRIVATE.items()
 }
+
+
+def packed(address: str) -> bytes:
+    """Raises OSError if it is none. Several times as fast as `ip_address`."""
+    return socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
+
+
+@lru_cache(1024)
+def read_address(text: str) -> IPv4Address | IPv6Address | None:
+    """None also for 0.0.0.0 and ::, which name nobody."""
+    address = _any_address(text)
+    return address if address and int(address) else None
+
+
+def _any_address(text: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return unmapped(IPv6Address(text)) if ":" in text else IPv4Address(packed(text))
+    except (OSError, ValueError):
+        return None
 
 
 def unmapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
@@ -28,11 +48,8 @@ def is_private(address: IPv4Address | IPv6Address) -> bool:
 @lru_cache(1024)
 def network_of(client: str) -> str:
     """What one owner usually has. Empty for a private address, behind which anybody may be."""
-    try:
-        address = ip_address(client)
-    except ValueError:
+    if not (address := _any_address(client)) or is_private(address):
         return ""
-    address = unmapped(address)
-    return (
-        "" if is_private(address) else str(ip_network((address, 24 if address.version == 4 else 48), False))
-    )
+    if address.version == 4:
+        return f"{socket.inet_ntoa(address.packed[:3] + bytes(1))}/24"
+    return str(ip_network((address, 48), False))

@@ -7,11 +7,10 @@ from its own place, and never searched for. Servers put `by` first on a line, wh
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
-from spamd.mail.networks import unmapped
+from spamd.mail.networks import read_address
 from spamd.mail.structured import without_comments
 from spamd.mail.text import printable
 
@@ -88,16 +87,6 @@ def read_hops(head: str) -> Iterator[Hop]:
         elif not _QMAIL_QUEUE.match(value):
             yield _read_hop(value, return_path, was_delivered)
             return_path, was_delivered = None, False
-
-
-@lru_cache(1024)
-def read_address(text: str) -> IpAddress | None:
-    try:
-        address = ip_address(text)
-    except ValueError:
-        return None
-    address = unmapped(address)
-    return None if address.is_unspecified else address
 
 
 def _read_hop(value: str, sender: str | None, was_delivered: bool) -> Hop:

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 
 import numpy as np
 
@@ -13,15 +14,15 @@ MAX_SIGNED_BYTES = 2**17  # of header fields
 
 Fields = dict[bytes, list[bytes]]  # whole header fields, top first, by lower-case name
 
-_FIELD = re.compile(rb"^(([!-9;-~]++)[ \t]*+:[^\n]*+(?>(?:\n[ \t][^\n]*+)*))", re.MULTILINE)
+_FIELD_END = re.compile(rb"\n(?![ \t])")
 _SPACES = re.compile(rb"  ++")
-_SIGNATURE_DATA = re.compile(rb"((?:\A[^:]*+:|;)\s*+b\s*+=)[^;]*+")
+_SIGNATURE_DATA = re.compile(rb"(;\s*+b\s*+=)[^;]*+")
 
 
 def split_fields(head: bytes) -> Fields:
     fields = defaultdict(list)
-    for field, name in _FIELD.findall(head):
-        fields[name.lower()].append(field)
+    for field in _FIELD_END.split(head.rstrip(b"\n")):
+        fields[field[: field.find(b":")].rstrip().lower()].append(field)
     return fields
 
 
@@ -33,7 +34,8 @@ def signed_headers(fields: Fields, names: Iterable[bytes], signature: bytes, is_
         count = used[name] = used.get(name, 0) + 1
         if count <= len(fields.get(name, ())):
             chosen.append(fields[name][-count])
-    chosen.append(_SIGNATURE_DATA.sub(rb"\1", signature))
+    name, colon, tags = signature.partition(b":")
+    chosen.append(name + colon + _SIGNATURE_DATA.sub(itemgetter(1), b";" + tags)[1:])
     if sum(map(len, chosen)) > MAX_SIGNED_BYTES:
         raise ValueError("too much is signed")
     if is_relaxed:
@@ -65,6 +67,8 @@ async def hash_body(body: bytes, is_relaxed: bool) -> tuple[bytes, int]:
 def _squeezed(piece: bytes, following: bytes) -> bytes:
     """Drops each blank that is followed by another, or by the end of its line."""
     codes = np.frombuffer((piece + (following or b"\n")).replace(b"\t", b" "), np.uint8)
-    is_blank = codes == ord(" ")
-    is_dropped = is_blank[:-1] & (is_blank[1:] | (codes[1:] == ord("\n")))
-    return codes[:-1][~is_dropped].tobytes()
+    is_text = codes != ord(" ")
+    is_kept = codes[1:] != ord("\n")
+    is_kept &= is_text[1:]
+    is_kept |= is_text[:-1]
+    return codes[:-1][is_kept].tobytes()

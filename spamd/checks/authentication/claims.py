@@ -10,8 +10,8 @@ from spamd.mail.decoding import ENCODED_WORD
 from spamd.mail.domains import domain_of
 from spamd.mail.message import Message
 from spamd.mail.mime import FieldReader
-from spamd.mail.networks import is_private
-from spamd.mail.received import read_address, read_hops
+from spamd.mail.networks import is_private, read_address
+from spamd.mail.received import read_hops
 from spamd.mail.structured import QUOTED, without_comments
 
 MAX_AUTHORS = 4  # besides the first; half from each end, since readers show the first or the last

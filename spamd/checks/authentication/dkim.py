@@ -28,7 +28,8 @@ MIN_RSA_BITS, MAX_RSA_BITS = 1024, 8192
 CLOCK_SLACK_SECONDS = 300
 
 # Readers show the top one of these, and a signature covers the bottom one (8.15).
-_SHOWN = b"from sender reply-to to cc subject date content-type content-transfer-encoding content-disposition"
+_SHOWN = b"from sender reply-to to cc subject date".split()
+_SHOWN += [b"content-type", b"content-transfer-encoding", b"content-disposition"]
 _FORMS = {"simple": False, "relaxed": True}
 
 Tags = dict[str, str]
@@ -37,20 +38,14 @@ Tags = dict[str, str]
 class Signature(NamedTuple):
     field: bytes
     tags: Tags
-
-    @property
-    def domain(self) -> str:
-        return domain if is_domain(domain := self.tags.get("d", "").lower()) else ""
-
-    @property
-    def identity(self) -> str:
-        """The domain of `i=`."""
-        return self.tags.get("i", self.domain).rpartition("@")[2].lower()
+    domain: str  # empty if `d=` is none
+    identity: str  # the domain of `i=`
 
 
 class Key(NamedTuple):
     public: RSAPublicKey | Ed25519PublicKey
     flags: list[str]
+    is_short: bool = False
 
 
 class Verifier:
@@ -63,11 +58,10 @@ class Verifier:
 
     def signatures(self, author: str) -> list[Signature]:
         """Those to try. The ones that could prove the author come first."""
-        found = [
-            Signature(field, _tags(field.partition(b":")[2]) if len(field) <= MAX_SIGNATURE_BYTES else {})
-            for field in self._fields.get(b"dkim-signature", [])[:MAX_READ]
-        ]
-        return sorted(found, key=lambda one: not are_aligned(one.domain, author))[:MAX_SIGNATURES]
+        found = [*map(_signature, self._fields.get(b"dkim-signature", [])[:MAX_READ])]
+        if len(found) > 1:
+            found.sort(key=lambda one: not are_aligned(one.domain, author))
+        return found[:MAX_SIGNATURES]
 
     async def verify(self, signature: Signature) -> str:
         """The result, in the words of RFC 8601."""
@@ -98,15 +92,19 @@ class Verifier:
             return "fail"
 
         answer = await self._resolver.ask(f"{tags['s']}._domainkey.{signature.domain}", "TXT")
-        keys = [_key(text[:MAX_KEY_CHARS], algorithm) for text in answer.records[:MAX_KEY_RECORDS]]
-        usable = [
-            key for key in keys if key and ("s" not in key.flags or signature.identity == signature.domain)
-        ]
         signed = canonical.signed_headers(self._fields, names, signature.field, is_relaxed)
-        if not (key := next((key for key in usable if _is_valid(key, data, signed)), None)):
-            return "fail" if usable else "permerror"
-        is_short = isinstance(key.public, RSAPublicKey) and key.public.key_size < MIN_RSA_BITS
-        if is_short or self._has_unsigned_twin(names):
+        result = "permerror"
+        for text in answer.records[:MAX_KEY_RECORDS]:
+            key = _key(text[:MAX_KEY_CHARS], algorithm)
+            if key and ("s" not in key.flags or signature.identity == signature.domain):
+                if _is_valid(key, data, signed):
+                    return self._worth(key, names)
+                result = "fail"
+        return result
+
+    def _worth(self, key: Key, names: list[bytes]) -> str:
+        """Of a valid signature."""
+        if key.is_short or self._has_unsigned_twin(names):
             return "policy"
         return "neutral" if "y" in key.flags else "pass"
 
@@ -117,10 +115,16 @@ class Verifier:
         return self._hashes[is_relaxed]
 
     def _has_unsigned_twin(self, signed: list[bytes]) -> bool:
-        return any(
-            len(fields := self._fields.get(name, ())) > 1 and len(fields) > signed.count(name)
-            for name in _SHOWN.split()
-        )
+        for name in _SHOWN:
+            if (count := len(self._fields.get(name, ()))) > 1 and count > signed.count(name):
+                return True
+        return False
+
+
+def _signature(field: bytes) -> Signature:
+    tags = _tags(field.partition(b":")[2]) if len(field) <= MAX_SIGNATURE_BYTES else {}
+    domain = named if is_domain(named := tags.get("d", "").lower()) else ""
+    return Signature(field, tags, domain, tags.get("i", domain).rpartition("@")[2].lower())
 
 
 def _is_usable(signature: Signature) -> bool:
@@ -166,9 +170,9 @@ def _key(record: str, algorithm: str) -> Key | None:
         public = load_der_public_key(data)
     except (ValueError, UnsupportedAlgorithm):
         return None
-    return (
-        Key(public, flags) if isinstance(public, RSAPublicKey) and public.key_size <= MAX_RSA_BITS else None
-    )
+    if not isinstance(public, RSAPublicKey) or public.key_size > MAX_RSA_BITS:
+        return None
+    return Key(public, flags, public.key_size < MIN_RSA_BITS)
 
 
 def _tags(text: bytes) -> Tags:

@@ -4,7 +4,8 @@ Few public suffixes say `psd=y` yet, so the public suffix list bounds an organis
 organisation smaller than the list has it, but never larger.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from spamd.checks.authentication.findings import FromDomain, Result, are_aligned, is_domain, is_within
@@ -12,9 +13,10 @@ from spamd.checks.resolver import Resolver
 from spamd.mail.domains import organisation
 
 MAX_QUERIES = 8  # of one walk (4.10)
+CACHED_CHARS = 300  # a longer record is read each time, which keeps the cache small
 _POLICIES = ("none", "quarantine", "reject")
 
-Tags = dict[str, str]
+Tags = Mapping[str, str]
 
 
 class Policy(NamedTuple):
@@ -101,9 +103,16 @@ async def _walk(resolver: Resolver, domain: str) -> tuple[str, dict[str, Tags]]:
 
 async def _record(resolver: Resolver, domain: str) -> Tags:
     """Two records are as good as none."""
-    found = []
-    for text in (await resolver.ask(f"_dmarc.{domain}", "TXT")).records:
-        specs = text.replace(" ", "").replace("\t", "").split(";")
-        if specs[0] in ("v=DMARC1", "V=DMARC1"):
-            found.append(dict(spec.lower().partition("=")[::2] for spec in reversed(specs)))
+    texts = (await resolver.ask(f"_dmarc.{domain}", "TXT")).records
+    found = [tags for text in texts if (tags := (_cached if len(text) <= CACHED_CHARS else _tags)(text))]
     return found[0] if len(found) == 1 else {}
+
+
+def _tags(text: str) -> Tags:
+    specs = text.replace(" ", "").replace("\t", "").split(";")
+    if specs[0] not in ("v=DMARC1", "V=DMARC1"):
+        return {}
+    return dict(spec.lower().partition("=")[::2] for spec in reversed(specs))
+
+
+_cached = lru_cache(512)(_tags)

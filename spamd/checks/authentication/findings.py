@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from spamd.evidence import AUTHENTICATED, INDIRECT, UNAUTHENTICATED, Signal
@@ -64,7 +65,12 @@ class Findings(NamedTuple):
 
 
 def is_domain(name: str) -> bool:
-    return len(name) <= 253 and bool(_DOMAIN.fullmatch(name))
+    return len(name) <= 253 and _is_short_domain(name)
+
+
+@lru_cache(1024)
+def _is_short_domain(name: str) -> bool:
+    return bool(_DOMAIN.fullmatch(name))
 
 
 def is_within(name: str, domain: str) -> bool:
@@ -79,7 +85,8 @@ def are_aligned(one: str, other: str) -> bool:
 def conclude(findings: Findings) -> list[Signal]:
     signals = [_signal("spf", findings.spf)] if findings.spf else []
     signals += [_signal("dkim", result) for result in findings.dkim]
-    author = max(findings.authors, key=_gravity, default=FromDomain(""))
+    authors = findings.authors or [FromDomain("")]
+    author = max(authors, key=_gravity) if len(authors) > 1 else authors[0]
     if findings.has_several_senders:
         signals.append(Signal("auth.several-senders", "It has more than one From address."))
         if author.is_proven:
@@ -111,5 +118,9 @@ def _gravity(author: FromDomain) -> tuple[bool, ...]:
 
 def _signal(method: str, result: Result) -> Signal:
     domain = result.domain if is_domain(result.domain) else ""  # it goes into a header
-    sentence = SENTENCES[method][result.word].format(domain or "an unnamed domain")
-    return Signal(f"{method}.{result.word}", sentence, domain)
+    return _remembered_signal(method, result.word, domain)
+
+
+@lru_cache(1024)
+def _remembered_signal(method: str, word: str, domain: str) -> Signal:
+    return Signal(f"{method}.{word}", SENTENCES[method][word].format(domain or "an unnamed domain"), domain)

@@ -6,8 +6,9 @@ from ipaddress import ip_address
 from urllib.parse import quote
 
 from spamd.checks.authentication.findings import Result, is_domain, is_within
-from spamd.checks.authentication.spf_record import MACRO, Directive, PermanentError, packed, parse
+from spamd.checks.authentication.spf_record import MACRO, Directive, PermanentError, parse
 from spamd.checks.resolver import DnsError, Resolver
+from spamd.mail.networks import packed
 
 # The limits of 4.6.4.
 MAX_TERMS = 10  # that ask DNS

@@ -1,9 +1,10 @@
 """The syntax of an SPF record (RFC 7208, 12). One error anywhere makes all of it void."""
 
 import re
-import socket
 from functools import lru_cache
 from typing import NamedTuple
+
+from spamd.mail.networks import packed
 
 CACHED_CHARS = 1000  # a longer record is parsed each time, which keeps the cache small
 
@@ -41,10 +42,6 @@ class Record(NamedTuple):
 
 def parse(text: str) -> Record:
     return _cached(text) if len(text) <= CACHED_CHARS else _parse(text)
-
-
-def packed(address: str) -> bytes:
-    return socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
 
 
 def _parse(text: str) -> Record:

@@ -9,7 +9,8 @@ from itertools import takewhile
 
 from spamd.mail.decoding import decode_words
 from spamd.mail.mime import FieldReader
-from spamd.mail.received import Hop, Kind, read_address, read_hops
+from spamd.mail.networks import read_address
+from spamd.mail.received import Hop, Kind, read_hops
 from spamd.mail.structured import without_comments
 
 MAX_FIELDS = 30
