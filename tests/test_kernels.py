@@ -21,6 +21,7 @@ def folders(tmp_path, monkeypatch):
     """Empty ones: beside the package, and in the user's cache."""
     monkeypatch.setattr(KERNELS, "folder", tmp_path / "package")
     monkeypatch.setattr(KERNELS, "_native", None)
+    monkeypatch.setattr(KERNELS, "_interpreted_seconds", 0.0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "package" / "__pycache__" / "native", tmp_path / "cache" / "spamd"
 
@@ -42,7 +43,7 @@ def test_a_short_command_does_not_wait_for_the_compiler_and_only_the_first_long_
     assert not compilations
     for _ in range(2):
         KERNELS._native = None
-        assert shown(reading.Reader(), " " * reading.INTERPRETED_WORK + "a") == "a"
+        assert shown(reading.Reader(), " " * reading.INTERPRETED_BYTES + "a") == "a"
     assert len(compilations) == 1
 
 

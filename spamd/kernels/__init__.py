@@ -76,16 +76,24 @@ class Library:
             nonlocal compiled
             if compiled:
                 return compiled(*arguments)
-            spent = self._interpreted_seconds
-            if self._native or spent > INTERPRETED_SECONDS or (not spent and self.is_kept()):
-                compiled = self.compiled(function)
-                return compiled(*arguments)
-            started = time.perf_counter()
-            result = interpret(function, *arguments)
-            self._interpreted_seconds += time.perf_counter() - started
-            return result
+            if self.is_better_interpreted():
+                return self.interpret(function, *arguments)
+            compiled = self.compiled(function)
+            return compiled(*arguments)
 
         return cast(Function, run)
+
+    def is_better_interpreted(self, expected_seconds: float = 0.0) -> bool:
+        spent = self._interpreted_seconds
+        if self._native or spent + expected_seconds > INTERPRETED_SECONDS:
+            return False
+        return spent > 0 or not self.is_kept()
+
+    def interpret(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        result = interpret(function, *arguments)
+        self._interpreted_seconds += time.perf_counter() - started
+        return result
 
     def is_kept(self) -> bool:
         from spamd.kernels import native  # most commands need not wait for LLVM

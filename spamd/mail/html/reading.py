@@ -20,10 +20,11 @@ from spamd.mail.html.tree import build_tree
 from spamd.mail.html.workspace import MAX_ATTRIBUTES, MAX_STEPS, SOURCE_BYTES, Text, Workspace
 
 KERNELS = Library(__package__, __file__, "the HTML reader", VOCABULARY, is_slow=True)
-INTERPRETED_WORK = 1_000_000  # bytes and steps, which take Python about a second
+INTERPRETED_BYTES = 1_000_000  # which take Python about a second
 _INTERPRETED_STEPS = 400_000
 _LAYOUT: Any = Workspace
 _TEXT_LAYOUT: Any = Text
+_TEXTS = ("shown", "hidden", "targets", "addresses", "markup")
 _PADDING = bytes(16)  # so that the tokenizer can look a few bytes ahead
 
 
@@ -58,7 +59,10 @@ class Reader:
         self.workspace: Workspace = _LAYOUT.from_buffer(self._memory)
         w = self.workspace
         self._native: Callable[[], None] | None = None
-        self._work = 0
+        self._texts = {
+            field: (getattr(w, field), getattr(_LAYOUT, field).offset + _TEXT_LAYOUT.data.offset)
+            for field in _TEXTS
+        }
         for bit, members in CLASSES.items():
             for byte in members:
                 w.classes[byte] |= bit
@@ -77,18 +81,15 @@ class Reader:
         return self._native
 
     def read(self, source: bytes, is_quirky: bool) -> None:
-        if self._native or not self._is_better_interpreted(source) or not self.interpret(source, is_quirky):
+        is_interpreted = KERNELS.is_better_interpreted(len(source) / INTERPRETED_BYTES)
+        if not (is_interpreted and self.interpret(source, is_quirky)):
             self.load(source, is_quirky, MAX_STEPS)
             self.compile()()
-
-    def _is_better_interpreted(self, source: bytes) -> bool:
-        return self._work + len(source) < INTERPRETED_WORK and (self._work > 0 or not KERNELS.is_kept())
 
     def interpret(self, source: bytes, is_quirky: bool) -> bool:
         """False if it needs so many steps that the result could differ from the compiled code's."""
         self.load(source, is_quirky, _INTERPRETED_STEPS)
-        read_page(self.workspace)
-        self._work += len(source) + self.workspace.steps
+        KERNELS.interpret(read_page, self.workspace)
         return self.workspace.steps < _INTERPRETED_STEPS // 4
 
     def load(self, source: bytes, is_quirky: bool, steps: int) -> None:
@@ -98,5 +99,5 @@ class Reader:
         self.workspace.size, self.workspace.is_quirky, self.workspace.all_steps = size, is_quirky, steps
 
     def text(self, field: str) -> str:
-        start = getattr(_LAYOUT, field).offset + _TEXT_LAYOUT.data.offset
-        return self._memory[start : start + getattr(self.workspace, field).size].decode(errors="ignore")
+        text, start = self._texts[field]
+        return self._memory[start : start + text.size].decode("utf-8", "ignore")
