@@ -4,12 +4,14 @@ Some readers show the last alternative that they can, and others the last in HTM
 alternative that is empty, attached or of a type that readers cannot show never takes another's place.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 _ALTERNATIVE = "multipart/alternative"
 _SHOWN_BY_ALL = ("text/plain", "text/html")
 _MAY_BE_SHOWN = (*_SHOWN_BY_ALL, "text/enriched", "text/richtext", "image/", "multipart/")
+_USUAL_PARTS = 8  # most mail has one of a few small shapes
 
 
 class Place(NamedTuple):
@@ -20,11 +22,28 @@ class Place(NamedTuple):
     stands_apart: bool  # an attachment, an attached message, or what could not be taken apart
 
 
-def passed_over(places: list[Place], is_blank: Callable[[int], bool]) -> Iterator[int]:
-    """The numbers of the parts that lose to another alternative."""
-    if not any(place.media_type == _ALTERNATIVE for place in places):
-        return
-    last_text, last_html = _last_children(places, is_blank)
+def choose(places: list[Place], is_blank: Callable[[int], bool]) -> tuple[list[int], list[int]]:
+    """The numbers of the parts that lose to another alternative, and of those that only some readers show."""
+    texts: list[int] = []
+    if _ALTERNATIVE in [place.media_type for place in places]:
+        texts = [
+            number
+            for number, (_, media_type, stands_apart) in enumerate(places)
+            if media_type in _SHOWN_BY_ALL and not (stands_apart or is_blank(number))
+        ]
+    is_usual = len(places) <= _USUAL_PARTS and max([len(place.media_type) for place in places]) < 100
+    return (_usual_choice if is_usual else _choice)(tuple(places), frozenset(texts))
+
+
+def _choice(places: Sequence[Place], texts: frozenset[int]) -> tuple[list[int], list[int]]:
+    return [*_passed_over(places, texts)], [*_shown_by_some(places)]
+
+
+_usual_choice = lru_cache(64)(_choice)
+
+
+def _passed_over(places: Sequence[Place], texts: frozenset[int]) -> Iterator[int]:
+    last_text, last_html = _last_children(places, texts)
     losers: set[int] = set()
     for number, (parent, media_type, stands_apart) in enumerate(places):
         if parent < 0 or stands_apart:
@@ -39,7 +58,7 @@ def passed_over(places: list[Place], is_blank: Callable[[int], bool]) -> Iterato
             yield number
 
 
-def shown_by_some(places: list[Place]) -> Iterator[int]:
+def _shown_by_some(places: Sequence[Place]) -> Iterator[int]:
     """Texts that most readers do not show: a plain alternative after HTML, and those that follow the root of
     a multipart/related (RFC 2387). Like attachments, they may condemn a message but not vouch for it."""
     with_html: set[int] = set()
@@ -54,15 +73,13 @@ def shown_by_some(places: list[Place]) -> Iterator[int]:
             with_html.add(parent)
 
 
-def _last_children(places: list[Place], is_blank: Callable[[int], bool]) -> tuple[dict[int, int], ...]:
+def _last_children(places: Sequence[Place], texts: frozenset[int]) -> tuple[dict[int, int], ...]:
     """For each multipart, its last child that holds any text to show, and its last that holds HTML."""
     last_text: dict[int, int] = {}
     last_html: dict[int, int] = {}
     for number in reversed(range(len(places))):
         parent, media_type, stands_apart = places[number]
-        if not stands_apart and (
-            number in last_text or (media_type in _SHOWN_BY_ALL and not is_blank(number))
-        ):
+        if not stands_apart and (number in last_text or number in texts):
             last_text.setdefault(parent, number)
             if number in last_html or media_type == "text/html":
                 last_html.setdefault(parent, number)

@@ -52,6 +52,15 @@ def to_text(data: bytes, charset: str) -> str:
     return text.encode(errors="replace").decode() if encoding.name == "utf-7" else text
 
 
+def to_utf8(data: bytes, charset: str) -> bytes:
+    """`to_text`, encoded. Most HTML is in that form already."""
+    if (encoding := _encoding(charset)) and encoding.name == "utf-8" and not data.startswith(codecs.BOM_UTF8):
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return data
+    return to_text(data, charset).encode(errors="replace")
+
+
 def named_charset(data: bytes) -> str:
     """The first character set that is named near the start, as by HTML's `meta` or a part's header.
 

@@ -7,7 +7,7 @@ from spamd.mail.mime import Part
 
 MAX_WRITTEN_IN = 20  # pictures in one text
 
-_DATA_URL = re.compile(r"data:image/[\w+.-]{1,20};base64,([\w+/=\s]++)", re.ASCII)  # RFC 2397
+_DATA_URL = re.compile(rb"data:image/[\w+.-]{1,20};base64,([\w+/=\s]++)")  # RFC 2397
 
 
 def is_body(part: Part) -> bool:
@@ -16,6 +16,6 @@ def is_body(part: Part) -> bool:
     return is_text and not part.is_attachment
 
 
-def pictures_in(markup: str) -> list[Part]:
+def pictures_in(markup: bytes) -> list[Part]:
     found = islice(_DATA_URL.finditer(markup), MAX_WRITTEN_IN)
-    return [Part("image/*", "", "base64", "", False, memoryview(url[1].encode())) for url in found]
+    return [Part("image/*", "", "base64", "", False, memoryview(url[1])) for url in found]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from spamd.mail import mime
 from spamd.mail.armour import without_armour
-from spamd.mail.decoding import decode_words, to_text
+from spamd.mail.decoding import decode_words, to_text, to_utf8
 from spamd.mail.enclosures import is_body, pictures_in
 from spamd.mail.headers import to_lf
-from spamd.mail.html import read_html
+from spamd.mail.html import read_utf8
 from spamd.mail.html.workspace import SOURCE_BYTES
 from spamd.mail.text import visible
 
@@ -145,31 +145,34 @@ class _Content:
         if part.media_type in mime.EMBEDDED and depth < MAX_ENCODED_DEPTH:
             data = to_lf(data)
             self.read(data, *mime.read_attached(data), depth + 1)
+        elif part.media_type == "text/html":
+            self._read_html(to_utf8(data, part.charset))
         else:
-            self._read_text(to_text(data, part.charset), part)
+            text = to_text(data, part.charset)
+            self.has_gtube |= "*" in text and GTUBE in text  # one character is found much faster
+            self._read_text(text, is_plain=True)
 
-    def _read_text(self, text: str, part: mime.Part) -> None:
-        self.has_gtube |= "*" in text and GTUBE in text  # one character is found much faster
-        if is_html := part.media_type == "text/html":
-            self.files += pictures_in(text) if "data:image/" in text else ()
-            page = read_html(text)
-            shown = [link for link in page.links if link[1]][:MAX_LISTED]
-            self.links += [
-                target.partition("://")[2] for target, _ in shown if "://" in target
-            ] + page.addresses
-            self.markup = self.markup or page.markup
-            # Hidden text is one small feature, even if nothing is shown: it would speak for a picture.
-            self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
-            self.link_texts += shown
-            self.clickable += page.links[:MAX_CHECKED]
-            text = page.text
+    def _read_html(self, source: bytes) -> None:
+        self.has_gtube |= b"*" in source and GTUBE.encode() in source
+        self.files += pictures_in(source) if b"data:image/" in source else ()
+        page = read_utf8(source)
+        shown = [link for link in page.links if link[1]][:MAX_LISTED]
+        self.links += [target.partition("://")[2] for target, _ in shown if "://" in target] + page.addresses
+        self.markup = self.markup or page.markup
+        # Hidden text is one small feature, even if nothing is shown: it would speak for a picture.
+        self.hidden = self.hidden or visible(page.hidden, FIELD_CHARS)
+        self.link_texts += shown
+        self.clickable += page.links[:MAX_CHECKED]
+        self._read_text(page.text, is_plain=False)
+
+    def _read_text(self, text: str, *, is_plain: bool) -> None:
         uncut, links = take_links(text)
         self.links += links
-        if links and not is_html:
+        if links and is_plain:
             self.clickable += [(f"//{link}", "") for link in links[:MAX_CHECKED]]
         if text := visible(uncut, TEXT_CHARS, keep_layout=True):
             self._uncut.append(uncut)
-            self._texts.append((not is_html, text))
+            self._texts.append((is_plain, text))
 
     def uncut(self) -> str:
         """Empty if `text` has room for every part."""

@@ -21,6 +21,7 @@ MAX_WRITTEN = 1000  # characters of a From that is remembered
 REMEMBERED = 1024  # senders; most mail comes from one who wrote before
 
 _NOT_PART_OF_IDENTITY = b" \t\n>\0"  # an mbox adds ">" to some lines
+_PIECE_BYTES = 2**16
 
 ABSENT = "X-Spamd-Absent"  # names the headers that were not there when the message was judged
 _MAY_BE_ADDED = ("date", "message-id")
@@ -89,5 +90,7 @@ def _identity(fields: dict[str, str], body: bytes) -> str:
     get = fields.get
     named = f"{get('from', '')}\1{get('date', '')}\1{get('subject', '')}\1{get('message-id', '')}\1"
     digest = hashlib.sha256(named.encode().translate(None, _NOT_PART_OF_IDENTITY))
-    digest.update(body.translate(None, _NOT_PART_OF_IDENTITY))
+    view = memoryview(body)
+    for start in range(0, len(body), _PIECE_BYTES):  # a bytearray translates faster than bytes do
+        digest.update(bytearray(view[start : start + _PIECE_BYTES]).translate(None, _NOT_PART_OF_IDENTITY))
     return digest.hexdigest()[:32]

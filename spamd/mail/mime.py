@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from spamd.mail.alternatives import Place, passed_over, shown_by_some
+from spamd.mail.alternatives import Place, choose
 from spamd.mail.decoding import META_BYTES, decode_raw, decode_words, named_charset, undo_transfer
 from spamd.mail.structured import MAX_VALUE_CHARS, parameters, without_comments
 
@@ -56,7 +56,6 @@ class FieldReader:
 
 _CONTENT = FieldReader(*CONTENT_FIELDS)
 _USUAL_CHARS = 200  # most mail, and most parts, say one of a few short things
-_EPILOGUE = {"content-type": "multipart/epilogue"}  # what follows a closing delimiter
 
 
 class Part(NamedTuple):
@@ -101,7 +100,8 @@ def legacy_fields(reader: FieldReader, raw: bytes, start: int = 0) -> dict[str, 
 
 def read_attached(raw: bytes, start: int = 0) -> tuple[dict[str, str], int]:
     """The content fields of a message inside another, and the offset of its body."""
-    return _Nesting(raw).read_message_headers(start)
+    head, body_start = _Nesting(raw).read_message_headers(start)
+    return _CONTENT.first(head), body_start
 
 
 def walk(raw: bytes, fields: dict[str, str], start: int) -> list[Part]:
@@ -116,12 +116,12 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> list[Part]:
     while True:
         parent, media_type = nesting.parent, content.media_type
         if parent >= 0 and places[parent].media_type == "multipart/digest":
-            is_untyped = not is_embedded and "content-type" not in fields
+            is_untyped = not (is_embedded or content.is_typed)
             media_type = EMBEDDED[0] if is_untyped else media_type
         is_in_plain_sight = content.encoding not in _ENCODINGS and not content.is_attachment
         if media_type in EMBEDDED and is_in_plain_sight and nesting.may_go_on():
-            fields, start = nesting.read_message_headers(start)
-            content, is_embedded = _content(fields), True
+            head, start = nesting.read_message_headers(start)
+            content, is_embedded = _content_in(head), True
             continue
 
         is_multipart = media_type.startswith("multipart/")
@@ -130,13 +130,17 @@ def walk(raw: bytes, fields: dict[str, str], start: int) -> list[Part]:
         end, next_start, closes = nesting.next_delimiter(start)
         # If no further part will be found, its body is all there is to read.
         is_rest = nesting.is_spent or (is_multipart and (closes or end == len(raw)))
-        is_shown = fields is not _EPILOGUE or nesting.is_spent
+        is_shown = content is not _EPILOGUE or nesting.is_spent
         parts.append(content.part("text/plain" if is_rest else media_type, view[start:end], is_shown))
         places.append(Place(parent, media_type, is_rest or is_embedded or content.is_attachment))
         if end == len(raw):
             return _with_alternatives_chosen(parts, places)
-        fields, start = (_EPILOGUE, next_start) if closes else nesting.read_part_headers(next_start)
-        content, is_embedded = _content(fields), False
+        is_embedded = False
+        if closes:
+            content, start = _EPILOGUE, next_start
+        else:
+            head, start = nesting.read_part_headers(next_start)
+            content = _content_in(head)
 
 
 class _Content(NamedTuple):
@@ -150,20 +154,31 @@ class _Content(NamedTuple):
     boundary: bytes
     has_parts: bool
     aliases: tuple[str, ...]
+    is_typed: bool
 
     def part(self, media_type: str, body: memoryview, is_shown: bool = True) -> Part:
-        _, charset, encoding, filename, is_attachment, _, _, aliases = self
+        _, charset, encoding, filename, is_attachment, _, _, aliases, _ = self
         return Part(media_type, charset, encoding, filename, is_attachment, body, is_shown, aliases)
 
 
+def _content_in(head: str) -> _Content:
+    return _in_usual_head(head) if len(head) < _USUAL_CHARS else _content(_CONTENT.first(head))
+
+
+@lru_cache(128)
+def _in_usual_head(head: str) -> _Content:
+    return _content(_CONTENT.first(head))
+
+
 def _content(fields: dict[str, str]) -> _Content:
-    content_type = fields.get("content-type", "")
+    content_type = fields.get("content-type")
     encoding, disposition = fields.get("content-transfer-encoding", ""), fields.get("content-disposition", "")
-    is_short = len(content_type) + len(encoding) + len(disposition) < _USUAL_CHARS
+    is_short = len(content_type or "") + len(encoding) + len(disposition) < _USUAL_CHARS
     return (_usual_content if is_short else _read_content)(content_type, encoding, disposition)
 
 
-def _read_content(content_type: str, encoding: str, disposition: str) -> _Content:
+def _read_content(written_type: str | None, encoding: str, disposition: str) -> _Content:
+    content_type = written_type or ""
     found = _MEDIA_TYPE.match(content_type) or _MEDIA_TYPE.match(without_comments(content_type))
     media_type = f"{found[1]}/{found[2]}".lower() if found else "text/plain"
     named = parameters(content_type)
@@ -179,6 +194,7 @@ def _read_content(content_type: str, encoding: str, disposition: str) -> _Conten
         named.get("boundary", "").rstrip().encode(errors="surrogateescape")[:MAX_VALUE_CHARS],
         media_type.startswith(("multipart/", "message/")),
         tuple(aliases),
+        written_type is not None,
     )
 
 
@@ -192,17 +208,24 @@ def _file_names(names: list[str], fields: str, charset: str) -> list[str]:
     return list(dict.fromkeys(decoded))
 
 
+def _first_word(value: str) -> str:
+    word = value and _FIRST_WORD.search(without_comments(value))
+    return word[0].lower() if word else ""
+
+
 _usual_content = lru_cache(128)(_read_content)
+_EPILOGUE = _read_content("multipart/epilogue", "", "")  # what follows a closing delimiter
 
 
 def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Part]:
-    for number in passed_over(places, lambda number: _is_blank(parts[number])):
+    losers, doubtful = choose(places, lambda number: _is_blank(parts[number]))
+    for number in losers:
         part = parts[number]
         # Readers still offer a file or an invitation that they do not show.
         is_text = part.media_type.startswith(("text/", "multipart/")) and part.media_type != "text/calendar"
         is_offered = bool(part.filename) or not is_text
         parts[number] = part._replace(is_attachment=is_offered, is_shown=is_offered)
-    for number in shown_by_some(places):
+    for number in doubtful:
         parts[number] = parts[number]._replace(is_attachment=True)
     return parts
 
@@ -210,11 +233,6 @@ def _with_alternatives_chosen(parts: list[Part], places: list[Place]) -> list[Pa
 def _is_blank(part: Part) -> bool:
     start = undo_transfer(bytes(part.body[:100]), part.encoding)
     return not start.strip() and not part.content(len(part.body)).strip()
-
-
-def _first_word(value: str) -> str:
-    word = value and _FIRST_WORD.search(without_comments(value))
-    return word[0].lower() if word else ""
 
 
 class _Nesting:
@@ -259,7 +277,7 @@ class _Nesting:
             end += 1
         return len(self._raw), len(self._raw), False
 
-    def read_part_headers(self, start: int) -> tuple[dict[str, str], int]:
+    def read_part_headers(self, start: int) -> tuple[str, int]:
         raw = self._raw
         start = end = self._after_mbox_line(start)
         if _HEADER_LINE.match(raw, start):
@@ -268,17 +286,17 @@ class _Nesting:
                     break
             else:
                 end = len(raw)
-        return self._read_headers(*_head_and_body(raw, start, end, "surrogateescape"))
+        return self._counted(*_head_and_body(raw, start, end, "surrogateescape"))
 
-    def read_message_headers(self, start: int) -> tuple[dict[str, str], int]:
-        return self._read_headers(*split_headers(self._raw, self._after_mbox_line(start), "surrogateescape"))
+    def read_message_headers(self, start: int) -> tuple[str, int]:
+        return self._counted(*split_headers(self._raw, self._after_mbox_line(start), "surrogateescape"))
 
     def _after_mbox_line(self, start: int) -> int:
         return line.end() if (line := _MBOX_LINE.match(self._raw, start)) else start
 
-    def _read_headers(self, head: str, body_start: int) -> tuple[dict[str, str], int]:
+    def _counted(self, head: str, body_start: int) -> tuple[str, int]:
         self._header_bytes_left -= len(head)
-        return _CONTENT.first(head), body_start
+        return head, body_start
 
     def _delimiter_at(self, start: int) -> tuple[bytes, bool, int] | None:
         line = self._raw[start + 2 : start + 4 + MAX_VALUE_CHARS].partition(b"\n")[0]

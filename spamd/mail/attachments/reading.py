@@ -83,7 +83,7 @@ def read_attachments(parts: Iterable[Part], deadline: float) -> Iterator[Attachm
             source = to_text(data[:TEXT_BYTES], part.charset)
             contents = _TEXT_READERS[kind](source)
             contents.traits += [Trait.UNREAD] if len(data) > TEXT_BYTES else []
-            if pictures := pictures_in(source):
+            if pictures := pictures_in(source.encode(errors="replace")):
                 waiting = deque(_alternate([_in_turn(pictures, depth), waiting]))
         else:
             contents, seconds = POOL.recall_or_read(kind, data, digest, deadline)

@@ -14,18 +14,18 @@ from typing import NamedTuple
 # Always imported here, first: names get their numbers in this order, and the compiled code has them too.
 from spamd.mail.html.reading import KERNELS, Reader
 
-__all__ = ["KERNELS", "Page", "compile_reader", "read_html"]
+__all__ = ["KERNELS", "Page", "compile_reader", "read_html", "read_utf8"]
 
 _SPACE_AND_COMMENTS = re.compile(
-    r"(?:[ \t\n\r\f\ufeff]+|<!--(?:-?>|.*?--!?>)|<(?:\?|!(?!--|doctype)|/(?![a-z]))[^>]*>){1,1000}",
-    re.ASCII | re.IGNORECASE | re.DOTALL,
+    rb"(?:[ \t\n\r\f]+|\xef\xbb\xbf|<!--(?:-?>|.*?--!?>)|<(?:\?|!(?!--|doctype)|/(?![a-z]))[^>]*>){1,1000}",
+    re.IGNORECASE | re.DOTALL,
 )
 # Without one of these doctypes, a browser keeps the quirks of old ones (HTML 13.2.6.4.1).
 _STANDARD_DOCTYPE = re.compile(
-    r"""<!doctype\s*html\s*(?:>|system|public\s*["']
+    rb"""<!doctype\s*html\s*(?:>|system|public\s*["']
     (?:-//w3c//dtd\ html\ 4\.01\ (?:transitional|frameset)//[^"']*["']\s*["']
     |(?!-//(?:w3c//dtd\ (?:html\ (?:3|4\.01?\ [tf])|w3)|ietf|w3o|netscape|microsoft|softquad|webtechs))))""",
-    re.ASCII | re.IGNORECASE | re.VERBOSE,
+    re.IGNORECASE | re.VERBOSE,
 )
 _reader = cache(Reader)
 _LOCK = threading.Lock()  # there is one workspace
@@ -42,9 +42,13 @@ class Page(NamedTuple):
 
 
 def read_html(source: str) -> Page:
+    return read_utf8(source.encode(errors="replace"))
+
+
+def read_utf8(source: bytes) -> Page:
     with _LOCK:
         reader = _reader()
-        reader.read(source.encode(errors="replace"), _is_quirky(source))
+        reader.read(source, _is_quirky(source))
         links = reader.text("targets").split("\0")
         return Page(
             reader.text("shown"),
@@ -56,7 +60,7 @@ def read_html(source: str) -> Page:
         )
 
 
-def _is_quirky(source: str) -> bool:
+def _is_quirky(source: bytes) -> bool:
     at = 0
     while passed := _SPACE_AND_COMMENTS.match(source, at):
         at = passed.end()
