@@ -59,6 +59,10 @@ SEARCHES = (
         "com.example",
         " ".join(HAM_WORDS[:12]),
         "mail example",
+        "example.mail",
+        "e",
+        " ".join(HAM_WORDS),
+        "-".join(HAM_WORDS),
     ),
 )
 

@@ -53,6 +53,7 @@ class Found(NamedTuple):
     decision: Decision
     where: Whereabouts | None  # if it was held
     report: Said | None  # the recipient's word on it
+    is_widened: bool = False  # the query as it stands finds nothing
 
     @property
     def fate(self) -> str:
@@ -107,20 +108,24 @@ class Found(NamedTuple):
 
 
 def search(site: Site, query: str, mailbox: str | None, limit: int, before: int = NEWEST) -> list[Found]:
-    """The newest decisions that hold every term of the query. None stands for every mailbox."""
-    terms = read_query(query, site.mailboxes if is_widened(site, query, mailbox) else None)
-    if query.strip() and not terms:
-        return []
-    matching, found = islice(_matching(site, terms, mailbox, before), limit), []
-    while rows := list(islice(matching, _ROWS_AT_ONCE)):
-        found += _found(site, rows)
-    return found
+    """The newest decisions that hold every term of the query. None stands for every mailbox.
 
+    A query that finds nothing at all is widened: a mail server may resolve an alias before spamd sees it.
+    """
+    terms, wider = read_query(query), read_query(query, site.mailboxes)
 
-def is_widened(site: Site, query: str, mailbox: str | None) -> bool:
-    """It is if it finds nothing as it stands: a mail server may resolve an alias before spamd sees it."""
-    terms = read_query(query)
-    return terms != read_query(query, site.mailboxes) and not any(_matching(site, terms, mailbox, NEWEST))
+    def find(terms: Sequence[Term], before: int, limit: int) -> list[Found]:
+        if query.strip() and not terms:
+            return []
+        matching, found = islice(_matching(site, terms, mailbox, before), limit), []
+        while rows := list(islice(matching, _ROWS_AT_ONCE)):
+            found += _found(site, rows)
+        return found
+
+    found = find(terms, before, limit)
+    if found or wider == terms or (before < NEWEST and find(terms, NEWEST, 1)):
+        return found
+    return [one._replace(is_widened=True) for one in find(wider, before, limit)]
 
 
 def at(site: Site, position: int, mailbox: str | None) -> Found | None:

@@ -25,9 +25,11 @@ from spamd.store.decision_words import Choices, Keys
 QUERY_CHARS = 1000
 SHORTEST_PART = 4  # bytes; a shorter term must be a whole word, or "ups" would find every "groups"
 
-_PARTS_ASKED = 10  # of one term: more would hardly narrow the search
+_PARTS_ASKED = 32  # of one term: more would hardly narrow the search
 _WITHOUT_SPACES = "\u0e00"  # from here on lie the scripts that do not part their words
+_JSON = json.JSONDecoder()
 _WORD = re.compile(r"[^\W_]+")
+_GAPS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _TOKEN = re.compile(r'[^\s<>()\[\],;"“”„«»]+')
 _DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b")
@@ -71,7 +73,7 @@ def _terms(token: str, mailboxes: Mailboxes | None) -> list[Term]:
         if mailboxes and "." not in domain:  # it was cut short
             return [*_terms(local, None), *_terms(domain, None)]
         return [Term(sorted({token, mailboxes.name(token) if mailboxes else token}))]
-    if not (words := _WORD.findall(token)):
+    if not (words := _words(token)):
         return []
     phrase = " ".join(words)
     return [Term([token], words, phrase if len(phrase.encode()) >= SHORTEST_PART else f" {phrase} ")]
@@ -81,8 +83,7 @@ class Findable:
     """One decision. Most that are read do not match, so the work is put off until it is needed."""
 
     def __init__(self, made: Decision) -> None:
-        envelope = json.loads(made.arrival)["envelope"] if made.arrival else {}
-        sender, client, helo = (printable(envelope.get(name, "")) for name in ("sender", "client", "helo"))
+        sender, client, helo = _envelope(made.arrival)
         addresses = [*filter(None, (made.mailbox, made.recipient, made.sender, sender))]
         addresses += [other for one in addresses if "xn--" in one for other in spellings(one)]
         ids = made.message_id.strip("<> "), made.queue_id, made.scan_id, client
@@ -90,12 +91,25 @@ class Findable:
         self._all = _fold(" ".join([*self._texts, *ids, *addresses]))
 
     def matches(self, terms: Sequence[Term]) -> bool:
-        return all(map(self._may_have, terms)) and all(map(self._has, terms))
+        """Three tests, each closer and dearer than the last."""
+        if not all(map(self._has_pieces, terms)):
+            return False
+        spaced = _spaced(self._all)
+        if not all(term.phrase in spaced or self._may_be_name(term.words) for term in terms):
+            return False
+        return all(map(self._has, terms))
 
-    def _may_have(self, term: Term) -> bool:
+    def _has_pieces(self, term: Term) -> bool:
         if term.words:
-            return all(word in self._all for word in term.words)
+            return all(map(self._all.__contains__, term.words))
         return any(whole.partition("@")[0] in self._all for whole in term.wholes)
+
+    def _may_be_name(self, words: Sequence[str]) -> bool:
+        """Only the words of a name may stand apart, or in another order."""
+        if len(words) == 1:
+            return False
+        people = [_fold(one).rsplit("@", 1)[0] for one in (*self._ids, *self._addresses)]
+        return all(map(" ".join([_fold(self._texts[1]), *people]).__contains__, words))
 
     def _has(self, term: Term) -> bool:
         wholes, text = self.contents
@@ -114,12 +128,12 @@ class Findable:
             wholes.add(f"{local.partition('+')[0]}{at}{domain}")
             people.append(local if at else domain)
             texts += [domain] if at else []
-        wholes.update(_WORD.findall(" ".join(people)))
+        wholes.update(_words(" ".join(people)))
         if "@" in (shown := f"{name} {subject}"):
             wholes.update(token.strip("'.") for token in _TOKEN.findall(shown) if "@" in token)
         if max(name, default="") >= _WITHOUT_SPACES:
             texts.append(name)
-        return wholes, "|".join(f" {' '.join(_WORD.findall(text))} " for text in dict.fromkeys(texts))
+        return wholes, "|".join(map(_spaced, dict.fromkeys(texts)))
 
 
 def keys_of(made: Decision) -> Keys:
@@ -133,6 +147,14 @@ def only_mailbox(mailbox: str) -> Choices:
     return [_keys([_mailbox(mailbox)])]
 
 
+def _envelope(arrival: str) -> Iterable[str]:
+    """The sender, client and HELO. The signals, which are most of the record, are left unread."""
+    envelope = (
+        _JSON.raw_decode(arrival, arrival.index("{", arrival.index('"envelope"')))[0] if arrival else {}
+    )
+    return [printable(envelope.get(name, "")) for name in ("sender", "client", "helo")]
+
+
 def _mailbox(mailbox: str) -> str:
     return f"to {mailbox}"
 
@@ -142,6 +164,16 @@ def _fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+
+
+def _words(text: str) -> list[str]:
+    if text.isascii():  # several times faster
+        return text.encode().translate(_GAPS).decode().split()
+    return _WORD.findall(text)
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_words(text))} "
 
 
 def _keys(wholes: Iterable[str]) -> list[int]:

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from spamd.admin.history import FATES, WIDENED, Found, is_widened, search
+from spamd.admin.history import FATES, WIDENED, Found, search
 from spamd.cli.context import json_option, open_site, print_table, show_time
 from spamd.mailboxes import one_user
 from spamd.records import Actor
@@ -50,9 +50,8 @@ def history(words: tuple[str, ...], user: str | None, limit: int, as_json: bool)
     """
     site = open_site()
     mailbox = None if user is None else site.mailboxes.name(one_user(user))
-    query = " ".join(words)
-    found = search(site, query, mailbox, limit)
-    if found and is_widened(site, query, mailbox):
+    found = search(site, " ".join(words), mailbox, limit)
+    if found and found[0].is_widened:
         click.echo(WIDENED, err=True)
     if as_json:
         click.echo(json.dumps([*map(_as_json, found)], indent=1))

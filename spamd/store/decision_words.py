@@ -6,6 +6,7 @@ into a backup like any table, and keeps no text that an erasure could leave behi
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ SEGMENT = 2**_PLACE_BITS
 _LAST = np.uint32(SEGMENT - 1)
 _SPREAD = np.uint32(0x9E3779B1)
 _SEGMENTS_AT_ONCE = 32
-_FEW = 100  # decisions, which are read sooner than another term's postings
+_FEW = 100  # decisions, which are read sooner than another key's postings
 
 
 def end(database: Database) -> int:
@@ -66,21 +67,31 @@ def tidy(database: Database) -> None:
 def likely(database: Database, terms: Sequence[Choices], before: int) -> Iterator[list[int]]:
     """In lots and newest first, the ids that may meet every term. `before` is the index's end at most."""
     first = database.column(select(func.min(words.c.segment)))[0] or 0
-    shares = dict.fromkeys(
-        range(len(terms)), 0.0
-    )  # that each left of the last lot: the rarest is asked first
+    # The share that each ruled out when it was last asked. The best goes first, and the useless is not read.
+    gains = dict.fromkeys(_clauses(terms), 1.0)
     for stop in range(-(-before // SEGMENT), first, -_SEGMENTS_AT_ONCE):
         start = max(stop - _SEGMENTS_AT_ONCE, first)
         is_left = np.ones((stop - start, SEGMENT), bool)
         is_left.ravel()[before - start * SEGMENT :] = False
-        for term in sorted(shares, key=shares.__getitem__):
-            has = _having(database, {key for keys in terms[term] for key in keys}, start, is_left)
-            meets = np.any([np.all([has[key] for key in keys], axis=0) for keys in terms[term]], axis=0)
-            shares[term] = np.count_nonzero(meets & is_left) / np.count_nonzero(is_left)
-            is_left &= meets
-            if np.count_nonzero(is_left) <= _FEW:
+        has: dict[int, NDArray[np.bool_]] = {}
+        left = np.count_nonzero(is_left)
+        for clause in sorted(gains, key=gains.__getitem__, reverse=True):
+            if left < _FEW:
                 break
+            if unread := clause.difference(has):
+                if gains[clause] * left < _FEW:
+                    continue
+                has |= _having(database, unread, start, is_left)
+            is_left &= np.any([has[key] for key in clause], axis=0)
+            were_left, left = left, np.count_nonzero(is_left)
+            gains[clause] = 1 - left / (were_left + 1)
         yield (np.flatnonzero(is_left)[::-1] + start * SEGMENT).tolist()
+
+
+def _clauses(terms: Sequence[Choices]) -> list[frozenset[int]]:
+    """Sets of keys, of each of which a match has one. Short ones first, and the rest mixed by their hashes,
+    since neighbouring parts of a word say much the same."""
+    return sorted({frozenset(keys) for choices in terms for keys in product(*choices)}, key=len)
 
 
 def _index(database: Database, segment: int, keys_of: Callable[[Decision], Keys]) -> None:
@@ -95,7 +106,7 @@ def _index(database: Database, segment: int, keys_of: Callable[[Decision], Keys]
 
 
 def _having(
-    database: Database, keys: set[int], start: int, is_left: NDArray[np.bool_]
+    database: Database, keys: frozenset[int], start: int, is_left: NDArray[np.bool_]
 ) -> dict[int, NDArray[np.bool_]]:
     """For each key, a row of places a segment. Segments in which nothing is left are not read."""
     buckets, hashes = (part.astype(np.uint32) for part in _split(np.fromiter(keys, np.uint32)))

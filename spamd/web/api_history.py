@@ -82,7 +82,7 @@ def search(site: TheSite, visitor: TheVisitor, asked: Annotated[Searching, Query
             for one in found
         ],
         next=found[-1].position if len(found) == asked.limit else None,
-        widened=bool(found) and history.is_widened(site, asked.q, mailbox),
+        widened=bool(found) and found[0].is_widened,
     )
 
 

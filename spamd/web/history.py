@@ -31,7 +31,7 @@ def show_history(
     mailbox = site.mailboxes.name(asked.user) if visitor.is_admin and asked.user.strip() else visitor.mailbox
     found = history.search(site, asked.q, mailbox, PAGE_ROWS + 1, asked.before)
     older = found[PAGE_ROWS - 1].position if len(found) > PAGE_ROWS else None
-    widened = history.WIDENED if found and history.is_widened(site, asked.q, mailbox) else ""
+    widened = history.WIDENED if found and found[0].is_widened else ""
     return show(
         "history.html",
         widened=widened,

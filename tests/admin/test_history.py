@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from spamd.admin import history
+from spamd.admin.terms import Findable, read_query
 from spamd.store import decision_words, decisions, tallies
 from spamd.store.tallies import SEGMENT
 from tests.store.databases import sql
@@ -115,6 +116,9 @@ def test_an_alias_finds_what_was_sent_to_it_or_else_its_mailboxs_mail(record, ma
     assert found(node, "sales@example.com", before=history.search(node, "sales", None, 1)[0].position) == []
     for query in ("info@example.com", "bob+other@example.com", "ann@example.org"):
         assert found(node, query) == [to_alias, plain]
+    [exact], (newer, older) = (history.search(node, f"{to}@example.com", None, 9) for to in ("sales", "info"))
+    assert older.is_widened and not exact.is_widened
+    assert history.search(node, "info@example.com", None, 9, newer.position) == [older]
 
 
 def test_a_domain_and_a_name_are_found_as_they_are_shown(record, node):
@@ -135,6 +139,51 @@ def test_the_index_and_the_newest_decisions_make_one_list(either_database, node,
     for place, one in enumerate(history.search(node, "friday lunch", None, 100), start=1):
         assert found(node, "friday lunch", before=one.position, limit=2) == lunches[place : place + 2]
     assert found(node, "", EVE) == [row for row in reversed(rows) if row.mailbox == EVE]
+
+
+def test_a_search_finds_what_a_plain_scan_does(either_database, node, monkeypatch):
+    monkeypatch.setattr(decision_words, "_SEGMENTS_AT_ONCE", 1)
+    chance = random.Random(0)
+    words = ("com", "example", "sample", "ample", "mail", "ann", "anna", "e", "7", "Müller", "Straße", "山田")
+
+    def text(most, gaps=(" ", ", ", "-", "_", ".", "@")):
+        chosen = chance.choices(words, k=chance.randint(1, most))
+        return chosen[0] + "".join(chance.choice(gaps) + word for word in chosen[1:])
+
+    def address():
+        return f"{text(2, '.+')}@{chance.choice([text(2, '.-')] * 9 + ['xn--mller-kva.example'])}"
+
+    def any_decision():
+        envelope = {"sender": address(), "client": "192.0.2.7", "helo": text(2, ".")}
+        return decision(
+            mailbox=chance.choice((BOB, EVE)),
+            sender=chance.choice((address(), text(2, "."))),
+            sender_name=text(2),
+            subject=text(4),
+            message_id=f"<{address()}>",
+            queue_id=text(1),
+            arrival=chance.choice(("", json.dumps({"envelope": envelope, "signals": []}))),
+        )
+
+    def has(contents, term):
+        wholes, text = contents
+        by_words = term.words and (term.phrase in text or wholes >= set(term.words))
+        return by_words or wholes & set(term.wholes)
+
+    rows = [any_decision() for _ in range(2 * decision_words.SEGMENT + 300)]
+    decisions.add(node.database, rows)
+    history.update_index(node)
+    scanned, answered = [(row, Findable(row).contents) for row in reversed(rows)], 0
+    for _ in range(60):
+        kinds = text(3), text(2, ".")[-9:], address(), chance.choice(rows).sender, text(5, " ")
+        query, mailbox = " ".join(chance.sample(kinds, chance.randint(1, 2))), chance.choice((None, EVE))
+        for terms in filter(None, (read_query(query), read_query(query, node.mailboxes))):
+            matching = (row for row, contents in scanned if all(has(contents, term) for term in terms))
+            if expected := [row for row in matching if mailbox in (None, row.mailbox)]:
+                answered += 1
+                break
+        assert found(node, query, mailbox) == expected, query
+    assert answered > 30
 
 
 def test_the_index_follows_pruning(either_database, node, site):
