@@ -119,6 +119,12 @@ class Mailboxes:
     def is_alias(self, address: str) -> bool:
         return self.name(address) != self.plain(address)
 
+    def forwards(self, address: str) -> bool:
+        """Whether it surely is a mailbox, and its mail may go elsewhere as well."""
+        targets = self._step(address := self.plain(address))
+        keeps_mail = address in (targets or self._listed)
+        return keeps_mail and targets != {address} and not self.doubt()
+
     def is_missing(self, address: str) -> bool:
         """Whether the mail server's mailboxes in its domain are listed, and nothing there takes its mail."""
         mailbox = self.name(address)

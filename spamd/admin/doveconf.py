@@ -27,7 +27,7 @@ def local_configuration() -> str | None:
 def namespaces_in(doveconf: str) -> list[str]:
     """The shared and public namespaces in what `doveconf -n` prints, as a move describes them."""
     # Without access lists, anybody can make a public folder and name it after somebody else.
-    has_acl = re.search(r"(?m)^\s*(mail_plugins = .*\bacl\b|acl = yes)", doveconf)
+    has_acl = has_plugin(doveconf, "acl")
     found = []
     for _, block in _sections("namespace", doveconf):
         values = _settings(block)
@@ -39,6 +39,10 @@ def namespaces_in(doveconf: str) -> list[str]:
         elif values.get("type") in ("shared", "public") and prefix and "%" not in prefix:
             found.append(f"{'public' if has_acl else 'open'} {prefix}")
     return found
+
+
+def has_plugin(doveconf: str, name: str) -> bool:
+    return bool(re.search(rf"(?m)^\s*(mail_plugins = .*\b{name}\b|{name} = yes)", doveconf))
 
 
 def version_in(doveconf: str) -> str:

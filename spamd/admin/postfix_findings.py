@@ -13,7 +13,7 @@ from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting
 from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.config import Settings
 
-_FITTED = ("_checks", "receive_override_options", "smtpd_recipient_restrictions")
+_FITTED = ("_checks", "receive_override_options", "_sender_restrictions", "_recipient_restrictions")
 
 
 def findings(config: Settings) -> Iterator[Finding]:
@@ -104,6 +104,7 @@ def _gaps(fitting: Fitting) -> Iterator[str]:
             yield f"master.cf lacks `{wanted.name}`"
         elif lacking := [key for key, value in wanted.options.items() if _differs(service, key, value)]:
             yield f"`{wanted.name}` lacks {some(lacking)}"
+    yield from (f"Dovecot lacks {one.name}, so no held mail gets out" for one in fitting.missing_in_dovecot())
     for groups in fitting.changes().values():
         for options, services in groups.items():
             yield f"`{some(services)}` lacks {' '.join(options.split())}"

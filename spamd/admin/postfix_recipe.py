@@ -8,6 +8,7 @@ from spamd import SpamdError
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS, next_hop, replaced
 from spamd.admin.postfix_layout import TRIAL_ACCEPT, Layout, Service, option, services_in
+from spamd.admin.postfix_quota import Quota
 from spamd.admin.postfix_return import Returns, addresses
 from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.admin.setup import Part, Recipe, fill, listener, own_settings
@@ -28,7 +29,8 @@ class Fitting:
         self.config, self.mode, self.layout = config, mode, layout
         self._ways = ways_in(config, layout)
         self._addresses = addresses(config, layout)
-        self._returns = Returns(mode, layout, self._their_filter())
+        self._quota = Quota(layout)
+        self._returns = Returns(mode, layout, self._their_filter(), self._quota.restriction)
         if mode not in self._ways:
             name = "smtp" if mode in ("proxy", "content-filter") else mode
             listener(f"{name}.listen", getattr(config, name).listen, tcp_only=name == "smtp")
@@ -49,7 +51,13 @@ class Fitting:
                 names = ", ".join(f"`{one}`" for one in services)
                 place = f"in master.cf, add below {names} where it runs smtpd, {merging}"
                 parts.append(Part(f"{name}-{number}.cf" if number > 1 else f"{name}.cf", place, text))
-        return Recipe(parts, f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload")
+        command = f"postfix -c {shlex.quote(str(folder))} reload" if folder else "postfix reload"
+        if for_dovecot := self.missing_in_dovecot():
+            command = f"doveadm reload && {command}"
+        return Recipe(parts + for_dovecot, command)
+
+    def missing_in_dovecot(self) -> list[Part]:
+        return [] if self.mode == "lmtp" else [*self._quota.missing_parts()]
 
     def conflict(self) -> str:
         if jailed := self._out_of_reach():

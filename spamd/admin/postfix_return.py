@@ -44,10 +44,10 @@ def addresses(config: Settings, layout: Layout) -> dict[str, str]:
 
 
 class Returns:
-    """Those of a mode other than lmtp. `onward` is the site's own content filter."""
+    """Those of a mode other than lmtp. `onward` is the site's own content filter, `quota` a restriction."""
 
-    def __init__(self, mode: str, layout: Layout, onward: str) -> None:
-        self._mode, self._layout, self._onward = mode, layout, onward
+    def __init__(self, mode: str, layout: Layout, onward: str, quota: str) -> None:
+        self._mode, self._layout, self._onward, self._quota = mode, layout, onward, quota
         self._front = layout.settings | layout.receiving[0].options
         cleanup = layout.named(f"{self._front.get('cleanup_service_name')} unix")
         self._cleanup = layout.settings | (cleanup.options if cleanup else {})
@@ -76,6 +76,8 @@ class Returns:
         _, cleanup, purpose = _LISTENERS[key]
         options = {
             "receive_override_options": ",".join(self._overrides(key)),
+            # Asked for each recipient too. In a list of its own, its OK ends no other check.
+            "smtpd_sender_restrictions": "" if key == "smtp.relay" else _escaped(self._quota),
             "smtpd_recipient_restrictions": "" if key == "smtp.relay" else self._recipient_checks(),
         }
         if self._onward != self._layout.settings.get("content_filter", ""):

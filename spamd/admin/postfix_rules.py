@@ -61,6 +61,11 @@ def recipient_checks(restrictions: str) -> Iterator[str]:
             ends_a_list = is_kept
 
 
+def policy_services(settings: Mapping[str, str]) -> list[str]:
+    rules = (rule for key in _RESTRICTIONS for rule in _rules(settings.get(key, "")))
+    return [rule for rule in rules if rule.startswith("check_policy_service ")]
+
+
 def actions(postfix: Postfix, settings: Mapping[str, str]) -> tuple[Action, ...]:
     """Those of an smtpd that some mode cannot keep. A table that cannot be listed is not known."""
     access = [*_RESTRICTIONS, *split_list(settings.get("smtpd_restriction_classes", ""))]

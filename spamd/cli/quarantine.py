@@ -91,7 +91,7 @@ def release(ids: tuple[int, ...], yes: bool, **filters: Any) -> None:
     site = open_site()
     claims, problems = choose(site, ids, filters)
     ask("Release {}, and learn that as ham?", claims, yes or bool(ids))
-    with session(site.settings) as send:
+    with session(site.settings, site.mailboxes) as send:
         failed = dict(Deed(site, Actor.COMMAND).release(claims, send))
     _tell("Released", claims, failed, problems)
 
@@ -112,7 +112,7 @@ def deliver(ids: tuple[int, ...], address: str | None, yes: bool, **filters: Any
         )
     claims, problems = choose(site, ids, filters)
     ask(f"Deliver {{}}{f' to {address}' if address else ''}, tagged?", claims, yes or bool(ids))
-    with session(site.settings) as send:
+    with session(site.settings, site.mailboxes) as send:
         failed = dict(deliver_tagged(site, claims, send, address or ""))
     _tell("Delivered", claims, failed, problems)
 

@@ -94,7 +94,7 @@ def _sending(site: Site) -> Iterator[Callable[[Envelope, bytes], None]]:
             raise InterruptedError
         send(envelope, raw)
 
-    with session(site.settings) as send:
+    with session(site.settings, site.mailboxes) as send:
         if errands.stopping:
             raise InterruptedError
         yield deliver

@@ -9,7 +9,7 @@ from spamd import SpamdError
 from spamd.checks.recall import recall
 from spamd.evidence import AUTHENTICATED, Evidence
 from spamd.judging.verdict import Outcome
-from spamd.mail.envelope import Envelope, Recipient
+from spamd.mail.envelope import Envelope, Recipient, Via
 from spamd.mail.text import printable
 from spamd.quarantine.campaigns import likeness_of
 from spamd.records import Held
@@ -28,8 +28,10 @@ def hold(site: Site, scan_id: str, raw: bytes, evidence: Evidence, outcomes: Ite
     if held.is_on_its_way_out(site.database, evidence.identity, now):
         return False
     once_each = {outcome.recipient.address.lower(): outcome for outcome in outcomes}  # RCPT may be repeated
+    given = evidence.envelope
+    queued = [given.queue_id] if given.queue_id and given.via is Via.SMTP else []
     for recipient, mailbox, verdict, _ in once_each.values():
-        envelope = json.dumps([evidence.envelope.sender, evidence.envelope.parameters, *recipient])
+        envelope = json.dumps([given.sender, given.parameters, *recipient, *queued])
         about = evidence.identity, envelope, evidence.sender, evidence.subject
         judged = verdict.category.value, verdict.probability, verdict.reason.value, verdict.points
         claims.append(Held(0, scan_id, now, mailbox, *about, *judged, **_author(evidence)))
@@ -78,8 +80,9 @@ def count(site: Site, mailbox: str | None, *, hidden: bool = False) -> int:
 
 
 def envelope_of(claim: Held) -> Envelope:
-    sender, parameters, *recipient = json.loads(claim.envelope)
-    return Envelope(sender, (Recipient(*recipient),), parameters)
+    """It has a queue id only if it was held after the mail server's queue."""
+    sender, parameters, *rest = json.loads(claim.envelope)
+    return Envelope(sender, (Recipient(*rest[:2]),), parameters, queue_id="".join(rest[2:]))
 
 
 def address_of(claim: Held) -> str:

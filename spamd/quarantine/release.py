@@ -57,7 +57,7 @@ def deliver_tagged(
     """As at expiry, but now, and to this address if there is one. Gives those that stay held."""
 
     def redirect(envelope: Envelope, raw: bytes) -> None:
-        deliver(envelope._replace(recipients=(Recipient(address),)), raw)
+        deliver(envelope._replace(recipients=(Recipient(address),), queue_id=""), raw)
 
     way, fate = (redirect, Fate.REDIRECTED) if address else (deliver, Fate.JUNK)
     return [one for lot in let_go(site, claims, way, Actor.COMMAND, "", fate) for one in lot.failed]

@@ -62,7 +62,7 @@ def release_held(site: Site, deed: Deed, claims: Sequence[Held]) -> list[Held]:
     """Gives those that stay held. Why goes to the log, since those words name the site's hosts."""
     if not site.settings.relay:
         raise SpamdError("nothing can be released, since no relay is configured")
-    with session(site.settings) as deliver:
+    with session(site.settings, site.mailboxes) as deliver:
         failed = deed.release(claims, deliver)
     for claim, error in failed:
         log.error("held message %d for %s was not released: %s", claim.id, printable(claim.mailbox), error)

@@ -43,7 +43,7 @@ def test_mail_that_the_relay_reads_and_never_answers_backs_off(site, make_node, 
         hold(node, mail("Hello"), BOB)
         sql(site, "UPDATE held SET created = created - 8 * 86400")
         for _ in range(3):
-            with session(node.settings) as send:
+            with session(node.settings, node.mailboxes) as send:
                 release.expire(node, send, time.time())
         assert hop.commands.count("DATA") == 1
     assert [claim.refusals for claim in held.listing(node.database)] == [1]

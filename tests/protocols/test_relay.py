@@ -18,7 +18,11 @@ def to(url):
 async def test_line_ends_are_mended_before_dots_are_doubled(hop):
     await send(to(hop.url), ENVELOPE, b"Subject: hi\n\n.\n.x\r.\rend")
     assert hop.received == [(["a@x", "b@x"], b"Subject: hi\r\n\r\n.\r\n.x\r\n.\r\nend\r\n")]
-    assert hop.commands[1:4] == ["MAIL FROM:<> BODY=8BITMIME", "RCPT TO:<a@x> NOTIFY=NEVER", "RCPT TO:<b@x>"]
+    assert hop.commands[1:4] == [
+        "MAIL FROM:<> BODY=8BITMIME SIZE=23",
+        "RCPT TO:<a@x> NOTIFY=NEVER",
+        "RCPT TO:<b@x>",
+    ]
 
 
 async def test_a_server_without_extensions_gets_none(hop):

@@ -17,20 +17,20 @@ class Lab:
     """Starts mail servers around a site, each from what `spamd setup` gives for that site."""
 
     def __init__(self, site, folder, cleanup):
-        self._site, self._folder, self._cleanup = site, folder, cleanup
+        self._site, self.folder, self._cleanup = site, folder, cleanup
         self.mailbox_port = free_port()
         self.tell_socket = folder / "tell"
         site.env |= {"SPAMD_SPAMC__TELL_SOCKET": str(self.tell_socket), "SPAMD_SOCKET_GROUP": "nogroup"}
 
     def _recipe(self, server, *options):
-        folder = self._folder / f"{server}-recipe"
+        folder = self.folder / f"{server}-recipe"
         self.printed = self._site.run("setup", server, *options, "--into", folder)
         assert not (folder / "spamd.toml").exists(), "the site has the settings that the recipe needs"
         return folder
 
     def postfix(self, mode, *addresses, services=LISTENERS, **tables):
         """Call it before starting the site, as it sets the relay. Given `addresses`, spamd reads Postfix."""
-        conf = postfix_config(self._folder / "postfix", *addresses, services=services, **tables)
+        conf = postfix_config(self.folder / "postfix", *addresses, services=services, **tables)
         options = ["--mode", mode, *(["--postfix-config", conf] if addresses else [])]
         to_dovecot, to_postfix = f"lmtp://127.0.0.1:{self.mailbox_port}", f"smtp://127.0.0.1:{free_port()}"
         self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
@@ -41,13 +41,16 @@ class Lab:
             self._site.env["SPAMD_MILTER__RELAY"] = f"smtp://127.0.0.1:{free_port()}"
         self._recipe("postfix", *options)
         apply_recipe(conf, self.printed)
-        server = Postfix(self._folder / "postfix", self.mailbox_port)
+        server = Postfix(self.folder / "postfix", self.mailbox_port)
         self._cleanup.callback(server.stop)
         return server
 
     def dovecot(self, *options, files=(), **site):
         """`files` replace those of the recipe, and `site` describes Dovecot without it."""
-        server = Dovecot(self._folder / "dovecot", self.mailbox_port, **site)
+        return self.start(Dovecot(self.folder / "dovecot", self.mailbox_port, **site), *options, files=files)
+
+    def start(self, server, *options, files=()):
+        """A Dovecot that is configured already."""
         recipe = self._recipe("dovecot", "--doveconf", server.doveconf(), *options)
         for name, text in files:
             (recipe / name).write_text(text)
@@ -61,7 +64,7 @@ class Lab:
         recipe = self._recipe("exim", "--variant", variant)
         if acl:
             shutil.copy(acl, recipe / "data.acl")
-        return Exim(self._folder / "exim", recipe)
+        return Exim(self.folder / "exim", recipe)
 
 
 @pytest.fixture

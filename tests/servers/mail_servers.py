@@ -299,9 +299,12 @@ class Dovecot(Server):
         (file := self.folder / "doveconf").write_bytes(run(*self._command("doveconf", "-n")))
         return file
 
-    def start(self, recipe):
+    def include(self, path):
         with self._conf.open("a") as file:
-            file.write(f"!include {recipe}/99-spamd.conf\n")
+            file.write(f"!include {path}\n")
+
+    def start(self, recipe):
+        self.include(recipe / "99-spamd.conf")
         run(*self._command("sievec", recipe))
         self.launch(*self._command("dovecot", "-F"))
 

@@ -69,6 +69,20 @@ def test_filtered_mail_is_neither_refused_nor_forwarded_twice(site, lab, store):
 
 
 @pytest.mark.parametrize("mode", MODES)
+def test_held_mail_is_forwarded_once(site, lab, store, mode):
+    (site.folder / "spamd.toml").write_text(f'[[rules]]\nname = "r"\nrecipient = "{BOB}"\nclass = "spam"\n')
+    site.env["SPAMD_ACTIONS__SPAM"] = "hold"
+    aliases = f"virtual_alias_maps = inline:{{ {{ {BOB} = {BOB}, {CAROL} }} }}\n"
+    postfix = lab.postfix(mode, DOMAIN + aliases + LISTS["maps"], boxes=f"{BOB} OK\n{CAROL} OK\n")
+    site.start()
+    postfix.send(NEXT, BOB)
+    postfix.drain()
+    site.run("quarantine", "release", *(one["id"] for one in site.held()))
+    postfix.drain()
+    assert delivered(store) == [(BOB, False), (CAROL, False)]
+
+
+@pytest.mark.parametrize("mode", MODES)
 def test_the_milters_copy_reaches_an_alias(site, lab, store, mode):
     postfix = lab.postfix(mode, DOMAIN + ALIASES + LISTS["maps"], boxes=f"{BOB} OK\n{CAROL} OK\n")
     start_with_bob_against_it(site)
