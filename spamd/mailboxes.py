@@ -11,6 +11,9 @@ from spamd.config.users import Lines, Users
 from spamd.files import read_lines, read_text
 from spamd.mail.text import printable
 
+# Postfix takes each of its own IP addresses for a local domain. This one stands for all.
+OWN_LITERAL = "[127.0.0.1]"
+
 _ONE_USER = re.compile(r'\s*<?(?:"[^"]+"@)?[^\s<>,"]+>?\s*')
 _ALIAS = re.compile(r'("[^"]*"[^\s:,]*|[^\s:,]+)(?:\s+=\s|\s*:(?!include:))?(.*)', re.IGNORECASE)
 _TARGET = re.compile(r'(?:"[^"]*"|[^\s,])+')
@@ -173,6 +176,8 @@ class Mailboxes:
         if address in self._aliases and not address.startswith("@"):
             return set(map(self.plain, self._aliases[address]))
         local, _, domain = address.rpartition("@")
+        if domain.startswith("[") and f"{local}@{OWN_LITERAL}" in self._aliases:
+            return {f"{local}@{OWN_LITERAL}"}
         match self._aliases.get(f"@{domain}"):
             case [other] if other.startswith("@") and not self._is_known(address):
                 return {local + other}

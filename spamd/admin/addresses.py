@@ -18,7 +18,7 @@ from spamd.config import snapshot
 from spamd.config.users import Lines, Users
 from spamd.files import sync
 from spamd.mail.text import printable
-from spamd.mailboxes import Mailboxes, targets_in
+from spamd.mailboxes import OWN_LITERAL, Mailboxes, targets_in
 
 PEOPLES_IDS = range(1000, 60000)  # of Unix accounts, as in login.defs(5)
 HEADING = "# Taken from Postfix. Do not edit: `spamd setup postfix --refresh` writes it again.\n"
@@ -55,6 +55,7 @@ def take(users: Users, folder: Path | None = None) -> Taken:
         "postfix": [postfix.settings["config_directory"]],
         **stamps,
         "delimiter": [postfix.settings["recipient_delimiter"]],
+        "origin": [*filter(_is_public, domains & {routes.origin})],
         "domain": sorted(filter(_is_public, domains)),
         "mailbox": sorted(routes.mailboxes),
         "alias": [f"{name} {', '.join(targets)}" for name, targets in sorted(routes.aliases())],
@@ -99,7 +100,7 @@ class _Routes:
 
     def __init__(self, postfix: Postfix, users: Users, mailboxes_before: list[str]) -> None:
         self._postfix = postfix
-        self._origin = next(iter(postfix.items("myorigin")), "localhost").lower()
+        self.origin = next(iter(postfix.items("myorigin")), "localhost").lower()
         given = Mailboxes(users, {}).known()
         self.mailboxes = set(filter(_is_address, postfix.look_up("virtual_mailbox_maps", ())))
         virtual = postfix.look_up("virtual_alias_maps", ())
@@ -109,13 +110,14 @@ class _Routes:
         self.domains = {*self._local, *(one for name in _HOSTED for one in self._domains(name, seen))}
 
         # A Unix account has an address in each local domain, and must have one name.
-        likely = (users.default_domain, self._origin, *self._local)
+        likely = (users.default_domain, self.origin, *self._local)
         self._home = next((one for one in likely if one in self._local and _is_public(one)), "")
+        self._local.append(OWN_LITERAL)
         logins = {name.rpartition("@")[0] for name in given if name.rpartition("@")[2] in self._local}
         self._accounts = logins | set(self._unix_accounts(set(mailboxes_before)))
         self.mailboxes |= {f"{name}@{self._home}" for name in self._accounts - logins}
         self._local_aliases = postfix.look_up("alias_maps", self._accounts) if self._home else {}
-        bare = {*self._accounts, *self._local_aliases, *virtual} - self.domains
+        bare = {*self._accounts, *self._local_aliases, *virtual} - {*filter(_is_public, self.domains)}
         bare = {name for name in bare if "@" not in name}
         named |= {f"{name}@{domain}" for name in bare for domain in self._local if self._home}
 
@@ -163,7 +165,7 @@ class _Routes:
 
     def _virtual_entry(self, address: str) -> str | None:
         name, _, domain = address.rpartition("@")
-        takes_bare_names = domain in self._local or domain == self._origin
+        takes_bare_names = domain in self._local or domain == self.origin
         return self._virtual.get(address) or (self._virtual.get(name) if takes_bare_names else None)
 
     def _is_swallowed(self, address: str) -> bool:
@@ -173,7 +175,7 @@ class _Routes:
         """A target of `@domain` keeps the name."""
         targets = (printable(one).lower() for one in targets_in(text))
         whole = (
-            name * one.startswith("@") + one if "@" in one else f"{one}@{self._origin}" for one in targets
+            name * one.startswith("@") + one if "@" in one else f"{one}@{self.origin}" for one in targets
         )
         return list(whole) or [UNKNOWN]
 

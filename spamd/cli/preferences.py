@@ -22,7 +22,9 @@ from spamd.admin.preferences import (
     thresholds_in_force,
 )
 from spamd.cli.context import open_site, print_table, user_option, warn
+from spamd.cli.held_choice import note_alias
 from spamd.files import read_lines
+from spamd.site import Site
 
 
 def _takes_senders(command: Any) -> Any:
@@ -58,6 +60,17 @@ def unlist(**arguments: Any) -> None:
     _change(None, **arguments)
 
 
+def _mailbox(site: Site, user: str, *, to_set: bool) -> str:
+    """An alias's mail is judged for its target, so a setting must go there. But what is listed or removed is
+    that of the very name, or cleaning up after a leaver would clear their successor's."""
+    if not to_set:
+        note_alias(site, user)
+        return site.mailboxes.plain(user)
+    if site.mailboxes.is_alias(user):
+        warn(f"{user} is an alias of {site.mailboxes.name(user)}, so this is about all mail to that mailbox.")
+    return site.mailboxes.name(user)
+
+
 def _change(state: State, user: str, file: Path | None, senders: tuple[str, ...]) -> None:
     if not (senders or file):
         raise click.UsageError("name a sender, or a --file of them")
@@ -66,7 +79,7 @@ def _change(state: State, user: str, file: Path | None, senders: tuple[str, ...]
     if not texts:
         raise SpamdError(f"{file} lists no senders")
     site = open_site()
-    mailbox = site.mailboxes.name(user)
+    mailbox = _mailbox(site, user, to_set=state is not None)
     whose, lists, entries = mailbox or "the whole site", of(site, mailbox).lists if state is None else {}, []
     for place, text in texts:
         try:
@@ -99,10 +112,11 @@ def _undoing(done: Change) -> Iterator[str]:
 def thresholds(user: str, quarantine: float | None, spam: float | None, reset: bool) -> None:
     """Show or set the thresholds."""
     site = open_site()
-    mailbox = site.mailboxes.name(user)
+    is_given = quarantine is not None or spam is not None
+    mailbox = _mailbox(site, user, to_set=is_given or not reset)
     if reset:
         set_thresholds(site, mailbox, None)
-    if quarantine is not None or spam is not None:
+    if is_given:
         old = thresholds_in_force(site, mailbox)
         set_thresholds(
             site, mailbox, (old[0] if quarantine is None else quarantine, old[1] if spam is None else spam)
@@ -117,7 +131,9 @@ def preferences(user: str | None) -> None:
     """Show the lists and thresholds that have been set."""
     site = open_site()
     rows = []
-    for mailbox, chosen in everyones(site, None if user is None else site.mailboxes.name(user)).items():
+    for mailbox, chosen in everyones(
+        site, None if user is None else _mailbox(site, user, to_set=False)
+    ).items():
         whose = mailbox or "(site)"
         rows += [(whose, "allow" if on else "block", shown(entry)) for entry, on in chosen.lists.items()]
         if chosen.thresholds:

@@ -13,7 +13,7 @@ from spamd.files import read_lines
 
 ROLES = "abuse accounts admin billing contact help hostmaster info jobs office postmaster sales support team"
 POSTFIX_FILE = "postfix.addresses"
-POSTFIX_KINDS = ("postfix", "delimiter", "domain", "mailbox", "alias", "host", "day", "watched", "unwatched")
+POSTFIX_KINDS = "postfix delimiter origin domain mailbox alias host day watched unwatched"
 
 
 def _pairs(value: object) -> object:
@@ -63,6 +63,11 @@ class Users(Section):
     def all_domains(self) -> frozenset[str]:
         return self.domains_with(self.from_postfix)
 
+    def whole(self, address: str) -> str:
+        """With the domain that Postfix gives a bare name, if that is known."""
+        origin = self.from_postfix.get("origin")
+        return f"{address}@{origin[0]}" if origin and "@" not in address else address
+
     def domains_with(self, postfix: Lines) -> frozenset[str]:
         return frozenset(filter(None, (self.default_domain, *self.domains, *postfix.get("domain", ()))))
 
@@ -74,7 +79,7 @@ class Users(Section):
         try:
             for number, line in read_lines(self.postfix_file):
                 kind, _, value = line.partition(" ")
-                if kind not in POSTFIX_KINDS:
+                if kind not in POSTFIX_KINDS.split():
                     raise SpamdError(f"{self.postfix_file}, line {number}: cannot read {line[:100]!r}")
                 found.setdefault(kind, []).append(value)
         except SpamdError as error:

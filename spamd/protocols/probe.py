@@ -24,17 +24,24 @@ def reachable(address: Address) -> Address:
 def probe(name: str, address: Address, timeout: float = 3) -> None:
     """`name` is "smtp", "lmtp", "milter" or "spamc", or a listener's name. Raises SpamdError on failure."""
     protocol = name.partition(".")[0]
-    # A daemon that has yet to be reloaded may listen on 127.0.0.1 alone. Linux has all of 127/8.
-    is_everywhere = address.host == "0.0.0.0" and sys.platform == "linux"
-    target = replace(address, host="127.0.0.2") if is_everywhere else reachable(address)
     try:
-        with connect(target, timeout) as connection:
+        # A daemon that has yet to be reloaded may listen on 127.0.0.1 or ::1 alone. Linux has all of 127/8.
+        if sys.platform == "linux" and _takes_all_ipv4(address):
+            connect(replace(address, host="127.0.0.2"), timeout).close()
+        with connect(reachable(address), timeout) as connection:
             _SCRIPTS[protocol](connection)
     except (OSError, UnicodeError) as error:
         if isinstance(error.__context__ or error, TimeoutError):  # smtplib wraps it
             raise SpamdError(f"{name} at {address} gave no answer in {timeout:g} s") from None
         problem = getattr(error, "strerror", None) or error
         raise SpamdError(f"{name} at {address} does not answer: {problem}") from None
+
+
+def _takes_all_ipv4(address: Address) -> bool:
+    if address.host != "::":
+        return address.host == "0.0.0.0"
+    with socket.socket(socket.AF_INET6) as like_the_listeners:
+        return not like_the_listeners.getsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY)
 
 
 def connect(address: Address, timeout: float) -> socket.socket:

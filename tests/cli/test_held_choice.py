@@ -60,3 +60,17 @@ def test_a_leaver_who_has_become_an_alias_does_not_stand_for_its_target(site, no
     assert [claim.id for claim in held.listing(node.database, hidden=True)] == [his]
     assert [claim.id for claim in held.listing(node.database)] == [hers]
     assert [label[0] for label in reports(node)] == [EVE]
+
+
+def test_a_leavers_lists_and_thresholds_are_cleared_without_those_of_the_successor(site):
+    for mailbox in (BOB, EVE):
+        site.run("block", "--user", mailbox, "a.example")
+        site.run("thresholds", "--user", mailbox, "--spam", "0.999")
+    (site.folder / "aliases").write_text(f"{BOB} {EVE}")
+    site.env["SPAMD_USERS__ALIAS_FILE"] = "aliases"
+    assert EVE not in site.run("preferences", "--user", BOB)
+    site.run("unlist", "--user", BOB, "a.example")
+    site.run("thresholds", "--user", BOB, "--reset")
+    assert f"is an alias of {EVE}" in site.attempt("allow", "--user", BOB, "b.example").stderr
+    rows = [line.split()[:2] for line in site.run("preferences").splitlines()[1:]]
+    assert sorted(rows) == [[EVE, "allow"], [EVE, "block"], [EVE, "thresholds"]]

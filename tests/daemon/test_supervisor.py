@@ -101,22 +101,23 @@ def test_a_reload_of_a_bad_configuration_keeps_the_old(site):
     assert "Traceback" not in site.log
 
 
-def test_a_reload_moves_a_listener_to_other_addresses_on_its_port(site):
-    def grade():
-        findings = json.loads(site.attempt("doctor", "--json").stdout)
-        return next(one["grade"] for one in findings if one["check"] == "smtp")
+def smtp_grade(site):
+    findings = json.loads(site.attempt("doctor", "--json").stdout)
+    return next(one["grade"] for one in findings if one["check"] == "smtp")
 
+
+def test_a_reload_moves_a_listener_to_other_addresses_on_its_port(site):
     del site.env["SPAMD_SMTP__LISTEN"]
     file, line = site.folder / "spamd.toml", f"smtp.listen = '{{}}:{site.ports['smtp']}'"
     file.write_text(line.format("127.0.0.1"))
     site.start()
     file.write_text(line.format("0.0.0.0"))
-    assert grade() == "failed"
+    assert smtp_grade(site) == "failed"
     for host in ("0.0.0.0", "127.0.0.1"):
         old = children(site)
         reload(site, line.format(host))
         wait_until(lambda old=old: not any(map(is_alive, old)))
-        assert site.send(MAIL) and grade() == "ok"
+        assert site.send(MAIL) and smtp_grade(site) == "ok"
         assert f"{site.ports['smtp']} (smtp.listen): it is in use" in site.attempt("serve").stderr
 
 
@@ -145,3 +146,14 @@ def test_each_message_gets_one_log_line_with_its_queue_id(site):
     site.stop()
     [line] = [line for line in site.log.splitlines() if line.startswith("id=")]
     assert "queue='4F2A91'" in line and BOB in line and "carol@example.com" in line
+
+
+def test_doctor_tells_every_ipv6_address_from_loopback_alone(site):
+    del site.env["SPAMD_SMTP__LISTEN"]
+    line = f"smtp.listen = '[{{}}]:{site.ports['smtp']}'"
+    (file := site.folder / "spamd.toml").write_text(line.format("::1"))
+    site.start()
+    file.write_text(line.format("::"))
+    assert smtp_grade(site) == "failed"
+    reload(site)
+    assert smtp_grade(site) == "ok"

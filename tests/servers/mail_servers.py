@@ -122,7 +122,8 @@ def write_old(file, text):
 def postfix_config(folder, addresses=ONE_DOMAIN, services="", **tables):
     """Writes a main.cf that has no spamd yet, and its `hash:` tables. Returns their folder."""
     (conf := folder / "conf").mkdir(parents=True, exist_ok=True)
-    write_old(conf / "main.cf", POSTFIX_MAIN.format(folder=folder) + addresses)
+    main = POSTFIX_MAIN.replace("mydestination =\n", "") if "mydestination" in addresses else POSTFIX_MAIN
+    write_old(conf / "main.cf", main.format(folder=folder) + addresses)
     write_old(conf / "master.cf", POSTFIX_SERVICES + services)
     for name, text in tables.items():
         write_table(conf, name, text)

@@ -59,7 +59,9 @@ def test_no_spelling_of_a_recipient_gets_past_their_block_list(site, lab, mailbo
     postfix = lab.postfix(mode, ADDRESSES)
     site.run("block", "--user", BOB, ANN)
     site.start()
-    paths = [one.format("bob", "lab.test") for one in SPELLINGS + ROUTES] + UNCLEAR * (mode != "proxy")
+    paths = [one.format("bob", "lab.test") for one in SPELLINGS + ROUTES] + (
+        UNCLEAR[:1] if mode == "proxy" else UNCLEAR
+    )
     with postfix.session(address="10.0.0.7") as client:
         for path in paths:
             send(client, f"<{ANN}>", [path, f"<{CAROL}>"], mail(letter(path), path))
@@ -69,6 +71,18 @@ def test_no_spelling_of_a_recipient_gets_past_their_block_list(site, lab, mailbo
     site.run("quarantine", "release", "--user", BOB, "--yes")
     postfix.drain()
     assert [copy.recipients for copy in mailboxes.received[len(paths) :]] == [[BOB]] * len(paths)
+
+
+@pytest.mark.parametrize("mode", ["milter", "proxy"])
+def test_an_address_at_the_servers_ip_does_not_get_past_a_block_list(site, lab, mailboxes, mode):
+    main = ONE_DOMAIN.replace("team@lab.test = bob@lab.test, carol@lab.test", f"bob = {BOB}")
+    postfix = lab.postfix(mode, f"{main}mydestination = mx.lab.test\n")
+    site.run("block", "--user", BOB, ANN)
+    site.start()
+    postfix.send(mail("Lunch?"), "bob@[127.0.0.1]")
+    postfix.drain()
+    [copy] = mailboxes.received
+    assert copy.recipients == [BOB] and "x-spam-flag: yes" in verdict_headers(copy.raw)
 
 
 @pytest.mark.parametrize("mode", ["milter", "proxy"])

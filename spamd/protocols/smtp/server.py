@@ -159,13 +159,14 @@ class SmtpProxy(Connection, Client):
         path, parameters = wire.parse_path(argument or "", "TO:")
         if not path:
             raise WireError("expected TO:<address>")
-        address = address_in(path, self._clients.settings.users.all_domains) or path
+        users = self._clients.settings.users
+        address = address_in(path, users.all_domains) or path
         if not is_ordinary(path) and self._must_refuse(path, address):
             return self._reply(UNCLEAR)
         if len(self._recipients) >= self._most_recipients():
             return self._reply(TOO_MANY)
         self.waiting = True
-        reply = await self._delivery.add(recipient := Recipient(address, parameters), path)
+        reply = await self._delivery.add(recipient := Recipient(users.whole(address), parameters), path)
         if reply.ok:
             self._recipients.append(recipient)
         return self._reply(reply, may_wait=True)
