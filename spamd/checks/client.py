@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from spamd.checks import Incoming
 from spamd.checks.resolver import DnsError, Resolver
@@ -36,7 +36,7 @@ async def check(incoming: Incoming, site: Site, resolver: Resolver) -> list[Sign
 
 async def _judge_name(client: IPv4Address | IPv6Address, resolver: Resolver) -> list[Signal]:
     """RFC 8601 3: a name counts only if it leads back to the address."""
-    names = (await resolver.ask(client.reverse_pointer, "PTR")).records
+    names = (await resolver.ask(_pointer(client.packed), "PTR")).records
     for name in names[:MAX_NAMES]:
         if await _leads_to(name, client, resolver):
             if not _is_dynamic(name, client.packed):
@@ -46,6 +46,11 @@ async def _judge_name(client: IPv4Address | IPv6Address, resolver: Resolver) -> 
         return []
     what = "a name in DNS that does not lead back to it" if names else "no name in DNS"
     return [Signal("client.no-name", f"The client {client} has {what}.")]
+
+
+@lru_cache(1024)
+def _pointer(address: bytes) -> str:
+    return ip_address(address).reverse_pointer
 
 
 async def _leads_to(name: str, client: IPv4Address | IPv6Address, resolver: Resolver) -> bool:

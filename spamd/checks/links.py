@@ -32,7 +32,9 @@ _DECEITS = ("disguised", "look-alike", "address")
 _OWN, _TRACKER, _KNOWN = "own", "tracker", "known"
 
 # As a browser reads it (URL Standard, 4.4): a backslash is a slash, and the last @ ends the user's name.
-_TARGET = re.compile(r"(?:(?i:https?):[/\\]*+|//)(?:([^/\\?#]*)@|)(\[[^]]*+\]|[^/\\?#:\s),;|*\]]++)")
+_TARGET = re.compile(
+    r"(?:(?i:https?):[/\\]*+|//)(?:(?=[^/\\?#@]*+@)([^/\\?#]*)@|)(\[[^]]*+\]|[^/\\?#:\s),;|*\]]++)"
+)
 _SHOWN = re.compile(r"\s*+(?>(https?://|www\.)?)([\w.-]++)(?:[/:?#]\S*+)?\s*+", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:(?:0x[0-9a-f]++|[0-9]++)\.?){1,4}|\[.*\]")
 _REDIRECT = re.compile(r"/(?:ck/a|amp/s/|url\?)")

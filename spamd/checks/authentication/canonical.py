@@ -22,7 +22,7 @@ _SIGNATURE_DATA = re.compile(rb"(;\s*+b\s*+=)[^;]*+")
 def split_fields(head: bytes) -> Fields:
     fields = defaultdict(list)
     for field in _FIELD_END.split(head.rstrip(b"\n")):
-        fields[field[: field.find(b":")].rstrip().lower()].append(field)
+        fields[field.partition(b":")[0].rstrip().lower()].append(field)
     return fields
 
 
@@ -58,17 +58,19 @@ async def hash_body(body: bytes, is_relaxed: bool) -> tuple[bytes, int]:
         if start:
             await asyncio.sleep(0)
         end = start + PIECE_BYTES
-        piece = _squeezed(body[start:end], body[end : end + 1]) if is_relaxed else body[start:end]
+        piece = _squeezed(body[start : end + 1], end < len(body)) if is_relaxed else body[start:end]
         digest.update(piece := piece.replace(b"\n", b"\r\n"))
         length += len(piece)
     return digest.digest(), length
 
 
-def _squeezed(piece: bytes, following: bytes) -> bytes:
-    """Drops each blank that is followed by another, or by the end of its line."""
-    codes = np.frombuffer((piece + (following or b"\n")).replace(b"\t", b" "), np.uint8)
-    is_text = codes != ord(" ")
-    is_kept = codes[1:] != ord("\n")
-    is_kept &= is_text[1:]
-    is_kept |= is_text[:-1]
-    return codes[:-1][is_kept].tobytes()
+def _squeezed(piece: bytes, goes_on: bool) -> bytes:
+    """Drops each blank that is followed by another, or by the end of its line.
+
+    Its last byte is the first of the next piece if the body `goes_on`, and else the LF that ends the body.
+    """
+    codes = np.frombuffer(piece.replace(b"\t", b" "), np.uint8)
+    is_kept = codes != ord(" ")
+    is_kept[:-1] |= is_kept[1:] & (codes[1:] != ord("\n"))
+    is_kept[-1] = not goes_on
+    return codes[is_kept].tobytes()

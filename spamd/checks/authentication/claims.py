@@ -35,8 +35,10 @@ _LIST_OWNER = re.compile(r"\Aowner-|[-+](?:bounces|owner|request|return)[-+@]|\+
 _NAMED = re.compile(r"(?:[@<]|\A\s*+)((?>(?:[a-z0-9_-]++\.)+)[a-z0-9-]++)(?=[>;,?]|\s*+\Z)")
 
 
-def authors(message: Message) -> tuple[list[str], bool]:
+def authors(message: Message, has_one_header: bool = False) -> tuple[list[str], bool]:
     """The domains in From, and whether there is more than one header or address."""
+    if has_one_header and message.written_from.count("@") <= 1:  # which spares a search of the headers
+        return [domain_of(message.sender)], False
     values = [value for _, value in _FROM.all(message.head)]
     addresses = [message.sender]
     if len(values) > 1 or message.written_from.count("@") > 1:

@@ -56,6 +56,10 @@ class Verifier:
         self._hashes: dict[bool, tuple[bytes, int]] = {}
         self._hashing = asyncio.Lock()
 
+    def count(self, name: bytes) -> int:
+        """Of the header fields with that name."""
+        return len(self._fields.get(name, ()))
+
     def signatures(self, author: str) -> list[Signature]:
         """Those to try. The ones that could prove the author come first."""
         found = [*map(_signature, self._fields.get(b"dkim-signature", [])[:MAX_READ])]

@@ -28,9 +28,9 @@ _DELIVERED_TO = re.compile(r"^delivered-to:", re.IGNORECASE | re.MULTILINE)
 async def find(incoming: Incoming, resolver: Resolver) -> Findings:
     deadline = incoming.deadline - SPARE_SECONDS
     message, origin = incoming.message, incoming.origin
-    domains, has_several = claims.authors(message)
     sender = _in_ascii(message.sender if origin.sender is None else origin.sender)
     verifier = Verifier(_head_bytes(incoming), message.body, resolver)
+    domains, has_several = claims.authors(message, verifier.count(b"from") == 1)
     signatures = verifier.signatures(domains[0])
 
     jobs = chain(
