@@ -7,7 +7,7 @@ import random
 import pytest
 import webencodings
 
-from spamd.mail.decoding import decode_words, to_text
+from spamd.mail.decoding import decode_words, to_text, to_utf8
 from spamd.mail.message import read_message
 
 GERMAN = "Schöne Grüße, die Bücher für März sind da"
@@ -135,3 +135,11 @@ def test_the_identity_does_not_depend_on_how_raw_headers_are_read():
 def test_a_uuencoded_body_is_read():
     body = b"begin 644 note\n" + binascii.b2a_uu(b"claim your prize") + b"`\nend\n"
     assert text_of("text/plain\nContent-Transfer-Encoding: x-uuencode", body) == "claim your prize"
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "latin1", "utf-7", ""])
+@pytest.mark.parametrize(
+    "data", [b"caf\xc3\xa9", b"caf\xe9", b"\xef\xbb\xbfa", b"\xff\xfea\0", b"\xed\xa0\x80"]
+)
+def test_text_is_the_same_in_either_form(data, charset):
+    assert to_utf8(data, charset).decode() == to_text(data, charset)
