@@ -26,14 +26,15 @@ HAM = frozenset({Role.GOOD, Role.SENT})
 GONE = frozenset({Role.DELETED, Role.INTERNAL})
 JUNK_KEYWORDS = frozenset({"junk", "$junk"})
 
-_JUNK = re.compile(
+# These patterns are slow to compile, and most commands meet no folder.
+_JUNK = (
     r"(junk|spam)([ -]?(e-?mail|mail|verdacht))?|bulk( mail)?|(courrier |éléments )?indésirables?|pourriels?"
     r"|(correo )?no deseado|(posta )?indesiderata|lixo eletr[oô]nico|ongewenste? ?(e-mail)?|skräppost"
     r"|uønsket (e-?)?(mail|post)|søppelpost|roskaposti|wiadomości-śmieci|nevyžádaná pošta|levélszemét|спам"
     r"|нежелательная почта|迷惑メール|垃圾邮件|垃圾郵件|스팸(함|편지함)?|정크 메일"
     r"|unerwünscht(e e-?mails?)?|nevyžiadaná pošta|gereksiz( e-?posta)?|i̇?stenmeyen( e-?posta)?"
 )
-_TRASH = re.compile(
+_TRASH = (
     r"trash|bin|deleted( items| messages)?|papierkorb|gelöscht(e (elemente|objekte))?|corbeille"
     r"|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira|lixo|caixote do lixo"
     r"|prullenbak|verwijderde items|papperskorg(en)?|papirkurv(en)?|roskakori|kosz|koš|kuka"
@@ -50,20 +51,20 @@ _TRASH = re.compile(
     r"|διαγραμμένα|απορρίμματα|κάδοσ( \w+)?|אשפה|פריטים שנמחקו|(سلة )?المهملات|(العناصر )?المحذوف(ة|ات)"
     r"|(سطل )?زباله|ट्रैश|ถังขยะ|削除済み.*|已删除.*|已刪除.*|刪除的郵件|废件箱|废纸篓|지운 편지함"
 )
-_GOOD = re.compile(
+_GOOD = (
     r"inbox|posteingang|boîte de réception|recibidos|bandeja de entrada|posta in arrivo|caixa de entrada"
     r"|postvak in|inkorg(en)?|indbakke|innboks|postilaatikko|odebrane|doručená pošta|beérkező levelek"
     r"|входящие|受信トレイ|收件箱|收件匣|받은편지함"
     r"|archive[sd]?|archiv(iert)?|(messages )?archivés?|archivo|archivados?|archivio|archiviat[io]|archief"
     r"|gearchiveerd|arquivo|arquivad[oa]s?|arkiv|архив|アーカイブ(済み)?|已?归档"
 )
-_SENT = re.compile(
+_SENT = (
     r"sent( items| mail| messages)?|gesendet(e (elemente|objekte))?|(éléments |messages )?envoyés?"
     r"|(elementos |itens )?enviad[oa]s?|(posta )?inviat[ai]|verzonden( items)?|skickat"
     r"|отправленные|送信済み.*|已发送.*"
 )
 # Not wanted mail, or not only that, though the user or a mail program made the folder.
-_NOT_KEPT = re.compile(
+_NOT_KEPT = (
     r".*(spam|junk|phish|scam|virus|infected|quarant|suspic|blocked|unwanted|black ?list|false.?neg).*"
     r"|drafts?|templates?|outbox|unsent messages|notes|calendars?|contacts|tasks|journal|sync issues|virtual"
     r"|all( mail)?|entwürfe|vorlagen|postausgang|brouillons|borradores|bozze|rascunhos|concepten|utkast"
@@ -88,7 +89,7 @@ def _folded(name: str) -> str:
 def role_of_name(name: str) -> Role:
     name = _folded(name)
     for pattern, role in ((_JUNK, Role.JUNK), (_TRASH, Role.TRASH), (_GOOD, Role.GOOD), (_SENT, Role.SENT)):
-        if pattern.fullmatch(name):
+        if re.fullmatch(pattern, name):
             return role
     return Role.UNKNOWN
 
@@ -109,9 +110,8 @@ def role_of_folder(names: Sequence[str], flags: Collection[bytes] = (), own_fold
         return Role.TRASH
     if Role.JUNK in roles:
         return Role.UNKNOWN
-    is_kept = (
-        own_folders and _VIEWS.isdisjoint(flags) and not any(map(_NOT_KEPT.fullmatch, map(_folded, names)))
-    )
+    is_own = own_folders and _VIEWS.isdisjoint(flags)
+    is_kept = is_own and not any(re.fullmatch(_NOT_KEPT, _folded(name)) for name in names)
     return Role.GOOD if is_kept and roles[0] is Role.UNKNOWN else roles[0]
 
 
