@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from spamd.records import Decision
 from spamd.store import decisions
@@ -29,6 +29,9 @@ _LAST = np.uint32(SEGMENT - 1)
 _SPREAD = np.uint32(0x9E3779B1)
 _SEGMENTS_AT_ONCE = 32
 _FEW = 100  # decisions, which are read sooner than another key's postings
+_POSTINGS = select(words).where(
+    words.c.segment.in_(bindparam("segments")), words.c.bucket.in_(bindparam("buckets"))
+)
 
 
 def end(database: Database) -> int:
@@ -111,13 +114,13 @@ def _having(
     """For each key, a row of places a segment. Segments in which nothing is left are not read."""
     buckets, hashes = (part.astype(np.uint32) for part in _split(np.fromiter(keys, np.uint32)))
     segments = (np.flatnonzero(is_left.any(axis=1)) + start).tolist()
-    query = select(words).where(words.c.segment.in_(segments), words.c.bucket.in_(buckets.tolist()))
-    wanted = [*zip(keys, buckets.tolist(), hashes, strict=True)]
+    rows = database.rows(_POSTINGS, {"segments": segments, "buckets": buckets.tolist()})
+    wanted = [*zip(keys, buckets.tolist(), hashes, hashes + _LAST, strict=True)]
     has = {key: np.zeros_like(is_left) for key in keys}
-    for segment, bucket, postings in _unpacked(database.rows(query)):
-        for key, its_bucket, its_hash in wanted:
+    for segment, bucket, postings in _unpacked(rows):
+        for key, its_bucket, first, last in wanted:
             if its_bucket == bucket:
-                low, high = postings.searchsorted(its_hash), postings.searchsorted(its_hash + _LAST, "right")
+                low, high = postings.searchsorted(first), postings.searchsorted(last, "right")
                 if low < high:
                     has[key][segment - start].put(postings[low:high] & _LAST, True)
     return has
