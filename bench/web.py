@@ -60,6 +60,8 @@ SEARCHES = (
         " ".join(HAM_WORDS[:12]),
         "mail example",
         "example.mail",
+        "meeting.example.com",
+        "example.example",
         "e",
         " ".join(HAM_WORDS),
         "-".join(HAM_WORDS),

@@ -30,6 +30,8 @@ _WITHOUT_SPACES = "\u0e00"  # from here on lie the scripts that do not part thei
 _JSON = json.JSONDecoder()
 _WORD = re.compile(r"[^\W_]+")
 _GAPS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
+# What lies around a gap, and around a word: common words make many phrases that no decision has.
+_JOINTS = re.compile(rb" (?<=(... ))(?=(...))"), re.compile(rb" (?<=(. ))(?=([^ ]++ .))")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _TOKEN = re.compile(r'[^\s<>()\[\],;"“”„«»]+')
 _DECISION_ID = re.compile(r"\bid=([0-9a-f]{16})\b")
@@ -49,7 +51,7 @@ class Term(NamedTuple):
     def choices(self) -> Choices:
         parts = _parts(self.phrase).tolist() or _keys(filter(None, [self.phrase]))
         step = -(-len(parts) // _PARTS_ASKED) or 1
-        others = _keys(self.words), parts[:-1:step] + parts[-1:]
+        others = _keys(self.words), parts[:-1:step] + parts[-1:] + _joints(self.phrase)[:_PARTS_ASKED]
         return [*([key] for key in _keys(self.wholes)), *filter(None, others)]
 
 
@@ -140,7 +142,7 @@ def keys_of(made: Decision) -> Keys:
     wholes, text = Findable(made).contents
     letters = [f" {word} " for word in text.split() if len(word) == 1]  # too short to have a part
     keys = _keys([*wholes, *letters, _mailbox(made.mailbox)])
-    return np.concatenate((np.array(keys, np.uint32), _parts(text)))
+    return np.concatenate((np.array(keys + _joints(text), np.uint32), _parts(text)))
 
 
 def only_mailbox(mailbox: str) -> Choices:
@@ -178,6 +180,11 @@ def _spaced(text: str) -> str:
 
 def _keys(wholes: Iterable[str]) -> list[int]:
     return [zlib.crc32(whole.encode()) for whole in wholes]
+
+
+def _joints(text: str) -> list[int]:
+    data = text.encode()
+    return [zlib.crc32(before + after) for joint in _JOINTS for before, after in joint.findall(data)]
 
 
 def _parts(text: str) -> Keys:
