@@ -6,22 +6,32 @@ It runs on the loop's callbacks, since tasks and their time-outs would cost more
 import asyncio
 import re
 import socket
+import struct
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
+from typing import cast
 
-from spamd.checks import dns_wire
-from spamd.checks.dns_wire import CNAME, NOERROR, NS, NXDOMAIN, SOA, Name, Response
+import dns.exception
+import dns.flags
+import dns.message
+import dns.name
+import dns.rcode
+import dns.rdata
+import dns.rdatatype
+from dns.message import QueryMessage
+from dns.name import Name
+
 from spamd.checks.resolver import Answer, Question, Reply
 from spamd.config import Address
 
 RESOLV_CONF = Path("/etc/resolv.conf")
 TRIES, TRY_SECONDS = 3, 0.6  # a new try starts after this long, and the earlier ones go on listening
+UDP_BYTES = 1232  # fits any link without fragments
+MAX_BYTES, MAX_RECORDS = 2**15, 300  # of one answer, whose size a sender chooses
 POSITIVE_SECONDS, NEGATIVE_SECONDS, FAILURE_SECONDS = 3600, 300, 5  # the longest that each is kept
-MAX_CHAIN = 16  # names in one response that lead to each other
 MAX_ALIASES = 4  # followed here, for a server that leaves that to its client
 
 SILENCE = Reply(None, FAILURE_SECONDS, "no answer")
@@ -58,7 +68,8 @@ class Query:
         self, servers: list[Address], question: Question, deadline: float, on_reply: Callable[[Reply], None]
     ) -> None:
         self._servers, self._deadline, self._on_reply = servers, deadline, on_reply
-        self._name, self._kind = dns_wire.name_of(question[0]), dns_wire.KINDS[question[1]]
+        name, self._kind = question
+        self._name = Name([label.encode() for label in name.split(".") if label] + [b""])
         self._waiting = (servers * TRIES)[: max(TRIES, len(servers))]
         self._tries: list[_Try] = []
         self._failure = UNREACHABLE
@@ -102,7 +113,7 @@ class _Try:
     """At one server. Calls `on_reply` later and once, unless it is closed."""
 
     def __init__(
-        self, server: Address, name: Name, kind: int, on_reply: Callable[["_Try", Reply], None]
+        self, server: Address, name: Name, kind: str, on_reply: Callable[["_Try", Reply], None]
     ) -> None:
         self.server, self._kind, self._on_reply = server, kind, on_reply
         self._loop, self._names = asyncio.get_running_loop(), 0
@@ -119,37 +130,38 @@ class _Try:
         self._udp = self._pending = None
 
     def _send(self, name: Name) -> None:
-        self._name, self._names = name, self._names + 1
-        self._query = dns_wire.make_query(name, self._kind)
+        self._names += 1
+        self._query = dns.message.make_query(name, self._kind, use_edns=0, payload=UDP_BYTES)
+        self._request = self._query.to_wire()
         try:
             family, address = (_locate if "%" in self.server.host else _remembered_place)(self.server)
             # A socket for each query has a port that a forger must guess (RFC 5452 9.2).
             self._udp = udp = socket.socket(family, socket.SOCK_DGRAM)
             udp.setblocking(False)
             udp.connect(address)
-            udp.send(self._query)
+            udp.send(self._request)
             self._loop.add_reader(udp.fileno(), self._receive, udp)
         except OSError:
             self._pending = self._loop.call_soon(self._end, UNREACHABLE)
 
     def _receive(self, udp: socket.socket) -> None:
         try:
-            data = udp.recv(dns_wire.MAX_BYTES)
+            data = udp.recv(MAX_BYTES)
         except BlockingIOError:
             return
         except OSError:
             self._end(UNREACHABLE)
             return
-        if dns_wire.has_id_of(data, self._query):
+        if data[:2] == self._request[:2]:  # the id
             self.close()
-            if dns_wire.is_truncated(data):
+            if int.from_bytes(data[2:4]) & dns.flags.TC:
                 self._pending = asyncio.create_task(self._ask_by_tcp())
             else:
                 self._read(data)
 
     async def _ask_by_tcp(self) -> None:
         try:
-            data = await _exchange_by_tcp(self.server, self._query)
+            data = await _exchange_by_tcp(self.server, self._request)
         except OSError:
             self._end(UNREACHABLE)
         except EOFError:
@@ -159,8 +171,8 @@ class _Try:
 
     def _read(self, data: bytes) -> None:
         try:
-            outcome = _outcome(dns_wire.read_response(data, self._query), self._name, self._kind)
-        except dns_wire.MalformedError:
+            outcome = _outcome(_response_to(self._query, data))
+        except (dns.exception.DNSException, struct.error):
             outcome = MALFORMED
         if isinstance(outcome, Reply):
             self._end(outcome)
@@ -182,30 +194,39 @@ def _locate(server: Address) -> tuple[socket.AddressFamily, tuple[object, ...]]:
 _remembered_place = lru_cache(16)(_locate)  # not for fe80::1%eth0, since an interface's number may change
 
 
-def _outcome(response: Response, asked: Name, kind: int) -> Reply | Name:
+def _response_to(query: QueryMessage, data: bytes) -> QueryMessage:
+    if len(data) > MAX_BYTES or sum(struct.unpack_from("!4H", data, 4)) > MAX_RECORDS:
+        raise dns.exception.TooBig
+    if not query.is_response(response := dns.message.from_wire(data, ignore_trailing=True)):
+        raise dns.exception.FormError
+    return cast(QueryMessage, response)
+
+
+def _outcome(response: QueryMessage) -> Reply | Name:
     """The reply, or else the name that an alias leaves to be asked about."""
-    code, answers, authorities = response
-    if code not in (NOERROR, NXDOMAIN):
-        return Reply(None, FAILURE_SECONDS, dns_wire.FAULTS.get(code, f"error {code}"))
-    name, seconds, exists = asked, POSITIVE_SECONDS, code == NOERROR
-    for _ in range(MAX_CHAIN):
-        if found := [one for one in answers if one.owner == name and one.kind == kind]:
-            texts = tuple([one.text for one in sorted(found, key=attrgetter("preference"))])
-            return (
-                Reply(Answer(texts), min(seconds, *[one.seconds for one in found])) if exists else MALFORMED
-            )
-        if not (aliases := [one for one in answers if one.owner == name and one.kind == CNAME]):
-            break
-        name, seconds = aliases[-1].target, min(seconds, aliases[-1].seconds)
-    else:
-        return TOO_MANY_ALIASES
-    if zones := [one.seconds for one in authorities if one.kind == SOA]:  # RFC 2308 5
-        return Reply(Answer((), exists), min(seconds, NEGATIVE_SECONDS, *zones))
-    if exists and name != asked:
-        return name
-    if exists and any(one.kind == NS for one in authorities):  # RFC 2308 2.2
+    if (code := response.rcode()) not in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
+        return Reply(None, FAILURE_SECONDS, dns.rcode.to_text(code))
+    chain = response.resolve_chaining()
+    if chain.answer:
+        records = sorted(chain.answer, key=lambda record: getattr(record, "preference", 0))
+        return Reply(Answer(tuple(map(_text, records))), min(chain.minimum_ttl, POSITIVE_SECONDS))
+    absent = Answer((), exists=code == dns.rcode.NOERROR)
+    authorities = {records.rdtype for records in response.authority}
+    if dns.rdatatype.SOA in authorities:  # RFC 2308 5
+        return Reply(absent, min(chain.minimum_ttl, NEGATIVE_SECONDS))
+    if absent.exists and chain.cnames:
+        return chain.canonical_name
+    if absent.exists and dns.rdatatype.NS in authorities:  # RFC 2308 2.2
         return Reply(None, FAILURE_SECONDS, "a referral")
-    return Reply(Answer((), exists), FAILURE_SECONDS)
+    return Reply(absent, FAILURE_SECONDS)
+
+
+def _text(record: dns.rdata.Rdata) -> str:
+    if hasattr(record, "strings"):
+        return b"".join(record.strings).decode("latin-1")
+    if (host := getattr(record, "exchange", None) or getattr(record, "target", None)) is not None:
+        return b".".join(host.labels[:-1]).lower().decode("latin-1")
+    return record.to_text()
 
 
 async def _exchange_by_tcp(server: Address, request: bytes) -> bytes:

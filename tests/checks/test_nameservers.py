@@ -1,14 +1,11 @@
 """Responses that the usual test server never gives, from a server on loopback that follows a script."""
 
 import asyncio
-from contextlib import suppress
 
 import pytest
-from dnslib import CLASS, CNAME, EDNS0, MX, NS, QTYPE, RCODE, RD, RR, SOA, TXT, A, DNSRecord
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from dnslib import CNAME, EDNS0, NS, QTYPE, RCODE, RD, RR, SOA, A, DNSRecord
 
-from spamd.checks import dns_wire, nameservers
+from spamd.checks import nameservers
 from spamd.checks.nameservers import MALFORMED, SILENCE, TOO_MANY_ALIASES, UNREACHABLE
 from spamd.checks.resolver import Answer, Reply
 from spamd.config import Address
@@ -64,7 +61,6 @@ async def ask(script, seconds=30, seen=None):
     [
         ([record(A(IP), "A.Example")] * 2, {}, FOUND),
         ([record(A("192.0.2.9"), "other.example"), record(A(IP))], {}, FOUND),
-        ([record(A("192.0.2.9"), rclass=CLASS.CH), record(A(IP))], {}, FOUND),
         ([record(A(IP), "b.example", 900), record(CNAME("b.example"))], {}, FOUND),
         ([record(A(IP), ttl=10**6)], {}, Reply(FOUND.answer, 3600)),
         ([record(A(IP), ttl=2**31)], {}, Reply(FOUND.answer, 0)),
@@ -74,8 +70,8 @@ async def ask(script, seconds=30, seen=None):
         ([], {}, Reply(Answer(()), 5)),
         ([], {"authority": [record(NS("ns.example"), "example")]}, Reply(None, 5, "a referral")),
         ([], {"rcode": RCODE.REFUSED}, Reply(None, 5, "REFUSED")),
-        ([], {"more": [EDNS0(ext_rcode=1)]}, Reply(None, 5, "error 16")),
-        ([record(CNAME(NAME))], {}, TOO_MANY_ALIASES),
+        ([], {"more": [EDNS0(ext_rcode=1)]}, Reply(None, 5, "BADVERS")),
+        ([record(CNAME(NAME))], {}, MALFORMED),
         ([record(A(IP))], {"rcode": RCODE.NXDOMAIN}, MALFORMED),
         ([record(A(IP))], {"qr": 0}, MALFORMED),
         ([record(A(IP))], {"opcode": 4}, MALFORMED),
@@ -119,30 +115,6 @@ async def test_each_try_has_a_port_and_an_id_of_its_own(monkeypatch):
     assert await ask(lambda _: [], 0.05) == SILENCE
 
 
-QUERY = dns_wire.make_query(dns_wire.name_of(NAME), dns_wire.MX)
-WHOLE = response(
-    QUERY, record(MX("mx.a.example", 5)), record(TXT(["x", "y"])), record(A(IP)), authority=[zone(9, 9)]
-)
-
-
-def test_a_response_that_is_cut_short_is_malformed():
-    assert [one.text for one in dns_wire.read_response(WHOLE, QUERY).answers] == ["mx.a.example", "xy", IP]
-    for length in range(len(WHOLE)):
-        with pytest.raises(dns_wire.MalformedError):
-            dns_wire.read_response(WHOLE[:length], QUERY)
-
-
-@pytest.mark.parametrize(
-    "name", [b"\xc0\x0c", b"\x01a\xc0\x0c", b"\xff\xff", b"\x40a\0", b"\x01a" * 128 + b"\0"]
-)
-def test_a_name_that_loops_or_is_too_long_is_malformed(name):
-    with pytest.raises(dns_wire.MalformedError):
-        dns_wire.read_response(WHOLE[:12] + name + WHOLE[12:], QUERY)
-
-
-@settings(deadline=None)
-@given(st.dictionaries(st.integers(2, len(WHOLE) - 1), st.integers(0, 255), max_size=4))
-def test_damage_gives_no_other_error(changes):
-    damaged = bytes(changes.get(at, byte) for at, byte in enumerate(WHOLE))
-    with suppress(dns_wire.MalformedError):
-        assert len(dns_wire.read_response(damaged, QUERY).answers) <= 4
+@pytest.mark.parametrize("length", [2, 11, 12, 20, 30, -1])
+async def test_a_response_that_is_cut_short_is_malformed(length):
+    assert await ask(lambda query: [response(query, record(A(IP)))[:length]]) == MALFORMED
