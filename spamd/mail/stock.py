@@ -1,6 +1,10 @@
 """The fixed wording that gateways, lists, lawyers and services put around what people write."""
 
 import re
+from collections.abc import Callable
+from functools import cache
+
+import re2
 
 from spamd.mail.excerpt import Excerpt
 
@@ -55,6 +59,19 @@ def without(wording: re.Pattern[str], text: str, source: Excerpt) -> str:
 
 def is_stock(paragraph: str, wording: re.Pattern[str] = ANY) -> bool:
     words = paragraph.lower().replace("\u2019", "'").split()
-    sentences = [(one.count(" ") + 1, len(wording.findall(one))) for one in SENTENCE.split(" ".join(words))]
+    may_have = _screen(wording.pattern)
+    if not may_have(text := " ".join(words)):
+        return False
+    likely = filter(may_have, SENTENCE.split(text))
+    sentences = [(one.count(" ") + 1, len(wording.findall(one))) for one in likely]
     reach = sum(min(phrases * WORDS_PER_PHRASE, length * REACH) for length, phrases in sentences)
     return reach >= len(words) > 0
+
+
+@cache
+def _screen(pattern: str) -> Callable[[str], object]:
+    """Finds all that the pattern does and a little more, far sooner. RE2's words are of ASCII only."""
+    screen = re2.Set.SearchSet()
+    screen.Add(pattern.replace(r"\b", "").replace(r"\w", r"\S"))
+    screen.Compile()
+    return lambda text: screen.Match(text.encode(errors="replace"))
