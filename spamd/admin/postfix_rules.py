@@ -19,7 +19,7 @@ _ABOUT_RECIPIENTS = re.compile(
     r"check_recipient_access |\w+:|reject_un(listed|verified)_recipient$|permit(_auth_destination)?$"
 )
 _NETWORK = re.compile(r"[!\s]*\S+")
-_PATTERN = re.compile(r"(?:[!\s]*([^\w\s!])(?:\\.|(?!\1)[^\\])*+\1\w*(?=[!\s]))+?(?=\s)", re.DOTALL)
+_PATTERN = re.compile(r"(?:[!\s]*([^\w\s!])(?>(?:\\.|(?!\1)[^\\])*)\1\w*(?=[!\s]))+?(?=\s)", re.DOTALL)
 
 # The modes that each action does not go with. Postfix tells no milter what an access table said, so held mail
 # and copies would escape it, and before a proxy it ignores these. A message has one next filter, and REDIRECT
