@@ -138,8 +138,9 @@ for number in range(40):
     text = " ".join(f"{word * (number % 7 + 1) % 90}Fr\\u0435e, \\u597d" for word in range(number))
     reading = learner.read(vector := tokens.vectorise(f"No. {number}", text, ["to bob"], "<p>"))
     near = [round(one.similarity, 4) for one in learner.nearest(vector, 3)]
-    print(*near, own.applied_to(reading), passages.worst_passage(learner, text).weight)
-    own = own.after(reading, 0.1)
+    print(*near, score := own.applied_to(reading), passages.worst_passage(learner, text).weight)
+    assert type(score) is float
+    own = personal.Corrections.unpack(own.after(reading, 0.1 / (1 + abs(score))).pack())
     learner.learn(reading, spam=number % 7 < 3, label=number)
 assert ("llvmlite" in sys.modules) != bool(sys.argv[1])
 """

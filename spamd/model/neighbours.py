@@ -54,7 +54,7 @@ def _dot(ids: U32, weights: F32, other_ids: U32, other_weights: F32) -> float:
         place = seek(ids, place, other_ids[at])
         if place < len(ids) and ids[place] == other_ids[at]:
             total += np.float64(weights[place]) * other_weights[at]
-    return total
+    return float(total)
 
 
 dot = kernel(_dot)

@@ -23,9 +23,10 @@ class Corrections(NamedTuple):
         return reading.log_odds + dot(self.ids, self.weights, reading.vector.ids, reading.inputs)
 
     def after(self, reading: Reading, error: float) -> "Corrections":
+        steps = reading.inputs * np.float32(RATE * error)  # a wider number would widen the weights
         ids = np.concatenate((self.ids, reading.vector.ids))
         order = ids.argsort(kind="stable")  # which only has to merge two sorted runs
-        ids, weights = ids[order], np.concatenate((self.weights, reading.inputs * (RATE * error)))[order]
+        ids, weights = ids[order], np.concatenate((self.weights, steps))[order]
         [again] = (ids[1:] == ids[:-1]).nonzero()
         weights[again + 1] += weights[again]
         ids, weights = np.delete(ids, again), np.delete(weights, again)

@@ -62,6 +62,12 @@ def test_damage_to_the_numbers_shows(junk):
     assert not model.is_sound()
 
 
+def test_a_users_corrections_can_be_stored_whatever_kind_of_number_the_error_is():
+    reading = trained([False, True] * 10).read(vector(True, 99))
+    plain, numpys = (personal.Corrections().after(reading, error).pack() for error in (0.3, np.float64(0.3)))
+    assert plain == numpys
+
+
 def test_a_users_corrections_stay_bounded_and_keep_the_newest_lesson():
     model, corrections = trained([False, True] * 10), personal.Corrections()
     for seed in range(40):
