@@ -30,8 +30,9 @@ def read_address(text: str) -> IPv4Address | IPv6Address | None:
 
 
 def _any_address(text: str) -> IPv4Address | IPv6Address | None:
+    """Without the interface, as in fe80::1%eth0, which means nothing to DNS."""
     try:
-        return unmapped(IPv6Address(text)) if ":" in text else IPv4Address(packed(text))
+        return unmapped(IPv6Address(IPv6Address(text).packed)) if ":" in text else IPv4Address(packed(text))
     except (OSError, ValueError):
         return None
 

@@ -43,6 +43,14 @@ def test_names(dns, client, name, is_dynamic):
     assert found(dns, client) == ["client.dynamic-name"] * is_dynamic
 
 
+def test_an_interface_after_the_address_is_left_out(dns):
+    name_it(dns, V6, "mail.example.org")
+    dns.add("example.org", "TXT", f"v=spf1 ip6:{V6} -all")
+    envelope = Envelope("ann@example.org", client=f"{V6}%eth0", helo="mail.example.org")
+    only = "spf.", "client."
+    assert signals_of(mail("Hello"), envelope, only, dns={"servers": [dns.address]}) == ["spf.pass"]
+
+
 def test_a_name_must_lead_back_to_the_address(dns):
     assert found(dns) == ["client.no-name"]
     dns.add(ip_address(V4).reverse_pointer, "PTR", "bank.example")
