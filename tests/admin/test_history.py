@@ -1,6 +1,7 @@
 import json
 import random
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from unittest import mock
@@ -8,7 +9,7 @@ from unittest import mock
 import pytest
 
 from spamd.admin import history
-from spamd.admin.terms import Findable, read_query
+from spamd.admin.terms import Findable, keys_of, read_query
 from spamd.store import decision_words, decisions, tallies
 from spamd.store.tallies import SEGMENT
 from tests.store.databases import sql
@@ -184,6 +185,11 @@ def test_a_search_finds_what_a_plain_scan_does(either_database, node, monkeypatc
                 break
         assert found(node, query, mailbox) == expected, query
     assert answered > 30
+
+
+def test_the_keys_are_part_of_the_databases_format():
+    """Other keys need a migration that empties the index, or searches would miss all that it holds."""
+    assert zlib.crc32(repr(sorted({*keys_of(INVOICE).tolist()})).encode()) == 3568505921
 
 
 def test_the_index_follows_pruning(either_database, node, site):
