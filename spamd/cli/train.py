@@ -168,4 +168,4 @@ def _listed(owners: list[str]) -> str:
     names = [*map(show_owner, dict.fromkeys(owners))]
     if len(names) > MOST_NAMED:
         return f"{len(names):,} mailboxes, from {names[0]} to {names[-1]}"
-    return " and for ".join(names)
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -89,6 +89,13 @@ def test_several_accounts_at_once_are_each_their_owners(site, arguments):
     assert owners(site) == {BOB, CAROL} and BOB in said and CAROL in said
 
 
+def test_several_owners_are_named_in_a_plain_list(site):
+    for name in "ann", "bob", "carol":
+        account(site.folder / "vmail/example.com" / name)
+    site.env["SPAMD_USERS__DOMAINS"] = "example.net"
+    assert f"does not cover ann@example.com, {BOB} and {CAROL}." in site.attempt("train", "vmail").stdout
+
+
 def test_an_account_of_nobody_in_particular_needs_user_or_site(site):
     account(site.folder / "copy")
     refused = site.attempt("train", "copy", "--yes")
