@@ -92,7 +92,7 @@ class Fitting:
                 fitting = (one for one in MODES if not any(one in a.spoilt_modes for a in service.actions))
                 return (
                     f"the {action.name} action in {action.table} does not go with this mode; "
-                    f"choose --mode {' or '.join(fitting)}"
+                    f"remove it, or choose --mode {' or '.join(fitting)}"
                 )
         return ""
 

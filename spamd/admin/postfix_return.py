@@ -59,9 +59,19 @@ class Returns:
     @property
     def copies_differ(self) -> bool:
         """Whether `relay` would do the wrong thing with the milter's copies."""
-        return self._has_checks and self._mode != "milter"
+        return bool(self._quota) or (self._has_checks and self._mode != "milter")
 
     def conflict(self) -> str:
+        return self._mapping_conflict() or self._bcc_conflict()
+
+    def _mapping_conflict(self) -> str:
+        """The option is often left behind by a content filter, whose way back did the mapping."""
+        is_filtered = self._onward or any(one.filter for one in self._layout.receiving[0].actions)
+        if is_filtered or self._mode == "proxy" or "no_address_mappings" not in self._skipped:
+            return ""
+        return "mail to aliases would bounce; take no_address_mappings from receive_override_options"
+
+    def _bcc_conflict(self) -> str:
         """Postfix adds BCC recipients to every copy, unless it has added them before spamd divides it."""
         if not (bcc := next(filter(self._cleanup.get, _BCC), "")):
             return ""
@@ -77,7 +87,8 @@ class Returns:
         options = {
             "receive_override_options": ",".join(self._overrides(key)),
             # Asked for each recipient too. In a list of its own, its OK ends no other check.
-            "smtpd_sender_restrictions": "" if key == "smtp.relay" else _escaped(self._quota),
+            # Not for the milter's copies: one that is refused arrives anyway, without its verdict.
+            "smtpd_sender_restrictions": _escaped(self._quota) if key == "relay" else "",
             "smtpd_recipient_restrictions": "" if key == "smtp.relay" else self._recipient_checks(),
         }
         if self._onward != self._layout.settings.get("content_filter", ""):

@@ -36,7 +36,7 @@ class Lab:
         self._site.env["SPAMD_RELAY"] = to_dovecot if mode == "lmtp" else to_postfix
         if mode in ("proxy", "content-filter"):
             self._site.env["SPAMD_SMTP__RELAY"] = f"smtp://127.0.0.1:{free_port()}"
-        may_differ = "_checks" in "".join(addresses)
+        may_differ = "_checks" in "".join(addresses) or (self._site.folder / "bin/doveconf").exists()
         if may_differ and "[milter]\nrelay" in self._site.run("setup", "postfix", *options):
             self._site.env["SPAMD_MILTER__RELAY"] = f"smtp://127.0.0.1:{free_port()}"
         self._recipe("postfix", *options)

@@ -264,6 +264,17 @@ def test_a_mode_that_would_blind_a_filter_is_refused(site, files, mode, main):
     assert (done.returncode, done.stdout) == (1, "") and main.split()[-1] in done.stderr
 
 
+@pytest.mark.parametrize("mode", ["milter", "content-filter"])
+def test_what_a_removed_filter_leaves_behind_bounces_no_alias(site, files, mode):
+    files.write("receive_override_options = no_address_mappings\n")
+    assert "take no_address_mappings" in site.attempt("setup", "postfix", "--mode", mode).stderr
+    files.postconf("content_filter = scan:x")
+    files.apply(mode)
+    assert files.finding().startswith("ok")
+    files.postconf("content_filter =")
+    assert files.finding().startswith("failed: mail to aliases would bounce")
+
+
 def test_spamds_size_limit_is_kept_above_postfixs(site, files):
     files.write("message_size_limit = 100000000\n")
     assert "message_bytes = 101048576" in site.run("setup", "postfix", "--mode", "content-filter")

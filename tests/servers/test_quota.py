@@ -79,7 +79,21 @@ def test_held_mail_waits_until_there_is_room(site, lab, mode, release):
     assert [one.endswith(mail(GTUBE) + BULK) for one in dovecot.messages(BOB)] == [True]
 
 
+def test_while_dovecot_is_down_each_recipient_keeps_their_verdict(site, lab):
+    dovecot = Dovecot(lab.folder / "dovecot", lab.mailbox_port, conf=QUOTA["2.3"])
+    show_to_spamd(site, dovecot)
+    postfix = lab.postfix("milter", MAIN)
+    site.run("block", "--user", BOB, "ann@example.org")
+    site.start()
+    postfix.send(mail("Lunch?"), BOB, CAROL)
+    lab.start(dovecot)
+    postfix.drain()
+    [bobs], [carols] = dovecot.messages(BOB), dovecot.messages(CAROL)
+    assert b"X-Spam-Flag: YES" in bobs and b"X-Spam-Flag: YES" not in carols
+
+
 def test_doctor_names_a_quota_that_is_not_asked_about(site, lab, files):  # noqa: F811
+    site.env["SPAMD_MILTER__RELAY"] = "smtp://127.0.0.1:10030"
     files.write()
     files.apply("milter")
     dovecot = Dovecot(lab.folder / "dovecot", lab.mailbox_port, conf=QUOTA["2.3"])
@@ -95,7 +109,8 @@ def test_doctor_names_a_quota_that_is_not_asked_about(site, lab, files):  # noqa
 
 
 @pytest.mark.parametrize("service", ["inet:store:12340", "{ unix:private/quota-status, timeout=9s }"])
-def test_of_the_sites_policy_services_only_that_for_quota_is_asked(files, service):  # noqa: F811
+def test_of_the_sites_policy_services_only_that_for_quota_is_asked(site, files, service):  # noqa: F811
+    site.env["SPAMD_MILTER__RELAY"] = "smtp://127.0.0.1:10030"
     rules = f"check_policy_service inet:127.0.0.1:10023, check_policy_service {service}"
     files.write(f"smtpd_recipient_restrictions = permit_mynetworks, {rules}\n")
     files.apply("proxy")
