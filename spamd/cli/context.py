@@ -126,6 +126,13 @@ def warn(text: str) -> None:
     click.echo(f"Warning: {printable(text, 1000)}", err=True)
 
 
+def note_alias(site: "Site", user: str | None) -> None:
+    """For a command that picks what is kept under this very name."""
+    if user and site.mailboxes.is_alias(user):
+        target = site.mailboxes.name(user)
+        warn(f"{user} is an alias of {target}, whose mailbox is left out; --user {target} picks that.")
+
+
 def confirm(question: str, yes: bool) -> None:
     try:
         if not yes and not click.confirm(question, err=True):

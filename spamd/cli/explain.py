@@ -76,7 +76,7 @@ def _show_message(decision: Decision) -> None:
 def _explain_file(file: str, user: str) -> None:
     raw = with_headers(read_one(file, "explain takes one; see `spamd check`", any_text=True))
     site = current_site()
-    mailbox = site.mailboxes.name(user)
+    mailbox = site.mailboxes.judged_for(user)
     why = explanation.explain(site, recall_one(site, raw, mailbox), mailbox, address=user)
     verdict = why.verdict
     _show_verdict(

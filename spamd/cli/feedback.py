@@ -9,6 +9,7 @@ from spamd.cli.context import (
     Moment,
     confirm,
     json_option,
+    note_alias,
     open_site,
     print_rows,
     show_owner,
@@ -17,7 +18,6 @@ from spamd.cli.context import (
     whose_options,
     yes_option,
 )
-from spamd.cli.held_choice import note_alias
 from spamd.cli.retrain import rebuild
 from spamd.learning import labels
 from spamd.learning.outlook import OUTRANKING, Reported, in_words, outlook

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from spamd.admin.findings import some
-from spamd.cli.context import Moment, confirm, warn
+from spamd.cli.context import Moment, confirm, note_alias
 from spamd.mail.text import printable
 from spamd.quarantine.hold import NotHeld, find
 from spamd.quarantine.selection import matching
@@ -37,13 +37,6 @@ def filter_options(command: Any) -> Any:
 
 def choice_options(command: Any) -> Any:
     return click.argument("ids", type=int, nargs=-1)(filter_options(command))
-
-
-def note_alias(site: Site, user: str | None) -> None:
-    """For a command that picks what is kept under this very name."""
-    if user and site.mailboxes.is_alias(user):
-        target = site.mailboxes.name(user)
-        warn(f"{user} is an alias of {target}, whose mailbox is left out; --user {target} picks that.")
 
 
 def choose(

@@ -21,8 +21,7 @@ from spamd.admin.preferences import (
     set_thresholds,
     thresholds_in_force,
 )
-from spamd.cli.context import open_site, print_table, user_option, warn
-from spamd.cli.held_choice import note_alias
+from spamd.cli.context import note_alias, open_site, print_table, user_option, warn
 from spamd.files import read_lines
 from spamd.site import Site
 
@@ -113,7 +112,9 @@ def thresholds(user: str, quarantine: float | None, spam: float | None, reset: b
     """Show or set the thresholds."""
     site = open_site()
     is_given = quarantine is not None or spam is not None
-    mailbox = _mailbox(site, user, to_set=is_given or not reset)
+    if reset and is_given and site.mailboxes.is_alias(user):
+        raise click.UsageError("for an alias, give either --reset or new thresholds")
+    mailbox = _mailbox(site, user, to_set=not reset)
     if reset:
         set_thresholds(site, mailbox, None)
     if is_given:

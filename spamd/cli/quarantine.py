@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from spamd import DAY, SpamdError
-from spamd.cli.context import json_option, open_site, print_rows, show_time, warn, yes_option
-from spamd.cli.held_choice import ask, choice_options, choose, filter_options, note_alias
+from spamd.cli.context import json_option, note_alias, open_site, print_rows, show_time, warn, yes_option
+from spamd.cli.held_choice import ask, choice_options, choose, filter_options
 from spamd.mail.text import printable
 from spamd.protocols.relay import maildir
 from spamd.protocols.relay.delivery import session

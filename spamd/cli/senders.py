@@ -3,7 +3,15 @@
 import click
 
 from spamd.admin.senders import concluded, undo
-from spamd.cli.context import current_site, json_option, print_rows, show_time, whose, whose_options
+from spamd.cli.context import (
+    current_site,
+    json_option,
+    note_alias,
+    print_rows,
+    show_time,
+    whose,
+    whose_options,
+)
 from spamd.cli.retrain import rebuild
 
 
@@ -19,7 +27,8 @@ def senders(user: str | None, for_site: bool, sender: str | None, as_json: bool)
     Two reports of a sender's mailings stop them. "Not spam" trusts an authenticated address.
     """
     user, site = whose(user, for_site, exists=True), current_site()
-    mailbox = None if user is None else site.mailboxes.name(user)
+    note_alias(site, user)
+    mailbox = None if user is None else site.mailboxes.plain(user)
     if sender is not None:
         if mailbox is None:
             raise click.UsageError("say whose reports to take back: --user MAILBOX, or --site")

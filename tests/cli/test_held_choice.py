@@ -57,6 +57,7 @@ def test_a_leaver_who_has_become_an_alias_does_not_stand_for_its_target(site, no
     site.env["SPAMD_USERS__ALIAS_FILE"] = "aliases"
     for command in (["quarantine", "delete"], ["forget"]):
         assert f"is an alias of {EVE}" in site.attempt(*command, "--user", BOB, "--yes").stderr
+    assert f"is an alias of {EVE}" in site.attempt("senders", "--user", BOB, "--undo", "a.example").stderr
     assert [claim.id for claim in held.listing(node.database, hidden=True)] == [his]
     assert [claim.id for claim in held.listing(node.database)] == [hers]
     assert [label[0] for label in reports(node)] == [EVE]
@@ -71,6 +72,7 @@ def test_a_leavers_lists_and_thresholds_are_cleared_without_those_of_the_success
     assert EVE not in site.run("preferences", "--user", BOB)
     site.run("unlist", "--user", BOB, "a.example")
     site.run("thresholds", "--user", BOB, "--reset")
+    assert "either" in site.attempt("thresholds", "--user", BOB, "--reset", "--spam", "0.99").stderr
     assert f"is an alias of {EVE}" in site.attempt("allow", "--user", BOB, "b.example").stderr
     rows = [line.split()[:2] for line in site.run("preferences").splitlines()[1:]]
     assert sorted(rows) == [[EVE, "allow"], [EVE, "block"], [EVE, "thresholds"]]

@@ -158,3 +158,11 @@ def test_a_leavers_mail_goes_neither_to_their_successor_nor_back_in_after_an_era
     assert owners(site) == {CAROL}
     assert "it was erased" in site.attempt("train", "vmail", "--site").stderr
     assert "several people's accounts" in site.attempt("train", "vmail", "--user", CAROL, "--yes").stderr
+
+
+def test_explain_and_check_agree_behind_a_catch_all(site):
+    (site.folder / "aliases").write_text(f"@example.com {BOB}")
+    site.env |= {"SPAMD_USERS__ALIAS_FILE": "aliases", "SPAMD_USERS__MAILBOXES": BOB}
+    site.mark("spam", raw := mail(letter(1)), BOB)
+    for command in ("check", "explain"):
+        assert site.run(command, "--user", "anybody@example.com", "-", stdin=raw).startswith("spam")
