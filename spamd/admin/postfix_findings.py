@@ -9,6 +9,7 @@ from spamd.admin.findings import Finding, Grade, some
 from spamd.admin.postfix import split_list
 from spamd.admin.postfix_delivery import TRANSPORTS
 from spamd.admin.postfix_layout import Layout, Service
+from spamd.admin.postfix_quota import is_asked
 from spamd.admin.postfix_recipe import FILTERS, WAITS_IN_TRIAL, Fitting
 from spamd.admin.postfix_ways import leads_to, ways_in
 from spamd.config import Settings
@@ -27,6 +28,8 @@ def findings(config: Settings) -> Iterator[Finding]:
     fitting, fix = Fitting(config, modes[0], layout), f"apply `spamd setup postfix --mode {modes[0]}`"
     if len(modes) > 1:
         yield Finding("recipe", Grade.FAILED, f"mail is judged twice: by {' and by '.join(modes)}", fix)
+    elif conflict := fitting.conflict():
+        yield Finding("recipe", Grade.FAILED, conflict, f"mend that, and then {fix}")
     elif faults := [*_faults(fitting)]:
         yield Finding("recipe", Grade.FAILED, "; ".join(faults), fix)
     elif gaps := [*_gaps(fitting)]:
@@ -52,8 +55,6 @@ def _modes(config: Settings, layout: Layout) -> list[str]:
 
 
 def _faults(fitting: Fitting) -> Iterator[str]:
-    if conflict := fitting.conflict():
-        yield conflict
     if fitting.config.limits.message_bytes < fitting.needed_bytes():
         yield "Postfix's message_size_limit lets in mail that is too large for limits.message_bytes"
     ways = ways_in(fitting.config, fitting.layout)
@@ -65,6 +66,9 @@ def _faults(fitting: Fitting) -> Iterator[str]:
     if layout.reinjects_by_sendmail and leads_to(milter, layout.settings["non_smtpd_milters"]):
         yield "mail that your content filter hands back is judged again, by non_smtpd_milters"
     yield from (f"{one.place} is missing" for one in fitting.tables() if not Path(one.place).exists())
+    if is_asked(layout):
+        for part in fitting.missing_in_dovecot():
+            yield f"Dovecot lacks {part.name}, so no held mail gets out"
     for service in fitting.layout.receiving:
         if fitting.mode != "lmtp" and layout.named(service.name) and not _calls(fitting, service):
             yield f"`{service.name}` passes mail unfiltered"
@@ -104,7 +108,6 @@ def _gaps(fitting: Fitting) -> Iterator[str]:
             yield f"master.cf lacks `{wanted.name}`"
         elif lacking := [key for key, value in wanted.options.items() if _differs(service, key, value)]:
             yield f"`{wanted.name}` lacks {some(lacking)}"
-    yield from (f"Dovecot lacks {one.name}, so no held mail gets out" for one in fitting.missing_in_dovecot())
     for groups in fitting.changes().values():
         for options, services in groups.items():
             yield f"`{some(services)}` lacks {' '.join(options.split())}"

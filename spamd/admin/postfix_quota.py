@@ -14,6 +14,11 @@ _OURS = f"check_policy_service unix:{_SOCKET}"
 _IS_FOR_QUOTA = re.compile(r"(?i)quota|:12340\b")
 
 
+def is_asked(layout: Layout) -> bool:
+    """Whether a return listener asks the service that the recipe adds."""
+    return any(one.is_return and _OURS in policy_services(one.options) for one in layout.services)
+
+
 class Quota:
     """The site's own policy service for that, or else one that the recipe adds to the Dovecot here."""
 
@@ -23,15 +28,11 @@ class Quota:
 
     @property
     def restriction(self) -> str:
-        """Empty if no quota is known. What a return listener has stays, as Dovecot may be out of sight."""
+        """Empty if no quota is known. Where Dovecot is out of sight, the recipe's service stays."""
         layout = self._layout
         asked = policy_services(layout.settings | layout.receiving[0].options)
-        kept = [rule for one in layout.services if one.is_return for rule in policy_services(one.options)]
-        found = [*filter(_IS_FOR_QUOTA.search, asked), *kept]
-        if self._dovecot:
-            has_quota = doveconf.has_plugin(self._dovecot, "quota")
-            found = [one for one in found if one != _OURS] + [_OURS] * has_quota
-        return next(iter(found), "")
+        needs_ours = doveconf.has_plugin(self._dovecot, "quota") if self._dovecot else is_asked(layout)
+        return next(filter(_IS_FOR_QUOTA.search, asked), _OURS if needs_ours else "")
 
     def missing_parts(self) -> Iterator[Part]:
         socket = self._layout.queue / _SOCKET

@@ -18,8 +18,9 @@ _NO_WAY_IN = re.compile(r"(reject_|warn_if_|sleep|permit_(mynetworks|inet_interf
 _ABOUT_RECIPIENTS = re.compile(
     r"check_recipient_access |\w+:|reject_un(listed|verified)_recipient$|permit(_auth_destination)?$"
 )
-_NETWORK = re.compile(r"[!\s]*\S+")
-_PATTERN = re.compile(r"(?:[!\s]*([^\w\s!])(?>(?:\\.|(?!\1)[^\\])*)\1\w*(?=[!\s]))+?(?=\s)", re.DOTALL)
+_CIDR_KEY = re.compile(r"[!\s]*\S+")
+# Such as /a/i or /a/!/b/, with any delimiter.
+_REGEXP_KEY = re.compile(r"(?:[!\s]*([^\w\s!])(?>(?:\\.|(?!\1)[^\\])*)\1\w*(?=[!\s]))+?(?=\s)", re.DOTALL)
 
 # The modes that each action does not go with. Postfix tells no milter what an access table said, so held mail
 # and copies would escape it, and before a proxy it ignores these. A message has one next filter, and REDIRECT
@@ -87,7 +88,7 @@ def _answers(postfix: Postfix, table: str) -> Iterator[str]:
     if kind == "static":
         yield _unbraced(name)
     elif kind in ("cidr", "pcre", "regexp"):
-        pattern = _NETWORK if kind == "cidr" else _PATTERN
+        pattern = _CIDR_KEY if kind == "cidr" else _REGEXP_KEY
         yield from (line[key.end() :] for line in _lines(name) if (key := pattern.match(line)))
     else:
         yield from (postfix.listing(table) or {}).values()

@@ -114,7 +114,7 @@ virtual_alias_maps = inline:{{boss@home.test=ann@localhost}}
     mailboxes, ann, ben = Mailboxes(Users(), taken.lines), "ann@home.test", "ben@home.test"
     names = "postmaster@mx.lab.test", "boss@home.test", "boss@mx.lab.test", "ben@localhost"
     assert owners(mailboxes, *names) == [ann, ann, ben, ben]
-    assert owners(mailboxes, "ben+x@[127.0.0.1]", "root@[IPv6:::1]", "cy@[192.0.2.1]") == [ben, ann, ""]
+    assert owners(mailboxes, "ben+x@[127.0.0.1]", "root@[IPv6:::1]", "ben@[192.0.2.1]") == [ben, ann, ben]
     assert owners(mailboxes, *(f"{name}@home.test" for name in ("all", "rt", "list", "cy"))) == [""] * 4
 
 

@@ -74,7 +74,7 @@ def test_held_mail_waits_until_there_is_room(site, lab, mode, release):
     with dovecot.imap(BOB) as client:
         client.store("1", "+FLAGS", r"\Deleted")
         client.expunge()
-    site.run("quarantine", "release", sorted(ids)[1])
+    site.run("quarantine", "release", max(one["id"] for one in site.held() if one["user"] == BOB))
     postfix.drain()
     assert [one.endswith(mail(GTUBE) + BULK) for one in dovecot.messages(BOB)] == [True]
 
@@ -100,7 +100,7 @@ def test_doctor_names_a_quota_that_is_not_asked_about(site, lab, files):  # noqa
     show_to_spamd(site, dovecot)
     assert "`127.0.0.1:10026 inet` lacks smtpd_sender_restrictions" in files.finding()
     files.apply("milter")
-    assert files.finding() == "warning: Dovecot lacks 99-spamd-quota.conf, so no held mail gets out"
+    assert files.finding() == "failed: Dovecot lacks 99-spamd-quota.conf, so no held mail gets out"
     dovecot.include(files.conf.parent / "2/99-spamd-quota.conf")
     show_to_spamd(site, dovecot)
     assert files.finding().startswith("ok")
@@ -118,3 +118,7 @@ def test_of_the_sites_policy_services_only_that_for_quota_is_asked(site, files, 
         files.postconf("-Ph", f"127.0.0.1:{port}/inet/smtpd_sender_restrictions") for port in (10026, 10029)
     ]
     assert asked == [f"check_policy_service {service}", ""] and files.finding().startswith("ok")
+    files.postconf("-e", "smtpd_recipient_restrictions = permit_mynetworks")
+    assert "lacks smtpd_sender_restrictions" in files.finding()
+    files.apply("proxy")
+    assert files.postconf("-Ph", "127.0.0.1:10026/inet/smtpd_sender_restrictions") == ""
