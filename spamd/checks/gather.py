@@ -76,8 +76,12 @@ async def gather(
 
 def complete(incoming: Incoming, signals: list[Signal], site: Site) -> Evidence:
     """Adds the checks that need no network to what the others found."""
-    found = frozenset([signal.name for signal in signals])
-    incoming = incoming._replace(found=found, author=read_author(incoming.message, incoming.origin))
+    found, author = frozenset([signal.name for signal in signals]), None
+    try:
+        author = read_author(incoming.message, incoming.origin)
+    except Exception as error:
+        signals += _failed(sender, error)
+    incoming = incoming._replace(found=found, author=author)
     for check in filterfalse(is_remote, CHECKS):
         signals += run(check, check.check, incoming, site)
     envelope, origin = incoming.envelope, incoming.origin

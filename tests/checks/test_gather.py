@@ -77,6 +77,12 @@ def test_a_check_that_fails_or_is_late_costs_only_its_own_signals(use, dns, bad)
     }
 
 
+def test_an_author_that_cannot_be_read_leaves_the_other_checks(use, node, monkeypatch):
+    use(quick)
+    monkeypatch.setattr(gather, "read_author", lambda *_: 1 / 0)
+    assert {*recall_one(node, RAW).signal_names} == {"quick.pass", "sender.temperror"}
+
+
 def test_stored_mail_gets_no_network_check(use, node):
     use(quick, hangs, raises)
     assert recall_one(node, RAW).signal_names == ["quick.pass", "raises.temperror"]
