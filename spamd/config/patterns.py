@@ -33,7 +33,7 @@ class Test(NamedTuple):
 
 
 def regex_options() -> Any:
-    import re2  # only a site that has rules loads it
+    import re2  # most commands never get here
 
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.max_mem = False, False, MATCHER_BYTES

@@ -3,7 +3,6 @@
 import smtplib
 import socket
 import struct
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -26,7 +25,7 @@ def probe(name: str, address: Address, timeout: float = 3) -> None:
     protocol = name.partition(".")[0]
     try:
         # A daemon that has yet to be reloaded may listen on 127.0.0.1 or ::1 alone. Linux has all of 127/8.
-        if sys.platform == "linux" and _takes_all_ipv4(address):
+        if _takes_all_ipv4(address):
             connect(replace(address, host="127.0.0.2"), timeout).close()
         with connect(reachable(address), timeout) as connection:
             _SCRIPTS[protocol](connection)

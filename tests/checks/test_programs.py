@@ -270,7 +270,7 @@ def test_a_program_is_found_after_many_files_and_after_its_own_copy():
 
 
 def test_names_count_when_no_helper_answers(monkeypatch):
-    monkeypatch.setattr(reading.POOL, "read", lambda *_: (Contents(traits=[Trait.POSTPONED]), 0.0))
+    monkeypatch.setattr(reading.POOL, "recall_or_read", lambda *_: (Contents(traits=[Trait.POSTPONED]), 0.0))
     assert detail(mail_with(("a.exe", zipped({"a.txt": ""}))))
     assert detail(mail_with(("a.zip", zipped({"a.exe": ""}))))
     assert detail(mail_with(("a.zip", OTHERS["java.zip"]))) is None

@@ -37,7 +37,7 @@ async def test_a_job_that_need_not_wait_gets_no_task_and_is_never_late():
 async def test_a_late_job_is_ended():
     ended = asyncio.Event()
     assert await side_by_side(time.monotonic() + 0.01, [hangs(ended), job(1)]) == [None, 1]
-    await ended.wait()
+    assert await asyncio.wait_for(ended.wait(), 30)
 
 
 @pytest.mark.parametrize("seconds", [None, 0])
@@ -45,7 +45,7 @@ async def test_another_error_is_raised_and_ends_the_rest(seconds):
     ended = asyncio.Event()
     with pytest.raises(KeyError):
         await side_by_side(time.monotonic() + 0.05, [hangs(ended), job(KeyError(), seconds)])
-    await ended.wait()
+    assert await asyncio.wait_for(ended.wait(), 30)
 
 
 async def test_the_jobs_end_with_their_caller():
@@ -53,4 +53,4 @@ async def test_the_jobs_end_with_their_caller():
     caller = asyncio.create_task(side_by_side(time.monotonic() + 3600, [hangs(ended)]))
     await asyncio.sleep(0)
     caller.cancel()
-    await ended.wait()
+    assert await asyncio.wait_for(ended.wait(), 30)

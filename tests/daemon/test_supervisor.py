@@ -155,5 +155,7 @@ def test_doctor_tells_every_ipv6_address_from_loopback_alone(site):
     site.start()
     file.write_text(line.format("::"))
     assert smtp_grade(site) == "failed"
+    old = children(site)
     reload(site)
+    wait_until(lambda: not any(map(is_alive, old)))
     assert smtp_grade(site) == "ok"
