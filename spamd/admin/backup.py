@@ -6,6 +6,7 @@ from pathlib import Path
 from spamd import SpamdError, StoreError
 from spamd.site import Site
 from spamd.store import backup
+from spamd.templating import plural
 
 
 def save(site: Site, file: Path, confirm: Callable[[str], None]) -> str:
@@ -38,6 +39,6 @@ def restore(site: Site, file: Path, confirm: Callable[[str], None], *, replace: 
 
 def _describe(counts: dict[str, int]) -> str:
     return (
-        f"{counts['labels']:,} labels, {counts['held']:,} held messages, "
-        f"{counts['decisions']:,} decisions and {counts['list_entries']:,} list entries"
+        f"{plural(counts['labels'], 'label')}, {plural(counts['held'], 'held message')}, "
+        f"{plural(counts['decisions'], 'decision')} and {plural(counts['list_entries'], 'listed sender')}"
     )

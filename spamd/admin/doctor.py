@@ -200,7 +200,7 @@ def _last_report(site: Site) -> Finding:
     if last is None:
         return Finding("reports", Grade.WARNING, "nobody has reported a message yet", fix)
     days = max(time.time() - last, 0) / DAY
-    text = f"the last one came {days:.1f} days ago"
+    text = f"the last one came {'within a day' if days < 1 else f'{days:.1f} days ago'}"
     if days > QUIET_DAYS:
         return Finding("reports", Grade.WARNING, text, fix)
     return Finding("reports", Grade.OK, text)

@@ -80,7 +80,9 @@ def recipe(config: Settings, dovecot: Installation) -> Recipe:
     steps = [] if shared else [f"install -d -m 770 -g {config.socket_group or 'vmail'} {place}"]
     if sieve["programs"] != str(folder):
         steps.append(f"ln -sf {folder}/spamd-report {shlex.quote(sieve['programs'])}/")
-    steps += [f"chmod 755 {folder}/spamd-*", f"sievec {folder}", "systemctl restart dovecot"]
+    # Without -c, sievec takes the settings of the running Dovecot, which lack the recipe.
+    compile_scripts = f"sievec -c /etc/dovecot/dovecot.conf {folder}"
+    steps += [f"chmod 755 {folder}/spamd-*", compile_scripts, "systemctl restart dovecot"]
     return Recipe(parts, " && ".join(steps))
 
 

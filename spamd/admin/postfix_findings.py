@@ -18,12 +18,15 @@ _FITTED = ("_checks", "receive_override_options", "_sender_restrictions", "_reci
 
 
 def findings(config: Settings) -> Iterator[Finding]:
-    """Silent unless the Postfix on this machine names one of spamd's listeners."""
+    """Silent unless the Postfix on this machine names one of spamd's listeners, or gave it its addresses."""
     try:
         layout = Layout.of(addresses.open_postfix(config.users))
     except SpamdError:
         return
     if not (modes := _modes(config, layout)):
+        if config.users.from_postfix:
+            fix = "apply `spamd setup postfix`, unless mail comes to spamd in another way"
+            yield Finding("recipe", Grade.WARNING, "Postfix names none of spamd's listeners", fix)
         return
     fitting, fix = Fitting(config, modes[0], layout), f"apply `spamd setup postfix --mode {modes[0]}`"
     if len(modes) > 1:

@@ -27,7 +27,8 @@ def fill(template: str, **values: object) -> str:
 
 
 def own_settings(text: str) -> Part:
-    return Part("spamd.toml", "set in spamd's configuration, then restart spamd", text)
+    place = "set in spamd's configuration, plain names above every [section], then restart spamd"
+    return Part("spamd.toml", place, text)
 
 
 def listener(key: str, address: Address | None, *, tcp_only: bool = False) -> Address:

@@ -87,7 +87,7 @@ def bind(
     except (OSError, UnicodeError) as error:
         problem = getattr(error, "strerror", None) or str(error)
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            problem = "it is in use; is spamd already running?"
+            problem = "it is in use by another program, or spamd is already running"
         raise SpamdError(f"cannot listen on {address} ({_key(name)}): {problem}") from None
     listening.setblocking(False)
     return listening

@@ -119,7 +119,7 @@ def test_existing_data_is_replaced_only_after_confirmation(site, either_database
     for answer in (b"", b"n\n"):
         done = site.attempt("restore", saved, stdin=answer)
         assert done.returncode == 1 and "holds 1 labels" in done.stderr
-    assert "1 held messages" in site.run("restore", "--check", saved)
+    assert "1 held message," in site.run("restore", "--check", saved)
     with database_of(site) as database, backup.opened(saved, site.folder) as copy, pytest.raises(SpamdError):
         backup.restore(copy, database, replace=False)
     assert rows_of(site) == before
@@ -163,7 +163,7 @@ def test_restoring_over_a_damaged_database_says_what_to_do(site, saved):
     (site.state / "spamd.db").write_bytes(b"garbage" * 1000)
     assert "move its files away" in site.attempt("restore", "--yes", saved).stderr
     (site.state / "spamd.db").unlink()
-    assert "1 held messages" in site.run("restore", saved)
+    assert "1 held message," in site.run("restore", saved)
 
 
 def test_a_backup_replaces_no_file_unasked_and_never_the_database(site, saved):
