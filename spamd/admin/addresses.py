@@ -120,6 +120,7 @@ class _Routes:
         bare = {*self._accounts, *self._local_aliases, *virtual} - {*filter(_is_public, self.domains)}
         bare = {name for name in bare if "@" not in name}
         named |= {f"{name}@{domain}" for name in bare for domain in self._local if self._home}
+        named |= {f"{name}@{domain}" for name in bare & {*virtual} for domain in (*self._local, self.origin)}
 
         self._addresses = set(filter(_is_address, named))
         parts = [*bare, *(f"@{domain}" for domain in self.domains)]

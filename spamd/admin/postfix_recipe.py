@@ -65,6 +65,8 @@ class Fitting:
                 f"`{jailed.name}` {'is' if self.layout.settings else 'may be'} chrooted, away from the "
                 f"milter's socket; set milter.listen to host:port or unix:{self.layout.queue}/spamd/milter"
             )
+        if (ours := self.config.smtp.listen) and self.layout.named(f"{ours} inet"):
+            return f"Postfix listens on {ours}, as Amavis often has it; set smtp.listen to another port"
         if self.mode == "lmtp":
             return ""
         for key in TRANSPORTS:

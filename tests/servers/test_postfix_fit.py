@@ -241,6 +241,17 @@ def test_the_return_listener_leaves_another_filter_its_ports(site, files):
     assert 'relay = "smtp://127.0.0.1:10226"' in printed and "\n127.0.0.1:10226 inet" in printed
 
 
+def test_a_service_on_spamds_own_port_is_named(site, files):
+    files.write("", f"{LISTENERS}127.0.0.1:{site.ports['smtp']} inet n - n - - smtpd\n")
+    assert "set smtp.listen to another port" in site.attempt("setup", "postfix").stderr
+
+
+def test_doctor_notices_that_the_recipe_was_never_applied(site, files):
+    files.write()
+    site.run("setup", "postfix", "--refresh")
+    assert files.finding() == "warning: Postfix names none of spamd's listeners"
+
+
 def test_spamd_joins_each_list_of_milters_at_its_end(site, files):
     ours = f"{{ inet:127.0.0.1:{site.ports['milter']}, protocol=6, default_action=$spamd_down }}"
     main = "smtpd_milters = unix:dkim, { unix:av, default_action=tempfail }\n"

@@ -118,6 +118,18 @@ virtual_alias_maps = inline:{{boss@home.test=ann@localhost}}
     assert owners(mailboxes, *(f"{name}@home.test" for name in ("all", "rt", "list", "cy"))) == [""] * 4
 
 
+def test_a_bare_virtual_alias_counts_where_no_public_domain_is_local(tmp_path):
+    main = """\
+myorigin = lab.test
+mydestination = localhost
+virtual_mailbox_domains = lab.test
+virtual_mailbox_maps = inline:{bob@lab.test=1}
+virtual_alias_maps = inline:{webmaster=bob@lab.test}
+"""
+    mailboxes = Mailboxes(Users(), addresses.take(Users(), postfix_config(tmp_path, main)).lines)
+    assert owners(mailboxes, "webmaster@lab.test", "webmaster@localhost") == ["bob@lab.test"] * 2
+
+
 def test_doctor_compares_a_site_that_took_nothing_yet(site, tmp_path):
     site.env |= {"MAIL_CONFIG": str(postfix_config(tmp_path)), "SPAMD_USERS__DOMAINS": "other.test"}
     found = finding(site)
