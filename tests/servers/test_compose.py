@@ -45,7 +45,7 @@ def test_docker_waits_for_as_long_as_a_stop_may_take(name):
 
 def drift(conf, address):
     """The options of the recipe's return listener that have another value in this Postfix."""
-    recipe = Returns("milter", UNREAD, "").service("relay", address)
+    recipe = Returns("milter", UNREAD, "", "").service("relay", address)
     printed = b"".join(run(program("postconf"), "-c", conf, *options) for options in ([], ["-P"])).decode()
     present = dict(re.findall(r"(?m)^(\S+) = ?(.*)", printed))
     for service in services_in(recipe):

@@ -81,8 +81,8 @@ def test_the_largest_message_that_postfix_takes_is_delivered_and_released(site, 
     passed, held = send_largest(postfix, "Lunch?", BOB), send_largest(postfix, GTUBE, BOB)
     site.run("quarantine", "release", *(one["id"] for one in site.held()))
     postfix.drain()
-    first, *_, last = dovecot.messages(BOB)
-    assert first.endswith(passed) and last.endswith(held)
+    first, *released = dovecot.messages(BOB)  # the longer attempts left copies too, which arrive in any order
+    assert first.endswith(passed) and any(one.endswith(held) for one in released)
 
 
 def test_the_milters_copy_may_outgrow_the_limit(site, lab):
