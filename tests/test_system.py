@@ -31,7 +31,7 @@ def test_a_site_runs_on_the_sqlite_of_rhel_9(site):
     assert b"X-Spam-Flag: YES" in site.send(mail(near_copy(letter(1))))
     site.run("backup", "saved.gz")
     assert "Erased" in site.run("erase", "--yes", "bob@example.com")
-    assert "1 labels" in site.run("restore", "--yes", "saved.gz")
+    assert " 1 label," in site.run("restore", "--yes", "saved.gz")
     assert "database" not in site.log
 
 

@@ -118,7 +118,7 @@ def test_existing_data_is_replaced_only_after_confirmation(site, either_database
     before = rows_of(site)
     for answer in (b"", b"n\n"):
         done = site.attempt("restore", saved, stdin=answer)
-        assert done.returncode == 1 and "holds 1 labels" in done.stderr
+        assert done.returncode == 1 and "holds 1 label," in done.stderr
     assert "1 held message," in site.run("restore", "--check", saved)
     with database_of(site) as database, backup.opened(saved, site.folder) as copy, pytest.raises(SpamdError):
         backup.restore(copy, database, replace=False)
@@ -174,7 +174,7 @@ def test_a_backup_replaces_no_file_unasked_and_never_the_database(site, saved):
     assert "cannot take a backup" in site.attempt("backup", "--yes", site.state / "spamd.db").stderr
     assert "cannot write in" in site.attempt("backup", site.folder / "missing/backup").stderr
     assert saved.read_bytes() == before
-    assert "1 labels" in site.run("backup", "--yes", saved)
+    assert " 1 label," in site.run("backup", "--yes", saved)
 
 
 def test_a_backup_that_runs_out_of_room_keeps_the_last_one(tmp_path, site, saved):
