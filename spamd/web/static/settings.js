@@ -2,6 +2,9 @@
 // Settings. A form is answered by the page itself, so reloading it must not send the form again.
 if (document.querySelector(".settings")) history.replaceState(null, "", "settings");
 
+// The browser may have scrolled to the notice before the rows below it arrived.
+document.querySelector(".entries .outcome")?.scrollIntoView({ block: "center" });
+
 for (const field of every(".settings .field input")) {
   field.addEventListener("input", () => (document.getElementById("custom").checked = true));
 }
