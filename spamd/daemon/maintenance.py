@@ -1,5 +1,6 @@
 """The site's periodic work. Every node offers to do it, and a lease picks one."""
 
+import ctypes
 import logging
 import os
 import shutil
@@ -33,7 +34,14 @@ def run_forever(site: Site) -> None:
     while not errands.stopping:
         for job in (_prune, _expire, _send_digests, _settle, _count_decisions, _complete_held):
             _offer(site, job, pause)
+        _give_back_memory()
         time.sleep(pause)
+
+
+def _give_back_memory() -> None:
+    """glibc would keep what the largest batch took, about 20 MB."""
+    with suppress(AttributeError):  # only glibc has it, and needs it
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _pause(settings: Settings) -> float:
