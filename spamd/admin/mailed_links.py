@@ -13,7 +13,7 @@ from email.errors import MessageError
 from spamd import DAY, SpamdError
 from spamd.admin.links import Visitor, base_url, link_for
 from spamd.cache.hashes import name_hash
-from spamd.protocols.relay.delivery import sender
+from spamd.protocols.relay.sending import sender
 from spamd.quarantine import own_mail
 from spamd.quarantine.seal import sealed
 from spamd.site import Site

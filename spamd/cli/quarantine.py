@@ -13,7 +13,7 @@ from spamd.cli.context import json_option, note_alias, open_site, print_rows, sh
 from spamd.cli.held_choice import ask, choice_options, choose, filter_options
 from spamd.mail.text import printable
 from spamd.protocols.relay import maildir
-from spamd.protocols.relay.delivery import session
+from spamd.protocols.relay.sending import session
 from spamd.quarantine.deeds import Deed
 from spamd.quarantine.hold import address_of, fetch
 from spamd.quarantine.release import deliver_tagged, restorable_until

@@ -17,7 +17,7 @@ from spamd.learning import settling
 from spamd.learning.learner import catch_up
 from spamd.mail.envelope import Envelope
 from spamd.protocols.relay import errands
-from spamd.protocols.relay.delivery import session
+from spamd.protocols.relay.sending import session
 from spamd.quarantine import release as quarantine
 from spamd.quarantine.hold import complete_older
 from spamd.site import Site

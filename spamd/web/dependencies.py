@@ -14,7 +14,7 @@ from spamd.checks.recall import recall_one
 from spamd.judging import judge as judging
 from spamd.judging.verdict import Verdict
 from spamd.mail.text import printable
-from spamd.protocols.relay.delivery import session
+from spamd.protocols.relay.sending import session
 from spamd.quarantine.deeds import Deed
 from spamd.records import Actor, Held, Source
 from spamd.site import Site

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from spamd import DAY, RelayError
-from spamd.protocols.relay.delivery import session
+from spamd.protocols.relay.sending import session
 from spamd.quarantine import release
 from spamd.store import held
 from tests.protocols.next_hop import DIE, HANG, NextHop

@@ -2,9 +2,10 @@ import stat
 
 import pytest
 
+from spamd import RelayError
 from spamd.config import Settings
 from spamd.mail.envelope import Envelope, Recipient
-from spamd.protocols.relay.delivery import RelayError, send
+from spamd.protocols.relay.sending import send
 from tests.protocols.next_hop import DIE
 from tests.protocols.peers import MAIL
 

@@ -10,7 +10,7 @@ import pytest
 from spamd import DAY
 from spamd.admin import held_findings
 from spamd.admin.links import digest_link
-from spamd.protocols.relay.delivery import sender
+from spamd.protocols.relay.sending import sender
 from spamd.quarantine import digest, release
 from spamd.store import held
 from spamd.web.monitoring import Metrics
